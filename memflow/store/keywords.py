@@ -36,7 +36,9 @@ SCHEMA = (
         traits INTEGER NOT NULL,
         chars INTEGER NOT NULL
     )""",
-    "CREATE TABLE keyword_totals (scope INTEGER PRIMARY KEY, rows INTEGER NOT NULL, threads INTEGER NOT NULL)",
+    """CREATE TABLE keyword_totals (
+        scope INTEGER PRIMARY KEY, rows INTEGER NOT NULL, threads INTEGER NOT NULL
+    )""",
 )
 
 

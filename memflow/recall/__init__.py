@@ -1,0 +1,1 @@
+"""Ranking. Standard library only: the worker and Hermes' process run the same code."""

@@ -1,0 +1,87 @@
+"""What prefetch makes of a chat: which messages deserve a search, and what the chat already has."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+
+from memflow.recall.query import Query
+from memflow.rows import Memory
+from memflow.store.view import View
+from memflow.terms import STOP_WORDS, content_terms, words
+
+_PLEASANTRIES = """
+    afternoon agreed ah ahead alright amazing appreciate appreciated awesome brilliant bye carry cheers
+    continue cool correct done evening exactly excellent fine go going good goodbye goodnight got great
+    greetings haha hello hey hi hiya hm hmm howdy k keep later lol lot makes morning nah never mind nevermind
+    nice night nope noted np oh ok okay perfect problem proceed really right see sense sorry sounds stop sup
+    sure thank thanks thx ty understood wait welcome well worries wow yeah yep yes yo yup hermes
+    hola gracias bonjour salut merci hallo danke ciao grazie ola obrigado привет спасибо 你好 谢谢 好的
+"""
+_SMALL_TALK = frozenset(_PLEASANTRIES.split())
+# Small talk in these phrases only: "today" alone is a period, and "help" alone a subject.
+_SET_PHRASE = re.compile(
+    r"\b(?:how are (?:you|things)(?: doing)?(?: today)?|(?:for|appreciate) (?:the|your|all the) help"
+    r"|have a \w+ (?:day|weekend|one)|(?:see you|talk(?: to you)?) (?:soon|tomorrow|later)|will do"
+    r"|that (?:works|worked|helps|helped)|looks (?=good|great|fine|right))\b"
+)
+_COMMAND = re.compile(r"\s*/[a-zA-Z][\w-]*(?:@\w+)?(?:\s|$)")  # not a path, which has a second slash
+_LEANS_BACK = re.compile(
+    r"^(?:and|but|or|also|what about|how about)\b|\b(?:it|that|those|them|they|he|she|one|ones)\b"
+)
+_POINTERS = frozenset(
+    content_terms("one other another first second third last next tell say explain go mean")
+)
+_FOLLOW_UP_WORDS = 8
+_PREVIOUS_CHARS = 1_000
+
+
+def is_small_talk(text: str) -> bool:
+    """A greeting, an acknowledgement or a slash command."""
+    if _COMMAND.match(text):
+        return True
+    if len(text) > 200:
+        return False
+    said = words(_SET_PHRASE.sub(" ok ", text.lower()))
+    left = [word for word in said if word not in STOP_WORDS and any(map(str.isalnum, word))]
+    # Stop words alone ("and that?") may be a follow-up, but not when they ask nothing ("no", "do it").
+    return _SMALL_TALK.issuperset(left) if left else "?" not in text or not said
+
+
+def readings(query: Query) -> list[str]:
+    """What to search for, in order, until something is relevant. A follow-up leans on the last message."""
+    text, previous = query.text, query.previous[-_PREVIOUS_CHARS:]
+    if is_small_talk(text):
+        return []
+    subject = set(content_terms(text[:_PREVIOUS_CHARS])) - _POINTERS
+    joined = [f"{previous} {text}"] if previous.strip() and not is_small_talk(previous) else []
+    if not subject:
+        return joined or ([text] if any(word.istitle() for word in text.split()[1:]) else [])
+    said = words(text[:_PREVIOUS_CHARS])
+    follows = len(said) <= _FOLLOW_UP_WORDS and len(subject) <= 2 and _LEANS_BACK.search(" ".join(said))
+    return [text, *joined] if follows else [text]
+
+
+class Context:
+    """What a chat's prompt already holds. Hermes resends it on every turn."""
+
+    def __init__(self, view: View, query: Query) -> None:
+        self.view, self.session = view, query.session
+        self.since, self.shown = view.context(query.session) if query.session else (0.0, set())
+        self.shown = self.shown | set(query.shown)
+
+    def unseen(self, rows: list[Memory]) -> list[Memory]:
+        rows = [row for row in rows if row.id not in self.shown]
+        quoted = self.view.sources_in({row.id for row in rows if row.kind == "turn"}) if self.shown else []
+        seen = {source.turn for source in quoted if source.memory in self.shown and source.how != "mention"}
+        cited: dict[str, set[str]] = defaultdict(set)
+        for source in self.view.sources_of({row.id for row in rows if row.kind != "turn"}):
+            if source.how == "quote":
+                cited[source.memory].add(source.turn)
+        turns = self.view.by_ids(set().union(*cited.values())) if cited else []
+        present = {turn.id for turn in turns if self._said_here(turn) or turn.id in self.shown}
+        seen |= {fact for fact, sources in cited.items() if sources <= present}
+        return [row for row in rows if row.id not in seen and (row.id in cited or not self._said_here(row))]
+
+    def _said_here(self, row: Memory) -> bool:
+        return bool(self.session) and row.session == self.session and row.at > self.since

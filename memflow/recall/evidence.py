@@ -1,0 +1,129 @@
+"""The candidates for one query, and the evidence for each from keywords and from vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from memflow.recall.matches import Matches, best_places
+from memflow.recall.pending import Pending
+from memflow.recall.query import Nearest, Query, VectorHit
+from memflow.recall.question import read_question
+from memflow.store.postings import Card, Index, Sieve, pending_card
+from memflow.store.view import View
+from memflow.traits import ASKS
+
+_SEEDS = 50  # from each of keywords and vectors
+_SEEDS_WITH_REPLIES = 20
+_OWN_TURNS = 500
+_ASSISTANT_SHARE = 0.7
+
+
+class Evidence:
+    """Everything is keyed by place. `in_context` is since when this chat's own turns are left out."""
+
+    def __init__(self, view: View, query: Query, in_context: float | None = None) -> None:
+        self.query = query
+        self.index = index = Index(view, _sieve(query))
+        self.pending = Pending(view, list(filter(query.allows, view.pending)), query.prefetch)
+        self.question = read_question(
+            query.text, query.now, lambda term: term in self.pending.speakers or index.is_speaker(term)
+        )
+        self.cards: dict[int, Card] = {}
+        self.hits: dict[int, VectorHit] = {}
+        self.cosines: list[float] = []  # of every hit, best first, usable or not
+        self._skipped = set() if in_context is None else self._own_turns(query.session, in_context)
+        self._seeds = max(_SEEDS, 2 * query.limit) + min(len(query.shown), _SEEDS)
+        self.has_vectors = False
+        self.saw_all = False  # the hits are all the vectors there are
+
+    def gather(self, nearest: Nearest | None) -> None:
+        self.matches = Matches(self.index, self.pending, self.question)
+        if nearest and self.query.mode != "fts" and self.question.terms:
+            self._add_nearest(nearest)
+        seeds = self._keyword_seeds()
+        self._add_places(seeds)
+        leading = [*seeds[:_SEEDS_WITH_REPLIES], *list(self.hits)[:_SEEDS_WITH_REPLIES]]
+        self._add_places(self._following(leading))
+        self.gains = [match.gains() for match in self.matches.found]
+        self.words = dict.fromkeys(self.cards, 0.0)
+        for gains in self.gains:
+            for place in self.cards.keys() & gains.keys():
+                self.words[place] += gains[place]
+
+    def _own_turns(self, session: str, since: float) -> set[int]:
+        pending = self.pending.rows.items()
+        said = {
+            place
+            for place, row in pending
+            if row.kind == "turn" and row.session == session and row.at > since
+        }
+        return said | self.index.places_in(session, since, _OWN_TURNS)
+
+    def _add_nearest(self, nearest: Nearest) -> None:
+        sieve, period = self.index.sieve, self.question.period
+        # Vector search cannot apply the filters on a fact's details, so it looks further.
+        detailed = sieve.category or sieve.tag or sieve.min_importance
+        most = self._seeds * (4 if detailed else 1) + min(len(self._skipped), _SEEDS)
+        kind = sieve.kind or (None if sieve.passes_turns else "fact")
+        hits = nearest(self.question.meaning, most, kind=kind, since=sieve.since, until=sieve.until)
+        if not hits:
+            return
+        self.has_vectors = True
+        self.cosines = sorted((hit.cosine for hit in hits), reverse=True)
+        self.saw_all = len(hits) < most
+        if period and not self.saw_all:
+            since = max(period.reach[0], -1e18 if sieve.since is None else sieve.since)
+            until = min(period.reach[1], 1e18 if sieve.until is None else sieve.until)
+            hits = hits + (
+                nearest(self.question.meaning, most // 3, kind=kind, since=since, until=until) or []
+            )
+        best: dict[str, VectorHit] = {}
+        for hit in sorted(hits, key=lambda hit: -hit.cosine):
+            best.setdefault(hit.id, hit)
+        cards = {card.id: card for card in self.index.cards_of(best) if card.place not in self._skipped}
+        for id, hit in best.items():
+            if id in cards and hit.cosine > 0:
+                self.cards[cards[id].place], self.hits[cards[id].place] = cards[id], hit
+
+    def _keyword_seeds(self) -> list[int]:
+        assistant = 1.0 if self.question.asks_assistant else _ASSISTANT_SHARE
+        seeds = best_places(self.matches.found, self._seeds, assistant, self._skipped)
+        if self.question.period and len(seeds) == self._seeds:
+            within = self.matches.read(self.question.period.reach)
+            self.matches.merge(within)
+            seeds += best_places(within, self._seeds // 2, assistant, self._skipped)
+        return seeds
+
+    def _following(self, places: list[int]) -> list[int]:
+        """What comes after a match may answer it without sharing a word."""
+        return [place + step for place in places if place in self.cards for step in STEPS]
+
+    def _add_places(self, places: Iterable[int]) -> None:
+        new = set(places) - self.cards.keys() - self._skipped
+        if stored := [place for place in new if place >= 0]:
+            self.cards |= {card.place: card for card in self.index.cards_at(stored)}
+        for place in new & self.pending.rows.keys():
+            self.cards[place] = pending_card(place, self.pending.rows[place])
+
+    def has_match(self, place: int) -> bool:
+        return bool(self.words[place]) or place in self.hits
+
+    def is_eligible(self, place: int) -> bool:
+        """A row with no match of its own may answer one, or be a person's word in the same exchange."""
+        if self.has_match(place):
+            return True
+        return not self.query.keep_sources and (self.answers_question(place) or bool(self.cards[place].who))
+
+    def answers_question(self, place: int) -> bool:
+        before = self.cards.get(place - 1)
+        return before is not None and bool(before.traits & ASKS)
+
+
+STEPS = (1, 2, -1)
+
+
+def _sieve(query: Query) -> Sieve:
+    ends = [end for end in (query.until, None if query.history else query.as_of) if end is not None]
+    return Sieve(
+        query.kind, query.category, query.tag, query.min_importance, query.since, min(ends, default=None)
+    )

@@ -1,0 +1,76 @@
+"""The relevance floor of prefetch. Ranking says which row is best; this says whether any is good."""
+
+from __future__ import annotations
+
+import math
+
+from memflow.recall.evidence import Evidence
+from memflow.terms import is_unspaced
+
+# Each bar is (in a store of one row, more for each tenfold growth, less for a personal question, the most).
+# The more rows there are, the better the best chance match is.
+_Bar = tuple[float, float, float, float]
+_COSINE: _Bar = (0.27, 0.045, 0.07, 0.46)
+_STANDS_OUT: _Bar = (0.22, 0.015, 0.06, 0.28)
+_TERM_SHARE: _Bar = (0.25, 0.15, 0.3, 0.7)
+_LEAST_TERM_SHARE = 0.15
+_CALIBRATED_MODEL = "all-minilm-l6-v2"
+_LONE_HIT_BASELINE = 0.3
+_NEAR_BEST = 0.6  # a row passes by its cosine only if it has this share of the best one
+_MOST_TERMS_NEEDED = 6  # however long the message is
+
+
+def relevant(evidence: Evidence, model: str) -> set[int]:
+    """The places of the candidates that are worth a place in the prompt."""
+    closeness = _closeness(evidence, model)
+    least = max(1.0, _NEAR_BEST * max(closeness.values(), default=0.0))
+    passed = {place for place, value in closeness.items() if value >= least}
+    shares = _term_shares(evidence)
+    bar = max(_LEAST_TERM_SHARE, _height(_TERM_SHARE, evidence))
+    for place, share in shares.items():
+        # Where a row has a vector, a partial match of words must not be far off in meaning.
+        unopposed = not evidence.has_vectors or evidence.cards[place].unembedded or share > 0.99
+        if share >= bar and (unopposed or closeness.get(place, 0.0) >= 0.8):
+            passed.add(place)
+    return passed | {place + 1 for place in passed if evidence.answers_question(place + 1)}
+
+
+def _height(bar: _Bar, evidence: Evidence) -> float:
+    base, growth, relief, most = bar
+    height = min(most, base + growth * math.log10(max(1, evidence.matches.rows)))
+    return height - relief * evidence.question.personal
+
+
+def _closeness(evidence: Evidence, model: str) -> dict[int, float]:
+    """Each hit's cosine as a multiple of the least that counts as relevant."""
+    if not evidence.hits:
+        return {}
+    if _CALIBRATED_MODEL in model.lower():
+        baseline, bar = 0.0, _height(_COSINE, evidence)
+    else:
+        # Another model's scale is unknown, so a hit has to stand out from the last one.
+        last = evidence.cosines[-1] if len(evidence.cosines) > 1 else _LONE_HIT_BASELINE
+        baseline, bar = min(max(last, 0.0), 0.9), _height(_STANDS_OUT, evidence)
+    return {place: (hit.cosine - baseline) / (1 - baseline) / bar for place, hit in evidence.hits.items()}
+
+
+def _term_shares(evidence: Evidence) -> dict[int, float]:
+    """How much of the question's terms each row has, by their rarity. Terms that no row has count too."""
+    matches = evidence.matches
+    # In an unspaced script, most pairs of characters straddle two words and are in no row.
+    needed = {
+        term: matches.rarity(matches.counts[term])
+        / (3 if is_unspaced(term) and not matches.counts[term] else 1)
+        for term in matches.terms
+    }
+    total = sum(sorted(needed.values())[-_MOST_TERMS_NEEDED:])
+    shares: dict[int, float] = {}
+    for match, gains in zip(matches.found, evidence.gains, strict=True):
+        if match.stands_for is not None:
+            # A lone letter, digit or character is in many a row by chance.
+            slight = len(match.term) == 1 or (len(match.term) == 2 and match.term.isdigit())
+            share = min(match.weight, needed[match.stands_for]) / total
+            share *= 0.3 if slight and len(needed) > 1 else 1
+            for place in evidence.cards.keys() & gains.keys():
+                shares[place] = shares.get(place, 0.0) + share
+    return shares

@@ -1,0 +1,57 @@
+"""The rows that the worker has not reached, indexed in memory for one search."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from memflow.rows import Memory
+from memflow.stems import spellings
+from memflow.store import keywords
+from memflow.store.view import View
+from memflow.terms import fold, index_terms, terms
+
+# Characters tokenised for one search, newest row first. A row past the bound is found once it is ingested.
+_CHARS = 8_000_000
+_CHARS_IN_A_HURRY = 150_000
+
+
+class Pending:
+    """Pending rows have negative places, laid out in threads as the index lays out stored ones."""
+
+    def __init__(self, view: View, rows: list[Memory], hurried: bool) -> None:
+        self.view = view
+        self.budget = _CHARS_IN_A_HURRY if hurried else _CHARS
+        self.rows: dict[int, Memory] = {}
+        last: dict[object, int] = {}
+        for row in rows:
+            thread = (row.scope, row.session) if row.kind == "turn" else row.id
+            place = last.get(thread, -1) + 1
+            if not 0 < place % (1 << keywords.POSITION_BITS) < keywords.THREAD_LENGTH:
+                place = row.num << keywords.POSITION_BITS
+            last[thread] = place
+            self.rows[place] = row
+        self.threads = len(last)
+        self.speakers = {term for speaker in {row.speaker for row in rows} for term in terms(speaker)}
+
+    def keys(self, wanted: Collection[str]) -> dict[str, list[int]]:
+        """The keys of the rows that hold each term."""
+        found: dict[str, list[int]] = defaultdict(list)
+        if not self.rows:
+            return found
+        # Looking for a few letters is far cheaper than tokenising. Three survive in a joined compound.
+        needles = {spelling[:3] for term in wanted for spelling in spellings(term)}
+        left = self.budget
+        for place, row in reversed(self.rows.items()):
+            self.view.check_deadline()
+            text = row.content[: min(left, self.budget * 2 // 3)]
+            folded = fold(text).replace("-", "")
+            if any(needle in folded for needle in needles):
+                for term in index_terms(text).intersection(wanted):
+                    found[term].append(keywords.key(place, row))
+                left -= len(text)
+            else:
+                left -= len(text) // 10
+            if left <= 0:
+                break
+        return found

@@ -1,0 +1,114 @@
+"""What a query's wording says: its terms, whom it names, when, and what kind of answer it wants."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memflow.recall.periods import Period, find_period
+from memflow.terms import STOP_WORDS, compounds, content_terms, fold, syllables, term_of, terms, words
+from memflow.traits import HAS_NAME, HAS_NUMBER, HAS_TIME
+
+_MOST_TERMS = 64
+_READ_CHARS = 1_000  # of each end of a query, for everything but its terms
+
+# Words for having talked, which leave "what did we discuss yesterday?" with nothing but its period.
+_TALK = """
+    anything ask chat conversation cover discuss everything go happen list mention recap remind say show
+    something speak stuff summarise summarize summary talk tell thing topic work
+"""
+_TALK_TERMS = frozenset(terms(_TALK))
+
+_SUBJECT = "(?:i|you|we|he|she|it|they|that|this|there)"
+_MODAL = re.compile(
+    rf"\b(?:{_SUBJECT}|what|who|when|where|how) (?:will|may)\b(?! 20)"
+    rf"|\b(?:will|may)(?= (?:{_SUBJECT}|be|not|the|my)\b)"
+)
+_CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+")
+_FIRST_PERSON = re.compile(r"\b(?:my|mine|our|(?<!how do )(?<!how can )(?<!how should )(?:i|we))\b")
+# "You said", "we discussed" or "our last chat", but not "can you" or "do you".
+_ASSISTANT_SAID = re.compile(
+    r"\b(?:you|we)(?:'ve| have| had)? (?:[a-z]+ly |also |once )?"
+    r"(?:[a-z]+[^e\W]ed|said|told|gave|wrote|made|spoke)\b"
+    r"|\b(?:did|have) you\b|\bdid we (?:discuss|talk|decide)|\bremind me (?!to\b)|\bthe assistant\b"
+    r"|\b(?:your|our) (?:[a-z]+ )?(?:chat|conversation|discussion|answer|advice|suggestion|recommendation)"
+)
+_WANTS = (
+    (HAS_TIME, re.compile(r"^when\b|\bhow long\b|\b(?:how many|what|which) (?:day|date|week|month|year)")),
+    (HAS_NUMBER, re.compile(r"\bhow (?:many|much|long|old|often|far)\b")),
+    (HAS_NAME, re.compile(r"\b(?:where|which|who|names?|called)\b")),
+)
+
+
+class Question(NamedTuple):
+    terms: list[str]
+    extras: list[str]  # help to rank, but a row is no less relevant for lacking them
+    fallback: list[str]  # searched for when no row has any of `terms`
+    meaning: str  # the text to embed
+    speaker: str | None  # the term of the first speaker it names
+    period: Period | None
+    only_period: bool
+    wants: int  # the traits that an answer would have
+    asks_assistant: bool  # is about what the assistant said
+    personal: bool  # is about the user, a speaker or an earlier conversation
+
+
+def read_question(text: str, now: float, is_speaker: Callable[[str], bool]) -> Question:
+    ends = text if len(text) <= 2 * _READ_CHARS else f"{text[:_READ_CHARS]} {text[-_READ_CHARS:]}"
+    ends = " ".join(ends.split())
+    lower = fold(ends).replace("'d ", " ")
+    period = find_period(ends, now)
+    dated = content_terms(period.phrase) if period else []
+    wanted = [term for term in _wanted(text) if term not in dated]
+    names = _speakers(ends, wanted, is_speaker)
+    # A name in lower case may be a plain word ("mark", "rose"), so it stays a term too.
+    dropped = {term for name, term in names.items() if not name.islower()}
+    subject = [term for term in wanted if term not in dropped]
+    asks_assistant = _ASSISTANT_SAID.search(lower) is not None
+    return Question(
+        terms=subject or wanted or dated or _ends(terms(text)),
+        extras=[*compounds(ends)[:8], *dated],
+        fallback=_ends(syllables(ends)),
+        meaning=_as_said(ends, list(names)) if subject else ends,
+        speaker=next(iter(names.values()), None),
+        period=period,
+        only_period=period is not None and _TALK_TERMS.issuperset(subject),
+        wants=sum(trait for trait, cue in _WANTS if cue.search(lower)) | HAS_TIME * (period is not None),
+        asks_assistant=asks_assistant,
+        personal=bool(dropped or asks_assistant or _FIRST_PERSON.search(lower)),
+    )
+
+
+def _wanted(text: str) -> list[str]:
+    """Content terms, and stop words that are written as names: "in the US", "my cousin An"."""
+    capitalised = _CAPITALISED.findall(text)
+    named = [word.lower() for word in capitalised if word.lower() in STOP_WORDS]
+    # Case tells "who is Will" from "who will"; the pattern is lower case, but for its first word.
+    plain = _MODAL.sub(" ", text[:1].lower() + re.sub(r"\bI\b", "i", text[1:]))
+    found = [term_of(word) for word in words(plain) if word not in STOP_WORDS]
+    return _ends(found + [term_of(word) for word in named if len(named) <= 2])
+
+
+def _ends(found: list[str]) -> list[str]:
+    """Distinct terms. A long paste has its request at one end or the other."""
+    distinct = list(dict.fromkeys(found))
+    half = _MOST_TERMS // 2
+    return distinct if len(distinct) <= _MOST_TERMS else distinct[:half] + distinct[-half:]
+
+
+def _speakers(text: str, wanted: list[str], is_speaker: Callable[[str], bool]) -> dict[str, str]:
+    """The words that name a speaker, as written, each with its term."""
+    written = list(dict.fromkeys(re.findall(r"[^\W\d_]{2,}", text)))
+    capitalised = [word for word in written[1:] if not word.islower()]
+    suspects = [*written[:1], *capitalised] if capitalised else written
+    named = ((word, term_of(fold(word))) for word in suspects[:16])
+    return {word: term for word, term in named if term in wanted and is_speaker(term)}
+
+
+def _as_said(text: str, names: list[str]) -> str:
+    """People call themselves "I", so "Where does Ann work?" is nearer its answer as "Where does I work?"."""
+    for index, name in enumerate(name for name in names if not name.islower()):
+        owner, subject = ("your", "you") if index else ("my", "I")
+        text = re.sub(rf"\b{name}\b", subject, re.sub(rf"\b{name}['’]s\b", owner, text))
+    return text
