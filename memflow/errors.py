@@ -1,0 +1,53 @@
+"""The errors memflow raises. Each message names the cause and the fix, and holds no memory text."""
+
+
+class MemflowError(Exception):
+    """Base class of every error memflow raises on purpose."""
+
+
+class InputError(MemflowError, ValueError):
+    """An argument, setting or input file is wrong. Nothing was changed."""
+
+
+class NotFound(InputError):
+    """No memory has this id in the caller's scope."""
+
+
+class StoreError(MemflowError):
+    """A store cannot be read or written."""
+
+
+class StoreBusy(StoreError):
+    """Another process holds the write lock."""
+
+
+class StoreDamaged(StoreError):
+    """A store's file is not what memflow wrote."""
+
+
+class StoreTooNew(StoreError):
+    """A later release of memflow wrote this store."""
+
+
+class OutOfTime(MemflowError):
+    """A read was cut short at its deadline."""
+
+
+class DrainTimeout(MemflowError, TimeoutError):
+    """Work was still pending when the wait ended. It stays queued."""
+
+
+def describe(error: BaseException) -> str:
+    """Say what failed. A foreign message may quote memory text, so only its type and place are given."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, MemflowError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        where = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror}{where}. Check the free space and the permissions there."
+    trace, place = error.__traceback__, ""
+    while trace:
+        place = f" at {trace.tb_frame.f_globals.get('__name__')}:{trace.tb_lineno}"
+        trace = trace.tb_next
+    return f"Unexpected {type(error).__name__}{place}. Run `memflow doctor`."

@@ -1,0 +1,66 @@
+"""Whether two statements say the same thing. Words decide; vector similarity never does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from memflow.rows import Memory
+from memflow.terms import content_terms, terms
+
+_SUBJECT = frozenset(terms("user user's assistant"))
+_FILLER = frozenset(terms("the an is are am does do currently still also really")) | {"a", "s"}
+_WORD = re.compile(r"[-+]?\d+(?:[.,:/-]\d+)*|[^\W\d]+(?:['’]t)?")
+_NEGATIONS = re.compile(r"not|no|never|none|nor|neither|without|cannot|nothing|nobody|\w+n['’]t")
+_NUMBERS_AND_DATES = re.compile(
+    r"[-+]?\d.*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|once|twice|half"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|first|second|third|am|pm"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august"
+    r"|september|october|november|december"
+)
+
+
+@lru_cache(maxsize=512)
+def gist(text: str) -> frozenset[str]:
+    """The terms that tell a statement from others."""
+    return frozenset(content_terms(text)) - _SUBJECT
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of the shorter statement's terms that the other has too."""
+    first, second = gist(one), gist(other)
+    return len(first & second) / min(len(first), len(second)) if first and second else 0.0
+
+
+def may_merge(one: str, other: str) -> bool:
+    """Statements that differ in a number, a date or a negation never merge, whatever a model says."""
+    return _particulars(one) == _particulars(other)
+
+
+def is_reworded(one: str, other: str) -> bool:
+    """The same words in the same order, but for inflection and words that carry nothing."""
+    first, second = ([term for term in terms(text) if term not in _FILLER] for text in (one, other))
+    return first == second and may_merge(one, other) and _symbols(one) == _symbols(other)
+
+
+def same_occasion(fact: Memory, category: str, event_date: str | None) -> bool:
+    """The same words on two dates are two events, unless they describe something that lasts."""
+    lasting = category in ("preference", "entity", "pattern")
+    return lasting or None in (fact.event_date, event_date) or fact.event_date == event_date
+
+
+def repeated(twins: Iterable[Memory], at: float) -> Memory | None:
+    """Among facts with one text, oldest first, the one that a statement made at `at` repeats."""
+    return next((fact for fact in twins if fact.held_at(at) or fact.at > at), None)
+
+
+def _particulars(text: str) -> tuple[list[str], int]:
+    words = _WORD.findall(text.casefold())
+    values = [word.removesuffix("s") for word in words if _NUMBERS_AND_DATES.fullmatch(word)]
+    return values, sum(1 for word in words if _NEGATIONS.fullmatch(word))
+
+
+def _symbols(text: str) -> list[str]:
+    """What stemming would hide: signs, single capitals as in "vitamin A", and the past tense."""
+    return re.findall(r"[^\w\s.,;:!'’\"-]|(?<=\w )[A-Z]\b|\b(?:was|were|had|did)\b|(?<=\w\w)ed\b", text)

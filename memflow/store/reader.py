@@ -1,0 +1,143 @@
+"""Read-only access to a home's two databases, from any process and any thread."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from memflow.errors import StoreDamaged, StoreError
+from memflow.home import Home, identity
+from memflow.scope import Scope
+from memflow.store import log, schema, sqlite, state
+from memflow.store.sqlite import Connection, Migration
+from memflow.store.view import View
+
+DEPTH = 5_000
+_IDLE_PAIRS = 2
+
+
+class Stores(NamedTuple):
+    """A missing database reads as an empty one. So does a memory.db that awaits its rebuild."""
+
+    db: Connection
+    outbox: Connection
+    fault: str | None  # why memory.db was not used
+    files: tuple[int | None, int | None] | None  # None when a stand-in is in use, which is never kept
+
+
+class Reader:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._idle: list[Stores] = []
+
+    @contextmanager
+    def stores(self, deadline: float | None = None) -> Iterator[Stores]:
+        """One snapshot of memory.db, and the outbox as it stands."""
+        stores = self._take()
+        if deadline is not None:
+            for db in stores[:2]:
+                db.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+        reusable = False
+        try:
+            stores.db.execute("BEGIN")
+            yield stores
+            reusable = stores.files is not None
+        except sqlite.Error as error:
+            raise sqlite.translate(error, self._culprit(error)) from error
+        finally:
+            for db in stores[:2]:
+                db.set_progress_handler(None, 0)
+            if reusable and len(self._idle) < _IDLE_PAIRS:
+                stores.db.rollback()
+                self._idle.append(stores)
+            else:
+                _close(stores)
+
+    @contextmanager
+    def view(self, scope: Scope, *, depth: int = DEPTH, deadline: float | None = None) -> Iterator[View]:
+        with self.stores(deadline) as stores:
+            yield View(stores.db, scope, stores.outbox, depth=depth, deadline=deadline)
+
+    def close(self) -> None:
+        while stores := self._pop():
+            _close(stores)
+
+    def _pop(self) -> Stores | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _take(self) -> Stores:
+        files = identity(self.home.memory), identity(self.home.outbox)
+        while stores := self._pop():
+            if stores.files == files:
+                return stores
+            _close(stores)
+        outbox = _open(self.home.outbox, log.MIGRATIONS)
+        db, fault = None, None
+        try:
+            db = _open(self.home.memory, schema.MIGRATIONS)
+            with sqlite.translated(self.home.memory):
+                if db and (fault := mismatch(self.home, db, outbox)):
+                    db.close()
+                    db = None
+        except StoreDamaged as error:
+            db, fault = None, str(error)
+        kept = files if db and outbox else None
+        return Stores(db or _empty(schema.MIGRATIONS), outbox or _empty(log.MIGRATIONS), fault, kept)
+
+    def _culprit(self, error: sqlite3.Error) -> Path:
+        """SQLite does not say which file failed, but only `log` reads the outbox."""
+        trace = error.__traceback__
+        while trace and trace.tb_next:
+            trace = trace.tb_next
+        in_log = trace is not None and trace.tb_frame.f_globals.get("__name__") == log.__name__
+        return self.home.outbox if in_log else self.home.memory
+
+
+def mismatch(home: Home, db: Connection, outbox: Connection | None) -> str | None:
+    """Why memory.db must be rebuilt, if it must. Raises when rebuilding would lose the only copy."""
+    position = state.position(db)
+    if not position.seq:
+        return None
+    if outbox is None or position.log != log.identity(outbox):
+        raise StoreError(
+            f"{home.outbox} is missing, or is not the log that memory.db was built from. "
+            "Restore it from a backup, or move memory.db out of the home to start afresh."
+        )
+    if log.logged_at(outbox, position.seq) != position.logged:
+        return f"{home.memory} is ahead of the outbox, as after a restore. Run `memflow drain` to rebuild it."
+    return None
+
+
+def _open(path: Path, migrations: Sequence[Migration]) -> Connection | None:
+    if not path.exists():
+        return None
+    with sqlite.translated(path):
+        db = sqlite.open_reader(path)
+        try:
+            if sqlite.version(db, path, migrations):
+                return db
+        except BaseException:
+            db.close()
+            raise
+    db.close()  # being created
+    return None
+
+
+def _empty(migrations: Sequence[Migration]) -> Connection:
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    for migration in migrations:
+        for statement in migration:
+            db.execute(statement)
+    return db
+
+
+def _close(stores: Stores) -> None:
+    stores.db.close()
+    stores.outbox.close()

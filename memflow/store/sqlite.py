@@ -1,0 +1,132 @@
+"""Opening SQLite files, transactions, migrations, and SQLite's errors in memflow's words."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from memflow.errors import MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
+
+Connection = sqlite3.Connection
+Error = sqlite3.Error
+Migration = Sequence[str]
+
+# `column IN {LIST}` takes one parameter from `listed`, however many values there are.
+LIST = "(SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[str | int]) -> str:
+    return json.dumps(list(values))
+
+
+def translate(error: sqlite3.Error, path: Path) -> MemflowError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return OutOfTime(f"Reading {path.name} took longer than its deadline.")
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return StoreBusy(f"Another process holds the lock on {path}. Try again when it has finished.")
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        fix = "The worker rebuilds it from the outbox: run `memflow drain`."
+        if path.name != "memory.db":
+            fix = "Restore it from a backup, or salvage it with the sqlite3 shell's `.recover`."
+        return StoreDamaged(f"{path} is damaged. {fix}")
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return StoreError(f"Cannot write {path}: the disk is full or failing. Free some space and try again.")
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        return StoreError(
+            f"Cannot open {path} for writing. Check its permissions and that it is not read-only."
+        )
+    name = getattr(error, "sqlite_errorname", type(error).__name__)
+    return StoreError(f"SQLite failed on {path} with {name}. Run `memflow doctor`.")
+
+
+@contextmanager
+def translated(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise translate(error, path) from error
+
+
+def open_reader(path: Path, timeout: float = 5.0) -> Connection:
+    """Open a database that exists, never writing to it."""
+    # A WAL database needs side files even to be read. Where none can be made, nobody is writing.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
+    return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
+
+
+def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, durable: bool) -> Connection:
+    """Open a store, creating or upgrading it. The caller holds the lock that makes it the only writer."""
+    if not path.exists():
+        remove(path)  # the side files of a deleted database must not be applied to a new one
+        path.touch(mode=0o600)
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    try:
+        found = version(db, path, migrations)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        db.execute(f"PRAGMA fullfsync = {int(durable)}")
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA journal_size_limit = 8388608")
+        if found < len(migrations):
+            with transaction(db):
+                for migration in migrations[found:]:
+                    for statement in migration:
+                        db.execute(statement)
+                db.execute(f"PRAGMA user_version = {len(migrations)}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def version(db: Connection, path: Path, migrations: Sequence[Migration]) -> int:
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if found > len(migrations):
+        raise too_new(path, found, len(migrations))
+    return found
+
+
+def too_new(path: Path, found: int, known: int) -> StoreTooNew:
+    return StoreTooNew(
+        f"{path} has format version {found}, newer than the {known} that this memflow reads. Upgrade memflow."
+    )
+
+
+@contextmanager
+def transaction(db: Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def empty_wal(db: Connection) -> bool:
+    """Erased text stays in the WAL until it is truncated. False if a reader was in the way."""
+    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def remove(path: Path) -> None:
+    for suffix in ("-wal", "-shm", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def check(path: Path) -> None:
+    """Read every page of a store, and raise if it is damaged."""
+    with translated(path):
+        db = open_reader(path)
+        try:
+            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                damaged = sqlite3.DatabaseError()
+                damaged.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+                raise damaged
+        finally:
+            db.close()

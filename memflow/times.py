@@ -1,0 +1,53 @@
+"""Times are seconds since the epoch inside memflow, and ISO 8601 in UTC outside it."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from memflow.errors import InputError
+
+When = datetime | date | str | float
+DAY = 86_400.0
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_RANGE = (-62_135_000_000, 253_402_000_000)  # the years 1 to 9999
+
+
+def moment(seconds: float) -> datetime:
+    return _EPOCH + timedelta(seconds=seconds)  # fromtimestamp fails before 1970 on Windows
+
+
+def iso(seconds: float) -> str:
+    return moment(seconds).isoformat(timespec="seconds")
+
+
+def day(seconds: float) -> str:
+    return moment(seconds).date().isoformat()
+
+
+def parse(name: str, value: object, *, end_of_day: bool = False) -> float:
+    """Read a time. One with no zone is UTC. With `end_of_day`, a bare date includes all of that day."""
+    given = value
+    if isinstance(value, str):
+        value = _from_text(value.strip())
+    if isinstance(value, date) and not isinstance(value, datetime):
+        start = datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp()
+        value = start + (DAY - 0.001 if end_of_day else 0)
+    elif isinstance(value, datetime):
+        value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, int | float) and not isinstance(value, bool) and _RANGE[0] < value < _RANGE[1]:
+        return float(value)
+    raise InputError(f"{name} must be a time such as 2026-03-09 or 2026-03-09T14:30:00Z, not {given!r:.60}.")
+
+
+def optional(name: str, value: object, *, end_of_day: bool = False) -> float | None:
+    return None if value is None or value == "" else parse(name, value, end_of_day=end_of_day)
+
+
+def _from_text(text: str) -> date | float | None:
+    if re.fullmatch(r"\d{9,11}(\.\d+)?", text):
+        return float(text)
+    try:
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
