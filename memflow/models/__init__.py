@@ -1,0 +1,1 @@
+"""Embedders, LLMs and the reranker. Only the worker and `doctor` import these."""

@@ -1,0 +1,50 @@
+"""Embedding on this machine, with a mean-pooled sentence model in ONNX."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from memflow.home import Home
+from memflow.models.base import Matrix, normalised
+from memflow.models.download import model_files
+from memflow.models.failures import Outage
+
+_TOKENS = 256
+
+
+class LocalEmbedder:
+    # One text a call: nothing is spent on padding, a quantised model's output does not depend on
+    # the text's neighbours, and a recall never waits behind a long batch.
+    batch_size = 1
+
+    def __init__(self, home: Home, name: str) -> None:
+        files = model_files(home, name)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # the other cores are the agent's
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
+        except Exception as error:  # both libraries raise plain Exception subclasses
+            fix = f"Delete {files.weights.parent} to download it again, or set another embedding_model."
+            raise Outage(f"Cannot load the embedding model {name} ({type(error).__name__}). {fix}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_TOKENS)
+        self._inputs = [spec.name for spec in self._session.get_inputs()]
+
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        return normalised(np.stack([self._pooled(text) for text in texts]))
+
+    def embed_query(self, text: str, timeout: float) -> Matrix:
+        return self.embed([text])
+
+    def _pooled(self, text: str) -> Matrix:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        pooled: Matrix = output.mean(axis=0) if output.ndim == 2 else output
+        return pooled
