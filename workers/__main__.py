@@ -1,0 +1,8 @@
+"""How clients start the worker: `python -m workers HOME`."""
+
+import sys
+
+from memflow.home import Home
+from workers.process import run
+
+run(Home(sys.argv[1]), foreground=False)

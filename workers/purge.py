@@ -1,0 +1,58 @@
+"""After a forget, removes every copy that a store keeps of deleted text."""
+
+from __future__ import annotations
+
+import time
+
+from anyio import to_thread
+
+from memflow.errors import StoreBusy
+from memflow.files import remove
+from memflow.store import database, erasure, sqlite, state
+from workers import table
+from workers.shared import AGAIN, REST, Worker, log
+
+
+class Purger:
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self._not_before = 0.0
+
+    async def step(self) -> float:
+        worker = self.worker
+        request = await worker.db.run(state.get, "purge")
+        if request is None:
+            await worker.recover("purge")
+            return REST
+        if (wait := self._not_before - time.monotonic()) > 0 and not worker.is_draining():
+            return wait
+        if not worker.caught_up or not (worker.vectors_off or worker.table_checked):
+            return 1.0
+        started = time.monotonic()
+        await self._purge_table()
+        await worker.db.run(erasure.purge)
+        database.damaged_copy(worker.home).unlink(missing_ok=True)
+        if not (await worker.db.run(sqlite.empty_wal) and await to_thread.run_sync(worker.outbox.empty_wal)):
+            raise StoreBusy(f"Forgotten text is still in a WAL file: close the program that is reading {worker.home.path}.")
+        await worker.db.commit_after(state.clear, "purge", request)
+        # A purge rewrites memory.db, so in a large home several forgets share one.
+        seconds = time.monotonic() - started
+        self._not_before = time.monotonic() + min(10 * seconds, 600)
+        log.info("purged", seconds=round(seconds, 2))
+        worker.worked()
+        return AGAIN
+
+    async def _purge_table(self) -> None:
+        worker = self.worker
+        async with worker.table_lock:
+            if not (vectors := worker.vectors):
+                # No LanceDB to erase with. The table is rebuilt when embeddings are on again.
+                for path in (worker.home.lance, worker.home.next_lance):
+                    await to_thread.run_sync(remove, path)
+                return
+            try:
+                await table.delete_stale(worker)
+                await to_thread.run_sync(lambda: vectors.compact(erase=True))
+            except Exception:
+                worker.table_suspect = True
+                raise

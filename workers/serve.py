@@ -1,0 +1,185 @@
+"""Answers clients over a socket that only the home's owner can use."""
+
+from __future__ import annotations
+
+import hmac
+import json
+import os
+import secrets
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio import to_thread
+from anyio.abc import Listener, SocketAttribute, SocketStream, TaskStatus
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from memflow import __version__, channel, launch
+from memflow.channel import Message
+from memflow.errors import describe
+from memflow.files import write_whole
+from memflow.models.failures import Outage
+from memflow.recall.query import Query
+from memflow.recall.search import search
+from memflow.scope import Scope
+from memflow.store import backlog, state
+from workers.nearest import Neighbours
+from workers.shared import Successor, Worker, log
+
+_SOCKET_PATH_BYTES = 100  # macOS allows 104
+_REQUEST_BYTES = 4 << 20
+_GONE = (anyio.BrokenResourceError, anyio.IncompleteRead, anyio.DelimiterNotFound, ConnectionError)
+
+
+async def listen(worker: Worker, *, task_status: TaskStatus[None]) -> None:
+    home, token = worker.home, secrets.token_hex(16)
+    async with _listener(home.runtime) as (listener, address):
+        endpoint = {"home": str(home.path), "pid": os.getpid(), "token": token, **address}
+        write_whole(home.endpoint, json.dumps(endpoint), durable=False)
+        task_status.started()
+        try:
+            await listener.serve(Server(worker, token).handle)
+        finally:
+            home.endpoint.unlink(missing_ok=True)
+
+
+@asynccontextmanager
+async def _listener(folder: Path) -> AsyncIterator[tuple[Listener[SocketStream], dict[str, Any]]]:
+    if sys.platform == "win32":  # Python has no Unix sockets there; the token keeps other users out
+        async with await anyio.create_tcp_listener(local_host="127.0.0.1") as tcp:
+            yield tcp, {"port": tcp.extra(SocketAttribute.local_port)}
+        return
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path, borrowed = folder / "worker.sock", None
+    if len(os.fsencode(path)) > _SOCKET_PATH_BYTES:
+        base = tempfile.gettempdir()
+        borrowed = Path(tempfile.mkdtemp(prefix="memflow-", dir=base if len(base) < 60 else "/tmp"))
+        path = borrowed / "worker.sock"
+    path.unlink(missing_ok=True)
+    try:
+        async with await anyio.create_unix_listener(path, mode=0o600) as unix:
+            yield unix, {"socket": str(path)}
+    finally:
+        path.unlink(missing_ok=True)
+        if borrowed and borrowed.exists():
+            borrowed.rmdir()
+
+
+class Server:
+    def __init__(self, worker: Worker, token: str) -> None:
+        self.worker, self._token = worker, token.encode()
+        self._count, self._count_again_at = 0, 0.0
+
+    async def handle(self, stream: SocketStream) -> None:
+        async with stream:
+            try:
+                with anyio.fail_after(10):
+                    line = await BufferedByteReceiveStream(stream).receive_until(b"\n", _REQUEST_BYTES)
+                await stream.send(channel.encode(await self._answer(line)))
+            except (*_GONE, TimeoutError):
+                return  # a wake-up, or a caller whose deadline passed
+
+    async def _answer(self, line: bytes) -> Message:
+        worker = self.worker
+        try:
+            request = json.loads(line)
+            if not hmac.compare_digest(str(request["token"]).encode(), self._token):
+                return {"error": "The token is not this worker's."}
+            op = request["op"]
+            if op != "recall":
+                worker.check_files()  # a setting changed just before a drain must hold for it
+            if op == "stop":
+                worker.stop("stop")
+            elif "launch" in request and self._is_outdated(request["launch"]):
+                worker.stop("stop", Successor(request["launch"]["python"], request["launch"]["env"]))
+            if worker.stopping.is_set():
+                return {"stopping": True}
+            if op == "recall":
+                return await self._recall(request)
+            if op == "drain":
+                return await self._drain(request)
+            if op == "wake":
+                worker.worked()
+            return {"pid": os.getpid(), "problems": list(worker.problems.values())}
+        except Exception as error:  # noqa: BLE001 - one bad request must not end the server
+            log.error("request_failed", error=describe(error))
+            return {"error": describe(error)}
+
+    def _is_outdated(self, wanted: Message) -> bool:
+        """Whether a client has a newer memflow, other overrides, or another key. systemd's worker stays."""
+        settings, env = self.worker.settings, wanted["env"]
+        keys = [settings.llm_api_key_env] * bool(settings.llm_model)
+        keys += [settings.embedding_api_key_env] * (settings.embedding_provider == "openai")
+        names = [*launch.WORKER_VARIABLES, *(key for key in keys if key in env)]
+        changed = any(env.get(name) != os.environ.get(name) for name in names)
+        theirs, mine = _release(wanted["version"]), _release(__version__)
+        return not self.worker.foreground and (theirs > mine or (changed and theirs == mine))
+
+    async def _recall(self, request: Message) -> Message:
+        """With no `rows` in the reply the caller searches by keyword itself."""
+        worker, query = self.worker, Query(**request["query"])
+        worker.active_at, until = time.monotonic(), time.monotonic() + request["wait"]
+        if not query.prefetch:
+            worker.check_files()
+        while self._is_loading(request["rerank"]) and not query.prefetch and time.monotonic() < until:
+            await worker.rest(0.1)
+        if worker.stopping.is_set():
+            return {"stopping": True}
+        if worker.embedder is None and not (request["rerank"] and worker.rerank):
+            return {}
+
+        def answer() -> tuple[Message, Exception | None]:
+            with worker.reader.view(Scope(*request["scope"]), depth=request["depth"]) as view:
+                nearest = Neighbours(worker, view, min(until - time.monotonic(), 5.0))
+                rows = search(view, query, None if query.mode == "fts" else nearest, worker.rerank if request["rerank"] else None)
+            return {"rows": [vars(row) for row in rows]}, nearest.failure
+
+        with worker.gate.serving():
+            reply, failure = await to_thread.run_sync(answer, abandon_on_cancel=True)
+        if isinstance(failure, Outage):
+            await worker.fail("embed", failure)
+        elif worker.table_suspect or worker.new_dimensions:
+            worker.wake()
+        return reply
+
+    def _is_loading(self, rerank: bool) -> bool:
+        worker = self.worker
+        embedder = worker.embedder is None and not worker.vectors_off and not worker.problems.keys() & {"embed", "table"}
+        return embedder or (rerank and worker.rerank is None and "rerank" not in worker.problems)
+
+    async def _drain(self, request: Message) -> Message:
+        worker = self.worker
+        worker.flushed_at = time.time()
+        if request["first"] and worker.problems and any(map(worker.snoozed, worker.problems)):
+            await worker.db.commit_after(state.hurry)
+            await worker.load_failures()
+        worker.wake()
+        with anyio.move_on_after(0.5):
+            while not await worker.is_done():
+                await worker.rest(0.1)
+            worker.check_files()
+            return {"stopping": True} if worker.stopping.is_set() else {"done": True}
+        return {"pending": await self._pending(), "problems": list(worker.problems.values())}
+
+    async def _pending(self) -> int:
+        """Counted off the writer's thread, which may be busy for long, and no more often than it is cheap."""
+        if time.monotonic() >= self._count_again_at:
+            started = time.monotonic()
+            self._count = await to_thread.run_sync(self._count_pending)
+            self._count_again_at = started + 50 * (time.monotonic() - started)
+        return self._count
+
+    def _count_pending(self) -> int:
+        worker = self.worker
+        with worker.reader.stores() as stores:
+            found = backlog.measure(stores.db, stores.outbox)
+        return found.pending(llm=bool(worker.llm_name), vectors=not worker.vectors_off)
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

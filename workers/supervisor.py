@@ -1,0 +1,112 @@
+"""Runs the loops, and starts them anew when the settings or the stores change."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+from contextlib import closing
+from logging.handlers import RotatingFileHandler
+
+import anyio
+import structlog
+
+from memflow import __version__, config
+from memflow.events import digest
+from memflow.home import Home, stamp
+from memflow.locks import FileLock
+from memflow.store import database, log as outbox_log, sqlite, state
+from memflow.store.outbox import Outbox
+from memflow.store.reader import Reader
+from workers import consolidate, embed, ingest, purge, serve, table, watch
+from workers.extract import Extractor
+from workers.shared import Successor, Worker, log
+
+
+def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | None:
+    """Gives the process that should take over, if one should."""
+    _configure_logging(home, foreground)
+    repair = False
+    while True:
+        worker = anyio.run(_run, home, foreground, repair)
+        repair = worker.outcome == "repair"
+        if worker.outcome == "idle":
+            # A client that appended just now saw the lock held and started nobody.
+            lock.release()
+            if not (_has_unread_events(home) and lock.acquire()):
+                return None
+        elif worker.outcome == "stop":
+            return worker.successor
+
+
+async def _run(home: Home, foreground: bool, repair: bool) -> Worker:
+    watcher = watch.Watcher(home)  # before anything is read, so that no change is missed
+    settings = config.load(home)
+    rebuilt = database.set_aside_if_unusable(home, thorough=repair)
+    with closing(Outbox(home)) as outbox:
+        outbox.create()
+        with closing(sqlite.open_reader(home.outbox)) as log_reader:
+            async with database.memory_database(home) as db, database.outbox_database(home) as tail:
+                assert isinstance(db, database.Database) and isinstance(tail, database.Database)
+                worker = Worker(home, settings, db, tail, log_reader, outbox, foreground)
+                # A wait that one endpoint or key earned does not bind another.
+                setup = digest(vars(settings), stamp(home.dotenv))
+                await db.commit_after(state.begin_run, setup, rebuilt)
+                await worker.load_failures()
+                log.info("started", version=__version__, rebuilding=rebuilt)
+                with closing(worker.reader):
+                    await _run_loops(worker, watcher)
+                if worker.outcome != "repair" and not watcher.stores_replaced():
+                    await table.close(worker)
+    return worker
+
+
+async def _run_loops(worker: Worker, watcher: watch.Watcher) -> None:
+    async with anyio.create_task_group() as group:
+        await group.start(serve.listen, worker)
+        worker.home.starts.unlink(missing_ok=True)
+        group.start_soon(watcher.run, worker)
+        group.start_soon(_stop_on_signal, worker)
+        steps = {
+            "ingest": ingest.Ingester(worker).step,
+            "table": table.Keeper(worker).step,
+            "embed": embed.Embedding(worker).step,
+            "rerank": embed.Embedding(worker).load_reranker,
+            "llm": Extractor(worker, group).step,
+            "sleep": consolidate.Sleeper(worker).step,
+            "purge": purge.Purger(worker).step,
+        }
+        for part, step in steps.items():
+            group.start_soon(worker.run, part, step, name=part)
+        await worker.stopping.wait()
+        group.cancel_scope.cancel()
+
+
+async def _stop_on_signal(worker: Worker) -> None:
+    if sys.platform != "win32":
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            async for _ in signals:
+                worker.stop("stop")
+
+
+def _has_unread_events(home: Home) -> bool:
+    with closing(Reader(home)) as reader, reader.stores() as stores:
+        return outbox_log.head(stores.outbox) > state.position(stores.db).seq
+
+
+def _configure_logging(home: Home, foreground: bool) -> None:
+    # A logger of its own: libraries' records, which may quote a request, never reach these handlers.
+    target = logging.getLogger("memflow.worker")
+    target.propagate = False
+    target.setLevel(logging.INFO)
+    target.addHandler(RotatingFileHandler(home.log, maxBytes=500_000, backupCount=1, encoding="utf-8"))
+    if foreground:
+        target.addHandler(logging.StreamHandler())
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
+        ],
+        logger_factory=lambda: target,
+    )
