@@ -12,7 +12,7 @@ from memflow.store.postings import Card, Index, Sieve, pending_card
 from memflow.store.view import View
 from memflow.traits import ASKS
 
-_SEEDS = 50  # from each of keywords and vectors
+_SEEDS = 70  # from each of keywords and vectors
 _SEEDS_WITH_REPLIES = 20
 _OWN_TURNS = 500
 _ASSISTANT_SHARE = 0.7

@@ -19,6 +19,12 @@ _TALK = """
     something speak stuff summarise summarize summary talk tell thing topic work
 """
 _TALK_TERMS = frozenset(terms(_TALK))
+# Words for making a request, which say nothing of its subject.
+_REQUEST = """
+    advice discuss explain help idea know mention recall recommend remember remind say suggest tell think
+    tip wonder
+"""
+_REQUEST_TERMS = frozenset(terms(_REQUEST))
 
 _SUBJECT = "(?:i|you|we|he|she|it|they|that|this|there)"
 _MODAL = re.compile(
@@ -65,10 +71,11 @@ def read_question(text: str, now: float, is_speaker: Callable[[str], bool]) -> Q
     # A name in lower case may be a plain word ("mark", "rose"), so it stays a term too.
     dropped = {term for name, term in names.items() if not name.islower()}
     subject = [term for term in wanted if term not in dropped]
+    requests = [] if _REQUEST_TERMS.issuperset(subject) else sorted(_REQUEST_TERMS.intersection(subject))
     asks_assistant = _ASSISTANT_SAID.search(lower) is not None
     return Question(
-        terms=subject or wanted or dated or _ends(terms(text)),
-        extras=[*compounds(ends)[:8], *dated],
+        terms=[term for term in subject if term not in requests] or wanted or dated or _ends(terms(text)),
+        extras=[*compounds(ends)[:8], *dated, *requests],
         fallback=_ends(syllables(ends)),
         meaning=_as_said(ends, list(names)) if subject else ends,
         speaker=next(iter(names.values()), None),
