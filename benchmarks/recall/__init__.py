@@ -1,0 +1,1 @@
+"""Recall on LongMemEval and LoCoMo: `python -m benchmarks.recall PATH`."""

@@ -1,0 +1,109 @@
+"""LongMemEval and LoCoMo, in their official formats, as cases: a history and the questions about it."""
+
+from __future__ import annotations
+
+import gzip
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import ijson
+
+# Category 5 is adversarial: its questions have no answer.
+_LOCOMO_TYPES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+
+
+class BenchmarkError(Exception):
+    """The benchmark cannot run as it was asked to."""
+
+
+@dataclass(frozen=True)
+class Message:
+    ref: str
+    session: str
+    role: str
+    content: str
+    at: datetime
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    type: str
+    now: datetime
+    answer: str
+    evidence: frozenset[str]  # the refs of the messages that hold the answer
+
+
+@dataclass(frozen=True)
+class Case:
+    dataset: str
+    name: str
+    messages: list[Message]
+    questions: list[Question]
+
+
+def read_cases(path: Path) -> Iterator[Case]:
+    """One case at a time, since the whole of LongMemEval-M is several gigabytes."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            records = ijson.items(file, "item", use_float=True)
+            first = next(records)
+            read = _longmemeval if "haystack_sessions" in first else _locomo
+            yield from (case for case in map(read, chain([first], records)) if case.questions)
+    except OSError as error:
+        raise BenchmarkError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (StopIteration, KeyError, TypeError, ValueError, ijson.JSONError) as error:
+        raise BenchmarkError(f"{path} is neither LongMemEval nor LoCoMo in its official format.") from error
+
+
+def _longmemeval(record: dict[str, Any]) -> Case:
+    def moment(text: str) -> datetime:
+        return datetime.strptime(re.sub(r" \(\w+\)", "", text), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
+
+    dated = zip(map(moment, record["haystack_dates"]), record["haystack_sessions"], strict=True)
+    messages, evidence = [], set()
+    # Sessions are numbered afresh, because their own ids say which ones hold the answer.
+    for number, (at, session) in enumerate(sorted(dated, key=lambda pair: pair[0])):
+        for position, said in enumerate(session):
+            if said["content"].strip():
+                ref = f"s{number}:{position}"
+                messages.append(Message(ref, f"s{number}", said["role"], said["content"], at))
+                if said.get("has_answer"):
+                    evidence.add(ref)
+    name, now = record["question_id"], moment(record["question_date"])
+    question = Question(
+        record["question"], record["question_type"], now, str(record["answer"]), frozenset(evidence)
+    )
+    return Case("LongMemEval", name, messages, [question] if evidence and not name.endswith("_abs") else [])
+
+
+def _locomo(record: dict[str, Any]) -> Case:
+    conversation, messages = record["conversation"], []
+    sessions = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
+    for session in sorted(sessions, key=lambda key: int(key.partition("_")[2])):
+        at = datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y")
+        for said in conversation[session]:
+            text = f"{said['text']} {said.get('blip_caption', '')}".strip()
+            # Both speakers are people.
+            messages.append(
+                Message(said["dia_id"], session, "user", text, at.replace(tzinfo=UTC), said["speaker"])
+            )
+    refs, now = {message.ref for message in messages}, max(message.at for message in messages)
+    questions = [
+        Question(asked["question"], _LOCOMO_TYPES[asked["category"]], now, str(asked["answer"]), evidence)
+        for asked in record["qa"]
+        if asked["category"] in _LOCOMO_TYPES and (evidence := _cited(asked["evidence"]) & refs)
+    ]
+    return Case("LoCoMo", record["sample_id"], messages, questions)
+
+
+def _cited(evidence: list[str]) -> frozenset[str]:
+    """A few ids are run together ("D8:6; D9:17") or misspelt ("D:11:26", "D30:05")."""
+    found = re.findall(r"D:?(\d+):(\d+)", " ".join(evidence))
+    return frozenset(f"D{int(session)}:{int(position)}" for session, position in found)
