@@ -1,0 +1,75 @@
+"""One home for each case, filled through the outbox and the worker, and kept between runs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from benchmarks.recall.datasets import Case
+from memflow import Memflow, config
+from memflow.config import Settings
+from memflow.events import digest
+from memflow.home import Home
+from memflow.models.base import embedder_identity
+
+DEFAULT_ROOT = Path(".cache/recall")
+
+
+def folder(root: Path, case: Case, settings: Settings) -> Path:
+    """Another history, embedder or LLM gets another folder, so no run measures a stale store."""
+    said = [(one.ref, one.role, one.speaker, one.content, one.at.isoformat()) for one in case.messages]
+    contents = digest(said, embedder_identity(settings), settings.llm_model, settings.extraction_instructions)
+    return root / case.dataset.lower() / f"{re.sub(r'[^A-Za-z0-9_-]', '_', case.name)}-{contents[:8]}"
+
+
+def is_filled(path: Path) -> bool:
+    return (path / "filled").exists()
+
+
+@contextmanager
+def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
+    """The case's memory with nothing left to do, and its worker running until the block ends."""
+    if path.exists() and not is_filled(path):
+        with Memflow(path) as interrupted:
+            interrupted.stop()
+        shutil.rmtree(path)
+    # With no model named, extraction would spend the tokens of the user's own Hermes login.
+    config.save(Home(path), {"extraction": bool(settings.llm_model), "worker_autostart": True})
+    with Memflow(path) as memory:
+        try:
+            if not is_filled(path):
+                _fill(memory, case)
+                (path / "filled").touch()
+            memory.drain()
+            yield memory
+        finally:
+            memory.stop()
+
+
+@contextmanager
+def cold(path: Path) -> Iterator[Memflow]:
+    """A filled store with no worker, as on the first turn after a pause."""
+    config.save(Home(path), {"worker_autostart": False})
+    with Memflow(path) as memory:
+        yield memory
+
+
+def _fill(memory: Memflow, case: Case) -> None:
+    for session, messages in groupby(case.messages, key=lambda message: message.session):
+        memory.add_messages(
+            [
+                {
+                    "role": one.role,
+                    "content": one.content,
+                    "speaker": one.speaker,
+                    "ref": one.ref,
+                    "at": one.at,
+                }
+                for one in messages
+            ],
+            session_id=session,
+        )
