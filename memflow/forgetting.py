@@ -25,7 +25,9 @@ class Traces:
         self.terms = gist(content)
         self.codes = {code.casefold() for code in _CODE.findall(content)}
         # A quote such as "the blue one" would match much that has nothing to do with the fact.
-        telling = (quote for quote in quotes if len(gist(quote) & self.terms) >= max(2, 0.6 * len(self.terms)))
+        telling = (
+            quote for quote in quotes if len(gist(quote) & self.terms) >= max(2, 0.6 * len(self.terms))
+        )
         phrases = (phrase.strip().rstrip(".!。") for phrase in (content, *telling) if ERASED not in phrase)
         self.phrases = {phrase for phrase in phrases if len(gist(phrase)) >= 2 or _CODE.search(phrase)}
 
@@ -43,7 +45,9 @@ class Traces:
         if len(shared) < 2:
             return False
         codes = {code.casefold() for code in _CODE.findall(sentence)}
-        return shared == self.terms or (bool(self.codes) and self.codes <= codes and 2 * len(shared) > len(self.terms))
+        return shared == self.terms or (
+            bool(self.codes) and self.codes <= codes and 2 * len(shared) > len(self.terms)
+        )
 
     def is_restated_by(self, other: str) -> bool:
         """For a fact that quotes the same words, where less is enough."""
@@ -60,7 +64,9 @@ def _occurrences(phrase: str, text: str) -> list[Span]:
 class Plan:
     """`gone` is erased whole and `spans` in part. `spared` facts lose their quote but stay."""
 
-    def __init__(self, view: View, roots: Sequence[Memory], only_spare: Collection[str] | None = None) -> None:
+    def __init__(
+        self, view: View, roots: Sequence[Memory], only_spare: Collection[str] | None = None
+    ) -> None:
         """`only_spare` is what the caller's plan spared: a fact extracted since then gets no benefit of doubt."""
         self.view, self.roots, self._only_spare = view, roots, only_spare
         self.gone: dict[str, Memory] = {}
@@ -89,18 +95,25 @@ class Plan:
         for source in sources:
             self.spans[source.turn].append((source.start, source.stop))
         for turn in turns.values():
-            self.spans[turn.id] += [span for code in traces.codes for span in _occurrences(code, turn.content)]
+            self.spans[turn.id] += [
+                span for code in traces.codes for span in _occurrences(code, turn.content)
+            ]
             self.gone |= {reply.id: reply for reply in listing.replies(self.view, turn)}
         self._elsewhere(fact, traces)
         edits = [one[:2] for one in history.changes(self.view.db, [fact.id]) if one.how == "edit"]
         earlier = [old for new, old in [*edits, *self.view.overlay.edits] if new == fact.id]
         twins = self.view.twins(fact.content, self.view.scopes[fact.scope])
-        for other in [*self.view.by_ids(earlier), *(one for one in twins if one.event_date == fact.event_date)]:
+        for other in [
+            *self.view.by_ids(earlier),
+            *(one for one in twins if one.event_date == fact.event_date),
+        ]:
             self._fact(other)
 
     def _elsewhere(self, fact: Memory, traces: Traces) -> None:
         view = self.view
-        nums = {num for terms in traces.searches() for num in keywords.holding(view.db, view.scope_nums, terms)}
+        nums = {
+            num for terms in traces.searches() for num in keywords.holding(view.db, view.scope_nums, terms)
+        }
         for row in [*view.by_nums(nums), *view.pending]:
             if row.kind == "fact":
                 continue
@@ -123,7 +136,9 @@ class Plan:
     def _derived(self) -> None:
         judged: set[str] = set()
         while True:
-            erased = [source for source in self.view.sources_in({*self.gone, *self.spans}) if self._hits(source)]
+            erased = [
+                source for source in self.view.sources_in({*self.gone, *self.spans}) if self._hits(source)
+            ]
             if not (affected := {source.memory for source in erased} - judged - set(self.gone)):
                 return
             judged |= affected
@@ -137,7 +152,9 @@ class Plan:
         if source.how == "mention":
             return False
         whole_turn = source.stop == 0  # an episode draws on all of it
-        overlaps = (start < source.stop and source.start < stop for start, stop in self.spans.get(source.turn, ()))
+        overlaps = (
+            start < source.stop and source.start < stop for start, stop in self.spans.get(source.turn, ())
+        )
         return source.turn in self.gone or whole_turn or any(overlaps)
 
     def _judge(self, fact: Memory) -> None:
@@ -196,4 +213,6 @@ class Plan:
 def session_roots(view: View, session: str) -> list[Memory]:
     """A session's messages, and what was remembered during it."""
     facts = listing.newest(view, ["fact", "episode"])
-    return view.session(session) + [row for row in facts if row.session == session and row.origin != "extracted"]
+    return view.session(session) + [
+        row for row in facts if row.session == session and row.origin != "extracted"
+    ]

@@ -26,7 +26,13 @@ _NAMES |= {"SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "LD_LIBRARY_P
 _NAMES |= {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 _PREFIXES = ("LC_", "XDG_", "HF_", "SSL_CERT_", "MEMFLOW_")
 # Idle thread pools spin, and one allocator arena for each thread would double the memory at rest.
-TUNING = {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false", "MALLOC_ARENA_MAX": "2", "LANCE_LOG": "off", "LANCEDB_LOG": "off"}
+TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "MALLOC_ARENA_MAX": "2",
+    "LANCE_LOG": "off",
+    "LANCEDB_LOG": "off",
+}
 WORKER_VARIABLES = [variable(key) for key, spec in FIELDS.items() if not spec.metadata.get("client")]
 _NUDGE_S = 0.4
 _STALLED_S = 180.0
@@ -56,10 +62,18 @@ class Launcher:
         paths += [] if root.name.endswith("-packages") else [str(root)]  # a checkout
         return env | ({"PYTHONPATH": os.pathsep.join(filter(None, paths))} if any(paths) else {})
 
-    def nudge(self, settings: Settings) -> None:
-        """After an append. The worker also watches the outbox, so a burst of appends needs only one."""
-        if time.monotonic() - self._nudged >= _NUDGE_S:
-            self.wake(settings)
+    def needs_nudge(self) -> bool:
+        """After an append. A worker that is up watches the outbox, so the reply path need not talk to it."""
+        if (now := time.monotonic()) - self._nudged < _NUDGE_S:
+            return False
+        self._nudged = now
+        return not (self._greeted and is_held(self.home.worker_lock))
+
+    def is_starting(self) -> bool:
+        starts = read_hint(self.home.starts)
+        return is_held(self.home.worker_lock) or (
+            bool(starts) and not self.start_failure() and time.time() - starts["at"] < 10
+        )
 
     def wake(self, settings: Settings, *, force: bool = False) -> None:
         """Wake the worker, or start it. Never waits for it."""
@@ -72,7 +86,11 @@ class Launcher:
     def request(self, op: str, settings: Settings, **fields: Any) -> Message:
         """A client's first request says how it would start the worker, which starts anew if that differs."""
         if not self._greeted and settings.worker_autostart:
-            fields["launch"] = {"version": __version__, "python": self._python, "env": self.environment(settings)}
+            fields["launch"] = {
+                "version": __version__,
+                "python": self._python,
+                "env": self.environment(settings),
+            }
         return {"op": op, **fields}
 
     def ask(self, op: str, settings: Settings, timeout: float, **fields: Any) -> Message | None:
@@ -95,7 +113,9 @@ class Launcher:
         record = {"at": time.time(), "tries": tries + 1}
         self.home.create()
         try:
-            write_whole(self.home.starts, json.dumps(record | ({} if force else _only_error(starts))), durable=False)
+            write_whole(
+                self.home.starts, json.dumps(record | ({} if force else _only_error(starts))), durable=False
+            )
             child = subprocess.Popen(
                 command(self._python, self.home),
                 env=self.environment(settings),
@@ -104,26 +124,35 @@ class Launcher:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+                | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         except OSError as error:
             raise CannotStart(f"Cannot start the worker: {describe(error)}") from error
         self._greeted = True
         threading.Thread(target=child.wait, name="memflow-reaper", daemon=True).start()
 
-    def drain(self, settings: Settings, timeout: float | None, progress: Callable[[int], object] | None) -> None:
+    def drain(
+        self, settings: Settings, timeout: float | None, progress: Callable[[int], object] | None
+    ) -> None:
         """With no `timeout`, wait for as long as the work advances."""
         started = advanced = answered = time.monotonic()
         last: Message = {}
         self.wake(settings, force=True)
         while True:
             now = time.monotonic()
-            reply = self.ask("drain", settings, 1.0 if timeout is None else min(1.0, timeout + 0.2), first=not last)
+            reply = self.ask(
+                "drain", settings, 1.0 if timeout is None else min(1.0, timeout + 0.2), first=not last
+            )
             if reply and reply.get("done"):
                 return
             if reply:
                 answered = now
-                advanced = now if reply.get("pending") != last.get("pending") or not reply.get("problems") else advanced
+                advanced = (
+                    now
+                    if reply.get("pending") != last.get("pending") or not reply.get("problems")
+                    else advanced
+                )
                 last = reply
                 if progress and "pending" in reply:
                     progress(reply["pending"])
@@ -131,7 +160,9 @@ class Launcher:
                 if failure := self.start_failure():
                     raise CannotStart(failure)
                 self.wake(settings)
-            patience = _STALLED_S if is_held(self.home.worker_lock) or settings.worker_autostart else _NO_WORKER_S
+            patience = (
+                _STALLED_S if is_held(self.home.worker_lock) or settings.worker_autostart else _NO_WORKER_S
+            )
             stalled = now - advanced > _STALLED_S or now - answered > patience
             if stalled if timeout is None else time.monotonic() - started >= timeout:
                 raise DrainTimeout(self._why_not_done(settings, last))
@@ -160,7 +191,9 @@ def stop(home: Home, timeout: float = 120.0) -> bool:
     while (held := is_held(home.worker_lock)) or (time.time() < starting_until and home.starts.exists()):
         if time.monotonic() > deadline:
             pid = read_hint(home.endpoint).get("pid")
-            raise MemflowError(f"The worker (process {pid}) did not stop. Killing it is safe and loses nothing.")
+            raise MemflowError(
+                f"The worker (process {pid}) did not stop. Killing it is safe and loses nothing."
+            )
         was_running = was_running or held
         channel.tell(home, {"op": "stop"})
         time.sleep(0.03)

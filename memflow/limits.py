@@ -61,6 +61,12 @@ def count(name: str, value: object, low: int, high: int) -> int:
     return int(found)
 
 
+def flag(name: str, value: object) -> bool:
+    if isinstance(value, bool | int | str) and (word := str(value).lower()) in ("true", "1", "false", "0"):
+        return word in ("true", "1")
+    raise InputError(f"{name} must be true or false, not {value!r:.60}.")
+
+
 def tags(value: object) -> list[str]:
     items = value.split(",") if isinstance(value, str) else value or []
     if not isinstance(items, list | tuple | set) or len(items) > TAGS:

@@ -25,6 +25,13 @@ def day(seconds: float) -> str:
     return moment(seconds).date().isoformat()
 
 
+def duration(seconds: float) -> str:
+    size, unit = next(
+        (one for one in ((DAY, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * one[0]), (1, "s")
+    )
+    return f"{seconds / size:.0f} {unit}"
+
+
 def parse(name: str, value: object, *, end_of_day: bool = False) -> float:
     """Read a time. One with no zone is UTC. With `end_of_day`, a bare date includes all of that day."""
     given = value

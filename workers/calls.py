@@ -62,7 +62,9 @@ class Calls:
         prompt = prompts.extract(parts, known, worker.settings.extraction_instructions)
         claims = await self._ask(prompt, replies.claims) if parts else []
         await worker.db.commit_after(
-            lambda db: landing.Landing(self._view(db, worker.log_reader, batch[0]), batch, known, newest).commit(claims)
+            lambda db: landing.Landing(
+                self._view(db, worker.log_reader, batch[0]), batch, known, newest
+            ).commit(claims)
         )
         log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(claims))
 
@@ -76,7 +78,9 @@ class Calls:
 
     async def _compare(self, batch: Sequence[Job]) -> None:
         worker = self.worker
-        facts = await worker.db.run(lambda db: landing.to_compare(self._view(db, worker.log_reader, batch[0]), batch))
+        facts = await worker.db.run(
+            lambda db: landing.to_compare(self._view(db, worker.log_reader, batch[0]), batch)
+        )
         conflicts = await self._ask(prompts.compare(facts), replies.conflicts) if len(facts) > 1 else []
 
         def commit(db: Connection) -> None:
@@ -91,7 +95,9 @@ class Calls:
 
         def gather(db: Connection) -> tuple[View, list[Memory], list[Memory]]:
             view, day = self._view(db, worker.log_reader, job), episodes.uncondensed(db, job)
-            asked_to_forget = {one.turn for one in view.sources_in({turn.id for turn in day}) if one.how == "mention"}
+            asked_to_forget = {
+                one.turn for one in view.sources_in({turn.id for turn in day}) if one.how == "mention"
+            }
             return view, day, [turn for turn in view.admit(day) if turn.id not in asked_to_forget]
 
         view, day, turns = await worker.db.run(gather)

@@ -9,7 +9,8 @@ from anyio import to_thread
 
 from memflow import events
 from memflow.events import Event
-from memflow.store import backlog, episodes, jobs, log as outbox_log, memories, state
+from memflow.store import backlog, episodes, jobs, memories, state
+from memflow.store import log as outbox_log
 from memflow.store.sqlite import Connection
 from memflow.times import DAY
 from workers.shared import AGAIN, REST, Worker, log
@@ -37,7 +38,9 @@ class Sleeper:
         if not worker.caught_up:
             return REST
         if request != self._queued_for:
-            await worker.db.commit_after(episodes.queue_aged, time.time() - worker.settings.sleep_after_hours * 3600)
+            await worker.db.commit_after(
+                episodes.queue_aged, time.time() - worker.settings.sleep_after_hours * 3600
+            )
             self._queued_for, self._slept_at = request, now
             worker.wake()
         if await worker.db.run(self._must_wait):
@@ -64,7 +67,9 @@ class Sleeper:
         if (days := self.worker.settings.retention_days) is None:
             return []
         turns = episodes.past_retention(db, time.time() - days * DAY, extracting=bool(self.worker.llm_name))
-        quoting = {one.memory for one in memories.sources_in(db, (turn.id for turn in turns)) if one.how == "quote"}
+        quoting = {
+            one.memory for one in memories.sources_in(db, (turn.id for turn in turns)) if one.how == "quote"
+        }
         found = [
             events.snapshot(fact, memories.scope_of(db, fact.scope), memories.sources_of(db, [fact.id]))
             for fact in memories.by_ids(db, quoting)
@@ -73,9 +78,14 @@ class Sleeper:
         by_scope: dict[int, list[str]] = defaultdict(list)
         for turn in turns:
             by_scope[turn.scope].append(turn.id)
-        return found + [events.make("forget", memories.scope_of(db, scope), {"ids": ids}) for scope, ids in by_scope.items()]
+        return found + [
+            events.make("forget", memories.scope_of(db, scope), {"ids": ids})
+            for scope, ids in by_scope.items()
+        ]
 
     async def _drop_old_notes(self) -> None:
         notes = await self.worker.tail.run(outbox_log.notes)
         active = {note.session for note in notes if note.at > time.time() - _NOTES_LAST_S}
-        await to_thread.run_sync(self.worker.outbox.rewrite, {note.seq: {} for note in notes if note.session not in active})
+        await to_thread.run_sync(
+            self.worker.outbox.rewrite, {note.seq: {} for note in notes if note.session not in active}
+        )

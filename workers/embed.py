@@ -38,7 +38,9 @@ class Embedding:
                 await worker.recover("embed")
             return REST
         if worker.embedder is None:
-            worker.embedder = await to_thread.run_sync(load_embedder, worker.home, worker.settings, abandon_on_cancel=True)
+            worker.embedder = await to_thread.run_sync(
+                load_embedder, worker.home, worker.settings, abandon_on_cancel=True
+            )
             worker.wake()
         items = await worker.db.run(_next_items) if worker.table_checked else []
         if items:
@@ -90,7 +92,9 @@ class Embedding:
             if done and not vectors.was_replaced():
                 passages = [passage for _, some, _ in done for passage in some]
                 try:
-                    await to_thread.run_sync(vectors.add, passages, np.concatenate([rows for _, _, rows in done]))
+                    await to_thread.run_sync(
+                        vectors.add, passages, np.concatenate([rows for _, _, rows in done])
+                    )
                     await worker.db.commit_after(_finish, wanted)
                 except BaseException as error:
                     worker.table_checked = False  # the rows may be in the table and still queued
@@ -127,7 +131,11 @@ class _Run:
         from memflow.store.passage_rows import passages_of
 
         cut = [passages_of(row, scope) for _, row, scope in group]
-        texts = [embedded_text(row.speaker, one.content) for (_, row, _), some in zip(group, cut, strict=True) for one in some]
+        texts = [
+            embedded_text(row.speaker, one.content)
+            for (_, row, _), some in zip(group, cut, strict=True)
+            for one in some
+        ]
         size, results = min(group[0][0].cap or _ROWS, self._embedder.batch_size), []
         for start in range(0, len(texts), size):
             self._worker.gate.give_way()

@@ -57,7 +57,11 @@ class Extractor:
     async def _staged_are_embedded(self) -> bool:
         """Otherwise recall by meaning would have a gap after the swap."""
         worker = self.worker
-        return worker.vectors_off or "embed" in worker.problems or not await worker.db.run(generations.awaits_vectors)
+        return (
+            worker.vectors_off
+            or "embed" in worker.problems
+            or not await worker.db.run(generations.awaits_vectors)
+        )
 
     def _choose(self, db: Connection, flying: Sequence[Batch]) -> tuple[Batch | None, bool]:
         """The next batch, and whether any job waits."""
@@ -70,10 +74,19 @@ class Extractor:
             waiting = [job for job in jobs.due(db, task, _WINDOW) if job.key not in taken]
             if task == "compare" and any(batch.jobs[0].task in ("extract", "replay") for batch in flying):
                 continue  # they gather, so that few calls cover them
-            cut = [([job], True) for job in waiting[:1]] if task == "condense" else list(batches.cut(waiting, settings))
+            cut = (
+                [([job], True) for job in waiting[:1]]
+                if task == "condense"
+                else list(batches.cut(waiting, settings))
+            )
             for found, full in cut:
                 flushed = found[0].queued <= worker.flushed_at
-                if full or flushed or len(waiting) >= _WINDOW - len(taken) or batches.is_due(found, time.time(), settings):
+                if (
+                    full
+                    or flushed
+                    or len(waiting) >= _WINDOW - len(taken)
+                    or batches.is_due(found, time.time(), settings)
+                ):
                     batch = Batch(found, _said(db, found))
                     if len(cut) > _SHORT_QUEUE or not any(_bears_on(other, batch) for other in flying):
                         return batch, True

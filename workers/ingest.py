@@ -25,7 +25,9 @@ class Ingester:
         batch = await database.events_after(worker.tail, position.seq, _EVENTS, _CHARS)
         if batch:
             await worker.db.commit_after(
-                lambda db: Ingest(db, worker.log_reader, worker.outbox, worker.settings).apply(batch, worker.gate.give_way)
+                lambda db: Ingest(db, worker.log_reader, worker.outbox, worker.settings).apply(
+                    batch, worker.gate.give_way
+                )
             )
             log.info("ingested", events=len(batch), position=batch[-1].seq)
             if any(event.kind == "command" for event in batch):

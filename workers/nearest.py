@@ -22,10 +22,20 @@ class Neighbours:
         self._embedded: dict[str, Matrix] = {}
 
     def __call__(
-        self, text: str, k: int, *, kind: str | None = None, since: float | None = None, until: float | None = None
+        self,
+        text: str,
+        k: int,
+        *,
+        kind: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
     ) -> list[VectorHit] | None:
         worker, view = self._worker, self._view
-        if not (worker.embedder and worker.vectors and text.strip()) or worker.snoozed("embed") or self.failure:
+        if (
+            not (worker.embedder and worker.vectors and text.strip())
+            or worker.snoozed("embed")
+            or self.failure
+        ):
             return None
         from memflow.store.passage_rows import Filter, scope_key
 

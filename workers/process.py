@@ -37,7 +37,9 @@ def run(home: Home, *, foreground: bool) -> NoReturn:
         _record_failure(home, error)
         raise
     if successor:
-        arguments = [sys.executable, *sys.orig_argv[1:]] if foreground else launch.command(successor.python, home)
+        arguments = (
+            [sys.executable, *sys.orig_argv[1:]] if foreground else launch.command(successor.python, home)
+        )
         os.execve(arguments[0], arguments, successor.env)
     sys.stderr.flush()
     os._exit(0)  # everything is closed; a thread may still hang on an endpoint that never answers
@@ -45,5 +47,9 @@ def run(home: Home, *, foreground: bool) -> NoReturn:
 
 def _record_failure(home: Home, error: Exception) -> None:
     cause = f"{error}. Install memflow again." if isinstance(error, ImportError) else describe(error)
-    record = {"tries": 1} | read_hint(home.starts) | {"at": time.time(), "error": f"The worker cannot run. {cause}"}
+    record = (
+        {"tries": 1}
+        | read_hint(home.starts)
+        | {"at": time.time(), "error": f"The worker cannot run. {cause}"}
+    )
     write_whole(home.starts, json.dumps(record), durable=False)

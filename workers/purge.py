@@ -33,7 +33,9 @@ class Purger:
         await worker.db.run(erasure.purge)
         database.damaged_copy(worker.home).unlink(missing_ok=True)
         if not (await worker.db.run(sqlite.empty_wal) and await to_thread.run_sync(worker.outbox.empty_wal)):
-            raise StoreBusy(f"Forgotten text is still in a WAL file: close the program that is reading {worker.home.path}.")
+            raise StoreBusy(
+                f"Forgotten text is still in a WAL file: close the program that is reading {worker.home.path}."
+            )
         await worker.db.commit_after(state.clear, "purge", request)
         # A purge rewrites memory.db, so in a large home several forgets share one.
         seconds = time.monotonic() - started

@@ -33,6 +33,7 @@ from workers.shared import Successor, Worker, log
 
 _SOCKET_PATH_BYTES = 100  # macOS allows 104
 _REQUEST_BYTES = 4 << 20
+_CATCH_UP_S = 1.5
 _GONE = (anyio.BrokenResourceError, anyio.IncompleteRead, anyio.DelimiterNotFound, ConnectionError)
 
 
@@ -131,16 +132,40 @@ class Server:
         if worker.stopping.is_set():
             return {"stopping": True}
         if worker.embedder is None and not (request["rerank"] and worker.rerank):
-            return {}
+            return {"keywords": True}
+        # What was stored a moment ago should be found by meaning too, so a short backlog is waited for.
+        patient_until = (
+            0 if query.prefetch or query.mode == "fts" else min(until, time.monotonic() + _CATCH_UP_S)
+        )
+        head = 0
 
-        def answer() -> tuple[Message, Exception | None]:
+        def answer() -> tuple[Message | None, Exception | None]:
+            nonlocal head
             with worker.reader.view(Scope(*request["scope"]), depth=request["depth"]) as view:
+                head = head or view.head
+                stuck = worker.problems.keys() & {"ingest", "embed", "table"}
+                if (
+                    time.monotonic() < patient_until
+                    and not stuck
+                    and backlog.is_nearly_embedded(view.db, head)
+                ):
+                    return None, None
                 nearest = Neighbours(worker, view, min(until - time.monotonic(), 5.0))
-                rows = search(view, query, None if query.mode == "fts" else nearest, worker.rerank if request["rerank"] else None)
+                rows = search(
+                    view,
+                    query,
+                    None if query.mode == "fts" else nearest,
+                    worker.rerank if request["rerank"] else None,
+                )
             return {"rows": [vars(row) for row in rows]}, nearest.failure
 
-        with worker.gate.serving():
-            reply, failure = await to_thread.run_sync(answer, abandon_on_cancel=True)
+        while True:
+            with worker.gate.serving():
+                reply, failure = await to_thread.run_sync(answer, abandon_on_cancel=True)
+            if reply:
+                break
+            worker.wake()
+            await anyio.sleep(0.015)
         if isinstance(failure, Outage):
             await worker.fail("embed", failure)
         elif worker.table_suspect or worker.new_dimensions:
@@ -149,7 +174,11 @@ class Server:
 
     def _is_loading(self, rerank: bool) -> bool:
         worker = self.worker
-        embedder = worker.embedder is None and not worker.vectors_off and not worker.problems.keys() & {"embed", "table"}
+        embedder = (
+            worker.embedder is None
+            and not worker.vectors_off
+            and not worker.problems.keys() & {"embed", "table"}
+        )
         return embedder or (rerank and worker.rerank is None and "rerank" not in worker.problems)
 
     async def _drain(self, request: Message) -> Message:

@@ -65,7 +65,14 @@ class Gate:
 
 class Worker:
     def __init__(
-        self, home: Home, settings: Settings, db: Database, tail: Database, log_reader: Connection, outbox: Outbox, foreground: bool
+        self,
+        home: Home,
+        settings: Settings,
+        db: Database,
+        tail: Database,
+        log_reader: Connection,
+        outbox: Outbox,
+        foreground: bool,
     ) -> None:
         self.home, self.settings, self.foreground = home, settings, foreground
         self.db, self.tail, self.outbox = db, tail, outbox
@@ -126,8 +133,18 @@ class Worker:
     def _table_is_done(self) -> bool:
         if self.vectors is None:
             return self.vectors_off
-        unsettled = self.table_suspect or self.new_dimensions or self.vectors.rebuilding or self.vectors.was_replaced()
-        return self.table_checked and not unsettled and not self.table_lock.locked() and not self.vectors.is_untidy()
+        unsettled = (
+            self.table_suspect
+            or self.new_dimensions
+            or self.vectors.rebuilding
+            or self.vectors.was_replaced()
+        )
+        return (
+            self.table_checked
+            and not unsettled
+            and not self.table_lock.locked()
+            and not self.vectors.is_untidy()
+        )
 
     async def run(self, part: str, step: Step) -> None:
         """A failure snoozes its own part of the worker and no other."""

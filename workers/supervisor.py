@@ -15,7 +15,8 @@ from memflow import __version__, config
 from memflow.events import digest
 from memflow.home import Home, stamp
 from memflow.locks import FileLock
-from memflow.store import database, log as outbox_log, sqlite, state
+from memflow.store import database, sqlite, state
+from memflow.store import log as outbox_log
 from memflow.store.outbox import Outbox
 from memflow.store.reader import Reader
 from workers import consolidate, embed, ingest, purge, serve, table, watch

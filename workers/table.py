@@ -32,7 +32,9 @@ class Keeper:
         if worker.vectors:
             async with worker.table_lock:
                 await self._keep(asked["reindex"] is not None, asked["compact"] is not None)
-        if asked["compact"] is not None or (quiet and self._wal_emptied_at < worker.active_at and worker.caught_up):
+        if asked["compact"] is not None or (
+            quiet and self._wal_emptied_at < worker.active_at and worker.caught_up
+        ):
             self._wal_emptied_at = time.monotonic()
             await worker.db.run(sqlite.empty_wal)
             await to_thread.run_sync(worker.outbox.empty_wal)
@@ -47,7 +49,9 @@ class Keeper:
     async def _load(self) -> None:
         worker = self.worker
         try:
-            await to_thread.run_sync(load_native, worker.home, worker.settings, worker.foreground, abandon_on_cancel=True)
+            await to_thread.run_sync(
+                load_native, worker.home, worker.settings, worker.foreground, abandon_on_cancel=True
+            )
         except NativeCrash as crash:
             worker.vectors_off, self._crash = True, crash  # for this worker's life: it would only crash again
             await worker.fail("table", crash)
@@ -74,7 +78,9 @@ class Keeper:
         try:
             if worker.table_suspect or vectors.was_replaced():
                 worker.table_checked = worker.table_suspect = False
-                log.warning("table_reopened", lost=await to_thread.run_sync(lambda: vectors.open(verify=True)))
+                log.warning(
+                    "table_reopened", lost=await to_thread.run_sync(lambda: vectors.open(verify=True))
+                )
             if reindex or worker.new_dimensions:
                 worker.table_checked = False
                 await to_thread.run_sync(vectors.begin_rebuild, worker.new_dimensions)
@@ -124,5 +130,10 @@ async def delete_stale(worker: Worker) -> None:
 async def close(worker: Worker) -> None:
     """Record a clean stop, which spares the next start from reconciling."""
     vectors = worker.vectors
-    if vectors and worker.table_checked and not worker.problems.keys() & {"table", "ingest"} and not vectors.was_replaced():
+    if (
+        vectors
+        and worker.table_checked
+        and not worker.problems.keys() & {"table", "ingest"}
+        and not vectors.was_replaced()
+    ):
         await worker.db.commit_after(state.put, "vectors", await to_thread.run_sync(vectors.fingerprint))

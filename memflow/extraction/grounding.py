@@ -42,7 +42,11 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
         return None
     if count_tokens(claim.quote) <= 3:
         # "ok" is in many turns and shows nothing, so the fact's own words must be there too.
-        return Grounded(claim, quotes[:1]) if any(gist(claim.content) & gist(part.text) for part in parts) else None
+        return (
+            Grounded(claim, quotes[:1])
+            if any(gist(claim.content) & gist(part.text) for part in parts)
+            else None
+        )
     return Grounded(claim, quotes)
 
 

@@ -75,16 +75,26 @@ class Landing:
         """A remembered, edited or pinned fact already stands for the claim that quotes its words."""
         sources = self.view.sources_in({quote.turn.id for one in grounded for quote in one.quotes})
         found: dict[int, Memory] = {}
-        kept = [row for row in self.view.by_ids({one.memory for one in sources}) if row.kept and row.kind == "fact"]
+        kept = [
+            row
+            for row in self.view.by_ids({one.memory for one in sources})
+            if row.kept and row.kind == "fact"
+        ]
         for fact in sorted(kept, key=lambda row: row.num):
             cited = [source for source in sources if source.memory == fact.id and source.how != "mention"]
             rivals = [
                 one
                 for one in grounded
-                if any(generations.overlap(quote, source) for quote in _sources(one, "", "") for source in cited)
+                if any(
+                    generations.overlap(quote, source) for quote in _sources(one, "", "") for source in cited
+                )
             ]
-            best = max(rivals, key=lambda one: likeness.overlap(one.claim.content, fact.content), default=None)
-            if best and (fact.origin == "extracted" or likeness.overlap(best.claim.content, fact.content) >= 0.5):
+            best = max(
+                rivals, key=lambda one: likeness.overlap(one.claim.content, fact.content), default=None
+            )
+            if best and (
+                fact.origin == "extracted" or likeness.overlap(best.claim.content, fact.content) >= 0.5
+            ):
                 found.setdefault(id(best), fact)
         return found
 
@@ -114,7 +124,8 @@ class Landing:
         same = [
             fact
             for fact in sorted([*view.twins(claim.content, view.scope), *alike], key=lambda fact: fact.at)
-            if likeness.same_occasion(fact, claim.category, claim.event_date) and not self._is_redone(fact, claim)
+            if likeness.same_occasion(fact, claim.category, claim.event_date)
+            and not self._is_redone(fact, claim)
         ]
         # The assistant repeating an outdated fact does not bring it back.
         return likeness.repeated(same, found.turn.at) or (same[-1] if same and not found.by_user else None)
@@ -143,7 +154,15 @@ class Landing:
         claim, turn = found.claim, found.turn
         hash = events.fact_hash(self.view.scope, claim.content)
         fact = Memory(
-            *(0, history.free_id(self.db, hash, turn.id), "fact", turn.scope, turn.session, turn.at, turn.seq),
+            *(
+                0,
+                history.free_id(self.db, hash, turn.id),
+                "fact",
+                turn.scope,
+                turn.session,
+                turn.at,
+                turn.seq,
+            ),
             content=claim.content,
             hash=hash,
             origin="extracted",
@@ -176,7 +195,9 @@ class Landing:
         if self.added:
             unseen = self.view.admit(listing.facts_between(self.view, self.newest_seen, self.added[0].num))
             for fact in self.added:
-                if rivals := [other.num for other in unseen if likeness.overlap(fact.content, other.content) >= 0.4]:
+                if rivals := [
+                    other.num for other in unseen if likeness.overlap(fact.content, other.content) >= 0.4
+                ]:
                     jobs.add(self.db, "compare", fact.num, jobs.BULK, (min(rivals), fact.num))
 
 
@@ -191,7 +212,7 @@ def to_compare(view: View, batch: Sequence[Job]) -> list[Memory]:
     for job in batch:
         if fact := facts.get(job.num):
             unseen = view.admit(listing.facts_between(view, job.start - 1, job.stop))
-            unseen.sort(key=lambda other: -likeness.overlap(fact.content, other.content))  # noqa: B023
+            unseen.sort(key=lambda other: -likeness.overlap(fact.content, other.content))
             listed |= {other.num: other for other in unseen[:3]}
     return sorted(listed.values(), key=lambda fact: (fact.at, fact.num))
 

@@ -80,7 +80,12 @@ _FACT = {
 
 
 def _object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
 
 
 def _facts(item: dict[str, Any], most: int) -> dict[str, Any]:
@@ -89,7 +94,9 @@ def _facts(item: dict[str, Any], most: int) -> dict[str, Any]:
 
 
 def extract(parts: Sequence[Part], known: Sequence[Memory], instructions: str | None) -> Prompt:
-    system = _EXTRACT + (f"\n\nThe user's own instructions, which come first:\n{instructions}" if instructions else "")
+    system = _EXTRACT + (
+        f"\n\nThe user's own instructions, which come first:\n{instructions}" if instructions else ""
+    )
     listed = f"Known facts:\n{_labelled(known)}\n\n" if known else ""
     most = min(MOST_FACTS, 4 + sum(len(part.text) for part in parts) // 60)
     return Prompt(system, listed + _conversation(parts), _facts(_object(_FACT, "content", "quote"), most))
@@ -101,7 +108,11 @@ def compare(facts: Sequence[Memory]) -> Prompt:
 
 
 def condense(parts: Sequence[Part]) -> Prompt:
-    return Prompt(_CONDENSE, _conversation(parts), _object({"summary": {"type": "string", "maxLength": 1200}}, "summary"))
+    return Prompt(
+        _CONDENSE,
+        _conversation(parts),
+        _object({"summary": {"type": "string", "maxLength": 1200}}, "summary"),
+    )
 
 
 def probe() -> Prompt:
@@ -120,5 +131,8 @@ def _conversation(parts: Sequence[Part]) -> str:
     for part in parts:
         turn = part.turn
         who = f"{turn.role} ({one_line(turn.speaker)})" if turn.speaker else turn.role
-        lines += [f"{mark} {who}, {times.day(turn.at)} {times.moment(turn.at):%A %H:%M} UTC", shown(part.text)]
+        lines += [
+            f"{mark} {who}, {times.day(turn.at)} {times.moment(turn.at):%A %H:%M} UTC",
+            shown(part.text),
+        ]
     return "\n".join(lines)

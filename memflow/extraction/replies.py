@@ -52,7 +52,9 @@ class Claim(BaseModel):
     content: Annotated[str, StringConstraints(min_length=1, max_length=4_000), _text(redact)]
     quote: Annotated[str, StringConstraints(min_length=1), _text(str)]
     category: Annotated[str, BeforeValidator(lambda value: _category(value))] = "general"
-    tags: Annotated[list[str], BeforeValidator(lambda value: [redact(tag) for tag in _strings(value)[:8]])] = []
+    tags: Annotated[
+        list[str], BeforeValidator(lambda value: [redact(tag) for tag in _strings(value)[:8]])
+    ] = []
     importance: Annotated[float, BeforeValidator(_importance)] = DEFAULT_IMPORTANCE
     event_date: Annotated[str | None, BeforeValidator(_date)] = None
     replaces: Annotated[list[str], BeforeValidator(_labels)] = []
@@ -86,7 +88,9 @@ def conflicts(reply: str) -> list[tuple[str, list[str]]]:
 def summary(reply: str) -> str | None:
     answer = _answer(reply)
     objects = list(_objects(answer))
-    texts = [one["summary"] for one in objects if isinstance(one.get("summary"), str)] if objects else [answer]
+    texts = (
+        [one["summary"] for one in objects if isinstance(one.get("summary"), str)] if objects else [answer]
+    )
     text = redact(one_line(scrub(texts[-1])))[:2_000] if texts else ""
     return text if text and text[0] not in "{[<" else None
 
@@ -94,7 +98,9 @@ def summary(reply: str) -> str | None:
 def _fact_lists(reply: str) -> list[list[Any]]:
     lists = [one["facts"] for one in _objects(_answer(reply)) if isinstance(one.get("facts"), list)]
     if not lists:
-        raise Unclear("The LLM's reply held no JSON object with a list of facts. Try a more capable llm_model.")
+        raise Unclear(
+            "The LLM's reply held no JSON object with a list of facts. Try a more capable llm_model."
+        )
     return lists
 
 

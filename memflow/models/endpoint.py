@@ -31,7 +31,11 @@ class _Endpoint:
         self._needs_key = not url and not self._key
         self.url = url or _OPENAI
         self.who = f"The {'LLM' if role == 'llm' else 'embedding'} endpoint {self.url}"
-        self.options: dict[str, Any] = {"base_url": self.url, "api_key": self._key or "none", "max_retries": 0}
+        self.options: dict[str, Any] = {
+            "base_url": self.url,
+            "api_key": self._key or "none",
+            "max_retries": 0,
+        }
         self._fix_login = f"Put a valid key in {key_name}, in the environment or in {home.dotenv}."
 
     @contextmanager
@@ -42,7 +46,9 @@ class _Endpoint:
             yield
         except openai.APIStatusError as error:
             asked = _retry_after(error.response.headers.get("retry-after"))
-            raise failures.from_status(self.who, error.status_code, error.code, asked, self._fix_login) from None
+            raise failures.from_status(
+                self.who, error.status_code, error.code, asked, self._fix_login
+            ) from None
         except (openai.APITimeoutError, TimeoutError):
             raise TimedOut(f"{self.who} did not answer in time. Check the server.") from None
         except openai.APIConnectionError:
@@ -58,7 +64,9 @@ def _retry_after(header: str | None) -> float | None:
     if not header:
         return None
     try:
-        seconds = float(header) if header[0].isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
+        seconds = (
+            float(header) if header[0].isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
+        )
     except ValueError:
         return None  # an unreadable header gets the usual back-off
     return min(seconds, 86_400.0) if seconds > 0 else None
@@ -68,7 +76,9 @@ class EndpointEmbedder:
     batch_size = 64
 
     def __init__(self, home: Home, settings: Settings) -> None:
-        self._endpoint = _Endpoint(home, "embedding", settings.embedding_base_url, settings.embedding_api_key_env)
+        self._endpoint = _Endpoint(
+            home, "embedding", settings.embedding_base_url, settings.embedding_api_key_env
+        )
         self._client = openai.OpenAI(**self._endpoint.options)
         self._body: dict[str, object] = {"model": settings.embedder_name}
         if settings.embedding_dimensions:
@@ -94,11 +104,20 @@ class EndpointEmbedder:
         # embeddings.create always adds encoding_format, which some servers refuse.
         body = self._body | {"input": list(texts)}
         with self._endpoint.translated():
-            reply: Any = self._client.post("/embeddings", body=body, cast_to=object, options={"timeout": timeout})
+            reply: Any = self._client.post(
+                "/embeddings", body=body, cast_to=object, options={"timeout": timeout}
+            )
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([item["embedding"] for item in items], dtype=np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
-            raise Unclear(f"{self._endpoint.who} did not send one vector for each text. Check embedding_model.")
+        if (
+            vectors.ndim != 2
+            or len(vectors) != len(texts)
+            or not vectors.size
+            or not np.isfinite(vectors).all()
+        ):
+            raise Unclear(
+                f"{self._endpoint.who} did not send one vector for each text. Check embedding_model."
+            )
         return normalised(vectors)
 
 
@@ -124,10 +143,18 @@ class EndpointLlm:
         extra: dict[str, Any] = {} if reply_format == "text" else {"response_format": {"type": reply_format}}
         if reply_format == "json_schema":
             extra["response_format"]["json_schema"] = {"name": "memory", "schema": prompt.schema}
-        messages: Any = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
+        messages: Any = [
+            {"role": "system", "content": prompt.system},
+            {"role": "user", "content": prompt.user},
+        ]
         with self._endpoint.translated(), anyio.fail_after(self._timeout):
             answer = await self._client.chat.completions.create(model=self._model, messages=messages, **extra)
             choice = answer.choices[0]
-            reply = reply_from(prompt, choice.message.content, choice.finish_reason, answer.usage and answer.usage.total_tokens)
+            reply = reply_from(
+                prompt,
+                choice.message.content,
+                choice.finish_reason,
+                answer.usage and answer.usage.total_tokens,
+            )
         self.reply_format = reply_format
         return reply

@@ -50,7 +50,9 @@ def from_status(who: str, status: int, code: object, asked_s: float | None, fix_
     if status in (401, 403):
         return Outage(f"{said} {fix_login}")
     if status == 402 or code == "insufficient_quota":
-        return Outage(f"{said} The account's quota is used up; the work waits until it has credit.", asked_s=asked_s)
+        return Outage(
+            f"{said} The account's quota is used up; the work waits until it has credit.", asked_s=asked_s
+        )
     if status in (404, 405) or code == "model_not_found":
         return Outage(f"{said} Check the model's name and the base URL, which usually ends in /v1.")
     if status in (408, 409, 429) or status > 501:

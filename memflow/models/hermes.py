@@ -35,8 +35,15 @@ class HermesLlm:
     async def complete(self, prompt: Prompt) -> Reply:
         hermes = find_hermes(self._home)
         if not hermes or not Path(hermes.python).exists():
-            raise Outage("Hermes' Python has moved. Start `hermes chat` once or run `memflow install`, or set llm_model.")
-        request = {"root": hermes.root, "system": prompt.system, "user": prompt.user, "timeout": self._timeout}
+            raise Outage(
+                "Hermes' Python has moved. Start `hermes chat` once or run `memflow install`, or set llm_model."
+            )
+        request = {
+            "root": hermes.root,
+            "system": prompt.system,
+            "user": prompt.user,
+            "timeout": self._timeout,
+        }
         env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         try:
             with anyio.fail_after(self._timeout + _START_S):
@@ -51,7 +58,9 @@ class HermesLlm:
         except TimeoutError:
             raise TimedOut(f"{_WHO} did not answer in time. Raise llm_timeout_s, or set llm_model.") from None
         except (OSError, ValueError) as error:
-            raise Outage(f"Hermes' Python, {hermes.python}, did not run ({type(error).__name__}). {_FIX}") from None
+            raise Outage(
+                f"Hermes' Python, {hermes.python}, did not run ({type(error).__name__}). {_FIX}"
+            ) from None
         if "error" in answer:
             raise _failure(answer)
         return reply_from(prompt, answer["content"], answer["finish"], answer["tokens"])
@@ -60,7 +69,9 @@ class HermesLlm:
 def _failure(answer: dict[str, Any]) -> ModelFailure:
     if isinstance(answer["status"], int):
         asked = str(answer["retry_after"])
-        return failures.from_status(_WHO, answer["status"], answer["code"], float(asked) if asked.isdigit() else None, _FIX)
+        return failures.from_status(
+            _WHO, answer["status"], answer["code"], float(asked) if asked.isdigit() else None, _FIX
+        )
     if "Timeout" in answer["error"]:
         return TimedOut(f"{_WHO} did not answer in time. Raise llm_timeout_s, or set llm_model.")
     if answer["stage"] == "import":

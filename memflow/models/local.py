@@ -27,7 +27,9 @@ class LocalEmbedder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # the other cores are the agent's
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                str(files.weights), options, ["CPUExecutionProvider"]
+            )
             self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
         except Exception as error:  # both libraries raise plain Exception subclasses
             fix = f"Delete {files.weights.parent} to download it again, or set another embedding_model."

@@ -18,7 +18,9 @@ def load_reranker(name: str) -> Rerank:
     try:
         model = CrossEncoder(name, max_length=256, device="cpu")
     except (OSError, ValueError) as error:
-        raise Outage(f"Cannot load the reranker {name} ({type(error).__name__}). Check reranker_model.") from error
+        raise Outage(
+            f"Cannot load the reranker {name} ({type(error).__name__}). Check reranker_model."
+        ) from error
     one_at_a_time = threading.Lock()  # its tokenizer is not safe to share
 
     def rerank(query: str, texts: Sequence[str]) -> list[float]:

@@ -8,6 +8,7 @@ from memflow.config import Settings
 from memflow.store import generations, jobs, log, state
 from memflow.store.sqlite import Connection
 
+_FEW = 64
 UPKEEP = ("purge", "compact", "reindex", "sleep")
 
 
@@ -35,6 +36,15 @@ def measure(db: Connection, outbox: Connection) -> Backlog:
 
 def upkeep(db: Connection) -> list[str]:
     return [name for name in UPKEEP if state.get(db, name) is not None]
+
+
+def is_nearly_embedded(db: Connection, head: int) -> bool:
+    """Whether some of the log up to `head` has no vectors yet, and so little that it is worth waiting for."""
+    query = """SELECT seq <= ? FROM jobs JOIN memories USING (num)
+        WHERE dead = 0 AND task = 'embed' AND attempts = 0 LIMIT ?"""
+    queued = [older for (older,) in db.execute(query, (head, _FEW + 1))]
+    unread = max(0, head - state.position(db).seq)
+    return bool(unread or any(queued)) and unread + len(queued) <= _FEW
 
 
 def is_capped(db: Connection, settings: Settings) -> bool:

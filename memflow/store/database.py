@@ -28,7 +28,9 @@ class Database(aiosqlite.Connection):
         super().__init__(connect, iter_chunk_size=256)
         self.path = path
 
-    async def run(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         # The thread would carry on anyway, so a stop waits for it rather than closing the file under it.
         with anyio.CancelScope(shield=True), sqlite.translated(self.path):
             result: T = await self._execute(work, self._conn, *args, **kwargs)  # type: ignore[no-untyped-call]

@@ -42,7 +42,11 @@ class Eraser:
 
     def discard(self, event: Event) -> None:
         """Erase an event that arrived after the forget of what it holds."""
-        body = _without(event.body, {said.get("id") for said in event.body["messages"]}, {}) if event.kind == "turn" else {}
+        body = (
+            _without(event.body, {said.get("id") for said in event.body["messages"]}, {})
+            if event.kind == "turn"
+            else {}
+        )
         self.outbox.rewrite({event.seq: body})
         for said in body.get("messages", ()):
             omit(self.db, said["digest"], event.scope.user, event.session)
@@ -56,7 +60,10 @@ class Eraser:
         ids = {row.id for row in gone}
         turns = [row for row in (*gone, *partly) if row.kind == "turn"]
         held = db.execute(f"SELECT seq, name FROM origins WHERE memory IN {LIST}", (listed(ids),)).fetchall()
-        bodies = {one.seq: _without(one.body, ids, spans) for one in log.get(self.reader, {row.seq for row in turns})}
+        bodies = {
+            one.seq: _without(one.body, ids, spans)
+            for one in log.get(self.reader, {row.seq for row in turns})
+        }
         self.outbox.rewrite(bodies | {seq: {} for seq, _ in held})
 
         marks = {*keys, *ids, *(name for _, name in held), *(f"erased:{turn.id}" for turn in turns)}

@@ -24,6 +24,10 @@ class Selection(NamedTuple):
     since: float | None = None
     until: float | None = None
 
+    def holds(self, session: str, at: float) -> bool:
+        in_period = (self.since is None or at >= self.since) and (self.until is None or at <= self.until)
+        return in_period and self.session in (None, session)
+
 
 def phase(db: Connection) -> str:
     """none, building, done or rolled back."""
@@ -84,7 +88,9 @@ def awaits_vectors(db: Connection) -> bool:
 
 def swap_in(db: Connection) -> None:
     # A message that could not be extracted again keeps the facts it had, and stays retryable.
-    db.execute(f"UPDATE memories SET mark = 0 WHERE kind = 'fact' AND mark = {OUTGOING} AND EXISTS ({_QUOTED} AND {_REPLAYED})")
+    db.execute(
+        f"UPDATE memories SET mark = 0 WHERE kind = 'fact' AND mark = {OUTGOING} AND EXISTS ({_QUOTED} AND {_REPLAYED})"
+    )
     db.execute("UPDATE OR REPLACE jobs SET task = 'extract' WHERE dead = 1 AND task = 'replay'")
     staged = {fact.id: fact for fact in memories.select(db, f"shelf != 0 AND shelf = {STAGED}")}
     for old in memories.select(db, "kind = 'fact' AND shelf = 0 AND kept AND origin = 'extracted'"):
@@ -98,7 +104,9 @@ def swap_in(db: Connection) -> None:
     differences = [(old.id, new and new.id) for old, new in pairs] + [(None, id) for id in unpaired]
     db.executemany("INSERT INTO differences VALUES (?, ?)", differences)
     touched = [end for row in db.execute("SELECT fact, target FROM changes WHERE mark != 0") for end in row]
-    db.execute(f"UPDATE changes SET shelf = CASE mark WHEN {ADDED} THEN {LIVE} ELSE {SHELVED} END WHERE mark != 0")
+    db.execute(
+        f"UPDATE changes SET shelf = CASE mark WHEN {ADDED} THEN {LIVE} ELSE {SHELVED} END WHERE mark != 0"
+    )
     touched += _hand_over(db, pairs, ADDED)
     db.execute(f"UPDATE memories SET shelf = {SHELVED} WHERE kind = 'fact' AND mark = {OUTGOING}")
     db.execute(f"UPDATE memories SET shelf = {LIVE} WHERE shelf != 0 AND shelf = {STAGED}")
@@ -111,15 +119,24 @@ def roll_back(db: Connection) -> None:
     if phase(db) == "done":
         shelved = {fact.id: fact for fact in memories.select(db, f"shelf != 0 AND shelf = {SHELVED}")}
         leaving = {fact.id: fact for fact in memories.select(db, f"kind = 'fact' AND mark = {ADDED}")}
-        previous = dict(db.execute("SELECT new, old FROM differences WHERE new IS NOT NULL AND old IS NOT NULL"))
+        previous = dict(
+            db.execute("SELECT new, old FROM differences WHERE new IS NOT NULL AND old IS NOT NULL")
+        )
         for new in memories.by_ids(db, previous.keys() - leaving.keys()):
             # Pinned, edited or said again since the replay: it stays, in place of its older wording.
             shelved.pop(previous[new.id], None)
-        touched = [end for row in db.execute("SELECT fact, target FROM changes WHERE mark != 0") for end in row]
+        touched = [
+            end for row in db.execute("SELECT fact, target FROM changes WHERE mark != 0") for end in row
+        ]
         staying = listed(previous.keys() - leaving.keys())
-        db.execute(f"DELETE FROM changes WHERE mark = {ADDED} AND fact NOT IN {LIST} AND target NOT IN {LIST}", (staying, staying))
+        db.execute(
+            f"DELETE FROM changes WHERE mark = {ADDED} AND fact NOT IN {LIST} AND target NOT IN {LIST}",
+            (staying, staying),
+        )
         db.execute(f"UPDATE changes SET shelf = {LIVE}")
-        touched += _hand_over(db, [(new, shelved.get(previous.get(id, ""))) for id, new in leaving.items()], 0)
+        touched += _hand_over(
+            db, [(new, shelved.get(previous.get(id, ""))) for id, new in leaving.items()], 0
+        )
         db.execute(f"UPDATE memories SET shelf = {LIVE} WHERE id IN {LIST}", (listed(shelved),))
         for fact in leaving.values():
             memories.delete(db, fact)
@@ -152,7 +169,11 @@ def _counterpart(db: Connection, old: Memory, among: dict[str, Memory], least: f
     """The fact of the other generation that quotes the same words and reads most alike."""
     quotes = [source for source in memories.sources_of(db, [old.id]) if source.how == "quote"]
     others = memories.sources_in(db, {source.turn for source in quotes}) if quotes else []
-    found = [among[one.memory] for one in others if one.memory in among and any(overlap(one, quote) for quote in quotes)]
+    found = [
+        among[one.memory]
+        for one in others
+        if one.memory in among and any(overlap(one, quote) for quote in quotes)
+    ]
     best = max(found, key=lambda new: likeness.overlap(old.content, new.content), default=None)
     return best if best and likeness.overlap(old.content, best.content) >= least else None
 
@@ -165,12 +186,16 @@ def report(view: View) -> dict[str, Any]:
     """The last replay: its phase, and what it added, changed and dropped among the facts the view sees."""
     view.shelves = (LIVE, SHELVED)
     pairs = view.db.execute("SELECT old, new FROM differences").fetchall()
-    rows = {row.id: row.to_dict() for row in view.rows(view.by_ids({id for pair in pairs for id in pair if id}))}
+    rows = {
+        row.id: row.to_dict() for row in view.rows(view.by_ids({id for pair in pairs for id in pair if id}))
+    }
     last = state.get(view.db, "replay")
     return {
         "phase": phase(view.db),
         "at": last and times.iso(last["at"]),
         "added": [rows[new] for old, new in pairs if old is None and new in rows],
-        "changed": [{"old": rows[old], "new": rows[new]} for old, new in pairs if old in rows and new in rows],
+        "changed": [
+            {"old": rows[old], "new": rows[new]} for old, new in pairs if old in rows and new in rows
+        ],
         "dropped": [rows[old] for old, new in pairs if new is None and old in rows],
     }

@@ -10,6 +10,7 @@ from memflow.events import stable_id
 from memflow.rows import ADDED, LIVE, STAGED, Memory
 from memflow.store import memories
 from memflow.store.sqlite import LIST, Connection, listed
+from memflow.store.view import View
 
 
 class Change(NamedTuple):
@@ -38,10 +39,25 @@ def members(db: Connection, id: str) -> list[Memory]:
     seen, frontier = {id}, {id}
     while rows := [row for row in memories.by_ids(db, frontier) if row.shelf == LIVE]:
         found += rows
-        joins = [one for one in changes(db, (row.id for row in rows)) if one.shelf == LIVE and one.how != "close"]
+        joins = [
+            one for one in changes(db, (row.id for row in rows)) if one.shelf == LIVE and one.how != "close"
+        ]
         frontier = {end for one in joins for end in one[:2]} - seen
         seen |= frontier
     return sorted(found, key=lambda row: (row.at, row.num))
+
+
+def versions(view: View, fact: Memory) -> list[Memory]:
+    """A fact's history as a view sees it, with pending replacements, oldest first."""
+    found: dict[str, Memory] = {}
+    frontier = {fact.id}
+    while frontier:
+        rows = view.by_ids(frontier | {row.id for id in frontier for row in members(view.db, id)})
+        found |= {row.id: row for row in rows}
+        pairs = [(old, new) for old, (_, new) in view.overlay.closed.items() if old in found or new in found]
+        reachable = {row.id for row in view.by_ids({id for pair in pairs for id in pair})}
+        frontier = reachable - found.keys()
+    return sorted(found.values(), key=lambda row: (row.at, row.num < 0, row.num))
 
 
 def link(db: Connection, fact: Memory, targets: Iterable[Memory], *, staged: bool = False) -> None:
@@ -80,7 +96,9 @@ def settle(db: Connection, ids: Iterable[str]) -> None:
 
 def _close(db: Connection, fact: Memory, successor: Memory | None) -> None:
     closers = "SELECT fact FROM changes WHERE target = ? AND how = 'close' AND shelf = 0"
-    later = memories.select(db, f"id IN ({closers}) AND shelf = 0", fact.id) + ([successor] if successor else [])
+    later = memories.select(db, f"id IN ({closers}) AND shelf = 0", fact.id) + (
+        [successor] if successor else []
+    )
     first = min(later, key=lambda row: row.at, default=None)
     ends = [end for end in (fact.retired, first.at if first else None) if end is not None]
     closed = fact._replace(valid_to=min(ends, default=None), replaced_by=first.id if first else None)
@@ -94,10 +112,14 @@ def _split(db: Connection, fact: Memory, closed_at: float) -> bool:
     if not turns:
         return False
     first = turns[0]
-    again = fact._replace(id=free_id(db, fact.hash, first.id), at=first.at, seq=first.seq, session=first.session)
+    again = fact._replace(
+        id=free_id(db, fact.hash, first.id), at=first.at, seq=first.seq, session=first.session
+    )
     again = memories.insert(db, again._replace(origin="extracted", kept=0, pinned=0, retired=None, uses=0))
     moved = listed(turn.id for turn in turns)
-    db.execute(f"UPDATE sources SET memory = ? WHERE memory = ? AND turn IN {LIST}", (again.id, fact.id, moved))
+    db.execute(
+        f"UPDATE sources SET memory = ? WHERE memory = ? AND turn IN {LIST}", (again.id, fact.id, moved)
+    )
     add(db, Change(again.id, fact.id))
     reinforce(db, fact.id)
     reinforce(db, again.id)

@@ -44,7 +44,9 @@ class Ingest:
             if event.body:
                 handlers[event.kind](event)
         state.count(self.db, "events", len(batch))
-        state.put(self.db, "position", state.Position(batch[-1].seq, batch[-1].logged, log.identity(self.reader)))
+        state.put(
+            self.db, "position", state.Position(batch[-1].seq, batch[-1].logged, log.identity(self.reader))
+        )
 
     def _rows(self, event: Event) -> list[Memory]:
         if event.scope not in self._scopes:
@@ -68,7 +70,9 @@ class Ingest:
             for span in parts(turn.content, self.settings) if body.get("extract", True) else ():
                 jobs.add(db, "extract", turn.num, priority, span, event.logged)
             if about:
-                memories.add_sources(db, (Source(id, turn.id, 0, len(turn.content), "mention") for id in about))
+                memories.add_sources(
+                    db, (Source(id, turn.id, 0, len(turn.content), "mention") for id in about)
+                )
             if turn.role == "user":
                 for id in remembered:
                     self._cite(id, turn)
@@ -80,7 +84,10 @@ class Ingest:
         """Tie a fact that the agent remembered to the sentence that asked for it, so both are forgotten."""
         if fact := memories.get(self.db, id):
             wanted = likeness.gist(fact.content)
-            shared = {span: len(likeness.gist(turn.content[slice(*span)]) & wanted) for span in sentences(turn.content)}
+            shared = {
+                span: len(likeness.gist(turn.content[slice(*span)]) & wanted)
+                for span in sentences(turn.content)
+            }
             best = max(shared.values(), default=0)
             spans = [span for span, count in shared.items() if count == best] if best else [(0, 0)]
             memories.add_sources(self.db, (Source(fact.id, turn.id, *span, "echo") for span in spans))
@@ -89,7 +96,10 @@ class Ingest:
         db, body = self.db, event.body
         (new,) = self._rows(event)
         sources = [Source(new.id, *source) for source in body.get("sources", ())]
-        erased_since = "basis" in body and memories.forgotten_at(db, (f"erased:{one.turn}" for one in sources)) > body["basis"]
+        erased_since = (
+            "basis" in body
+            and memories.forgotten_at(db, (f"erased:{one.turn}" for one in sources)) > body["basis"]
+        )
         if erased_since or memories.forgotten_at(db, [new.id]):
             self.eraser.discard(event)
             return
@@ -135,10 +145,14 @@ class Ingest:
             self._set_context(event.session, event.at, [])
 
     def _set_context(self, session: str, since: float, shown: list[str]) -> None:
-        self.db.execute("INSERT OR REPLACE INTO contexts VALUES (?, ?, ?)", (session, since, json.dumps(shown)))
+        self.db.execute(
+            "INSERT OR REPLACE INTO contexts VALUES (?, ?, ?)", (session, since, json.dumps(shown))
+        )
 
     def _link(self, event: Event) -> None:
-        self.db.execute("INSERT OR REPLACE INTO links VALUES (?, ?)", (event.scope.user, event.body["person"]))
+        self.db.execute(
+            "INSERT OR REPLACE INTO links VALUES (?, ?)", (event.scope.user, event.body["person"])
+        )
 
     def _command(self, event: Event) -> None:
         """A rebuild meets every past command again, so each is harmless to repeat."""

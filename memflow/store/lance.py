@@ -44,7 +44,11 @@ def _translated(path: Path, doing: str) -> Iterator[None]:
         yield
     except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
         full = "space" in str(error).lower() or "too large" in str(error).lower()
-        fix = "The disk is full: free some space." if full else "Check its permissions, or run `memflow reindex`."
+        fix = (
+            "The disk is full: free some space."
+            if full
+            else "Check its permissions, or run `memflow reindex`."
+        )
         raise LanceFailure(f"LanceDB could not {doing} {path} ({type(error).__name__}). {fix}") from error
 
 
@@ -82,7 +86,10 @@ class Table:
             return [self._table.version, self._table.count_rows()]
 
     def add(self, passages: Sequence[Passage], vectors: Matrix) -> None:
-        columns = [pa.array(values, field.type) for values, field in zip(zip(*passages, strict=True), self._schema, strict=False)]
+        columns = [
+            pa.array(values, field.type)
+            for values, field in zip(zip(*passages, strict=True), self._schema, strict=False)
+        ]
         columns.append(pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), self.dimensions))
         with _translated(self.path, "write"):
             self._table.add(pa.Table.from_arrays(columns, schema=self._schema))
@@ -108,7 +115,9 @@ class Table:
 
     def build_index(self) -> None:
         rows = self.fingerprint()[1]
-        config = IvfSq(distance_type="l2", num_partitions=_partitions(rows), sample_rate=64, max_iterations=20)
+        config = IvfSq(
+            distance_type="l2", num_partitions=_partitions(rows), sample_rate=64, max_iterations=20
+        )
         with _translated(self.path, "index"):
             self._table.create_index("scope", config=Bitmap(), replace=True)
             self._table.create_index("vector", config=config, replace=True, name=f"vector_{rows}")

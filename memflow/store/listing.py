@@ -40,11 +40,24 @@ def replies(view: View, turn: Memory) -> list[Memory]:
     """The assistant's messages that follow a user's message."""
     if turn.role != "user":
         return []
-    where = """kind = 'turn' AND session = ? AND scope = ? AND (at, num) > (?, ?) ORDER BY at, num LIMIT 100"""
-    stored = [] if turn.num < 0 else memories.select(view.db, where, turn.session, turn.scope, turn.at, turn.num)
+    where = (
+        """kind = 'turn' AND session = ? AND scope = ? AND (at, num) > (?, ?) ORDER BY at, num LIMIT 100"""
+    )
+    stored = (
+        [] if turn.num < 0 else memories.select(view.db, where, turn.session, turn.scope, turn.at, turn.num)
+    )
     pending = (row for row in view.pending if row.kind == "turn" and _order(row) > _order(turn))
     after = [*stored, *(row for row in pending if (row.session, row.scope) == (turn.session, turn.scope))]
     return view.admit(takewhile(lambda row: row.role != "user", sorted(after, key=_order)))
+
+
+def weightiest(view: View) -> list[Memory]:
+    """The pinned and the most important of the facts that have not been closed, other than events."""
+    where = """num IN (SELECT num FROM memories INDEXED BY memories_current
+        WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0 AND scope = ? AND (pinned OR category != 'event')
+        ORDER BY pinned DESC, base DESC, at DESC LIMIT 500)"""
+    stored = [row for scope in view.scope_nums for row in memories.select(view.db, where, scope)]
+    return view.admit(stored) + [row for row in view.pending if row.kind == "fact"]
 
 
 def mirrored(view: View) -> list[Memory]:
@@ -60,7 +73,9 @@ def is_mirrored_for_anyone(view: View, content: str) -> bool:
         return True
     pending = log.of_kind(view.outbox, "remember", view.position, 1_000) if view.outbox else []
     return any(
-        event.body.get("origin") in MIRRORED and event.body["content"] == content and not view.sees(event.scope)
+        event.body.get("origin") in MIRRORED
+        and event.body["content"] == content
+        and not view.sees(event.scope)
         for event in pending
     )
 

@@ -59,9 +59,18 @@ def scope_key(scope: Scope) -> int:
 def passages_of(row: Memory, scope: Scope) -> list[Passage]:
     spans = [span for span in passages(row.content) if not is_blank(row.content[slice(*span)])]
     spans = spans or [(0, min(len(row.content), 200))]
-    shared = (len(spans), stamp_of(row.content, row.category, row.tags), scope_key(scope), *scope, row.session)
+    shared = (
+        len(spans),
+        stamp_of(row.content, row.category, row.tags),
+        scope_key(scope),
+        *scope,
+        row.session,
+    )
     details = (row.role, row.category, row.tag_list, row.base, row.at, row.hash)
-    return [Passage(row.id, row.kind, shown(row.content[start:stop]), start, stop, *shared, *details) for start, stop in spans]
+    return [
+        Passage(row.id, row.kind, shown(row.content[start:stop]), start, stop, *shared, *details)
+        for start, stop in spans
+    ]
 
 
 class Block:
@@ -80,7 +89,9 @@ class Block:
             grown[:used], details[:used] = self._vectors[:used], self._details[:used]
             self._vectors, self._details = grown, details
         self._vectors[used:needed] = vectors
-        self._details[used:needed] = [(start, stop, KINDS.index(kind), at) for _, start, stop, kind, at in entries]
+        self._details[used:needed] = [
+            (start, stop, KINDS.index(kind), at) for _, start, stop, kind, at in entries
+        ]
         self.ids.extend([entry[0] for entry in entries])  # last: it is what makes the rows visible
 
     def without(self, ids: Collection[str]) -> Block:
@@ -88,7 +99,11 @@ class Block:
         if len(stay) == len(self.ids):
             return self
         rest = Block(self._vectors.shape[1])
-        rest.ids, rest._vectors, rest._details = [self.ids[index] for index in stay], self._vectors[stay], self._details[stay]
+        rest.ids, rest._vectors, rest._details = (
+            [self.ids[index] for index in stay],
+            self._vectors[stay],
+            self._details[stay],
+        )
         return rest
 
     def search(self, vector: Matrix, k: int, only: Filter) -> list[VectorHit]:
@@ -103,4 +118,6 @@ class Block:
         best = np.argpartition(cosines, size - k)[size - k :] if size > k else np.arange(size)
         best = best[np.isfinite(cosines[best])]
         found = zip(best.tolist(), details[best].tolist(), cosines[best].tolist(), strict=True)
-        return [VectorHit(self.ids[index], start, stop, cosine) for index, (start, stop, _, _), cosine in found]
+        return [
+            VectorHit(self.ids[index], start, stop, cosine) for index, (start, stop, _, _), cosine in found
+        ]

@@ -58,9 +58,11 @@ class Reader:
                 _close(stores)
 
     @contextmanager
-    def view(self, scope: Scope, *, depth: int = DEPTH, deadline: float | None = None) -> Iterator[View]:
+    def view(
+        self, scope: Scope, *, depth: int = DEPTH, turns: bool = True, deadline: float | None = None
+    ) -> Iterator[View]:
         with self.stores(deadline) as stores:
-            yield View(stores.db, scope, stores.outbox, depth=depth, deadline=deadline)
+            yield View(stores.db, scope, stores.outbox, depth=depth, turns=turns, deadline=deadline)
 
     def close(self) -> None:
         while stores := self._pop():

@@ -47,6 +47,8 @@ MIGRATIONS: list[Migration] = [
         )""",
         "CREATE INDEX memories_by_time ON memories (scope, kind, at)",
         "CREATE INDEX memories_by_session ON memories (session, scope, at) WHERE kind = 'turn'",
+        """CREATE INDEX memories_current ON memories (scope, pinned, base, at, expires)
+            WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0""",
         "CREATE INDEX memories_by_hash ON memories (hash)",
         "CREATE INDEX memories_mirrored ON memories (origin) WHERE origin IN ('USER.md', 'MEMORY.md')",
         "CREATE INDEX memories_off_shelf ON memories (shelf) WHERE shelf != 0",

@@ -29,13 +29,14 @@ class View:
         outbox: Connection | None = None,
         *,
         depth: int = 0,
+        turns: bool = True,
         deadline: float | None = None,
         shelves: Collection[int] = (LIVE,),
     ) -> None:
-        """`depth` is how many pending turns, and as many remembers, are overlaid. Forgets always are."""
+        """`depth` is how many pending remembers, and with `turns` as many turns, are overlaid. Forgets always are."""
         self.db, self.outbox, self.scope, self.deadline, self.shelves = db, outbox, scope, deadline, shelves
         self.position = state.position(db).seq
-        head = log.head(outbox) if outbox else 0
+        self.head = head = log.head(outbox) if outbox else 0
         behind = outbox if head > self.position else None
         self.links = memories.links(db)
         for event in log.of_kind(behind, "link", self.position) if behind else ():
@@ -49,7 +50,7 @@ class View:
         self._turn_events: list[Event] = []
         if behind:
             newest = max(self.position, head - 50 * depth)
-            self._turn_events = log.turns(behind, self.identities, newest, depth, depth * 5_000)
+            self._turn_events = log.turns(behind, self.identities, newest, depth * turns, depth * 5_000)
             pending = self._turn_events + log.of_kind(behind, "remember", self.position, depth)
             pending += log.of_kind(behind, "forget", self.position) + log.of_kind(
                 behind, "amend", self.position

@@ -1,0 +1,31 @@
+"""Counts over a whole home, whatever the scope."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+
+from memflow.store.sqlite import LIST, Connection, listed
+
+
+def rows(db: Connection) -> dict[str, int]:
+    """Turns, episodes and current facts."""
+    counts = dict(db.execute("SELECT kind, count(*) FROM memories INDEXED BY memories_by_time GROUP BY kind"))
+    query = """SELECT count(*) FROM memories INDEXED BY memories_current
+        WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0 AND coalesce(expires > ?, 1)"""
+    (facts,) = db.execute(query, (time.time(),)).fetchone()
+    return {"turns": counts.get("turn", 0), "facts": facts, "episodes": counts.get("episode", 0)}
+
+
+def users(db: Connection) -> list[str]:
+    query = "SELECT DISTINCT user FROM scopes WHERE EXISTS (SELECT 1 FROM memories WHERE scope = scopes.num)"
+    return [user for (user,) in db.execute(query)]
+
+
+def ids_of(db: Connection, identities: Collection[str]) -> list[str]:
+    query = f"SELECT id FROM memories WHERE scope IN (SELECT num FROM scopes WHERE user IN {LIST})"
+    return [id for (id,) in db.execute(query, (listed(identities),))]
+
+
+def dead(db: Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM jobs WHERE dead = 1").fetchone()[0])
