@@ -217,10 +217,20 @@ class Memflow(Upkeep):
         with self._handle.reader.view(self._scope, turns=False) as view:
             return profile.profile(view, self._handle.settings())
 
-    def preview_forget(self, query: str | None = None, *, id: str | None = None, limit: int = 10) -> Preview:
+    def preview_forget(
+        self,
+        query: str | None = None,
+        *,
+        id: str | None = None,
+        session_id: str | None = None,
+        limit: int = 10,
+    ) -> Preview:
         """What matches, history included, and what forgetting each would take with it. Changes nothing."""
-        if (query is None) == (id is None):
-            raise InputError("Give either a query or an id to preview.")
+        if [query, id, session_id].count(None) != 2:
+            raise InputError("Give one of query, id and session_id to preview.")
+        if session_id is not None:
+            with self._handle.reader.view(self._scope) as view:
+                return forgets.preview_session(view, limits.name("session_id", session_id))
         if query is None:
             candidates = [self.read(id or "")["memory"]]
         else:

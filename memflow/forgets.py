@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from memflow import events
+from memflow.errors import NotFound
 from memflow.events import Event
 from memflow.forgetting import Plan, session_roots
 from memflow.handle import Handle
@@ -40,6 +41,18 @@ def preview(view: View, candidates: Sequence[Row]) -> Preview:
     return {"candidates": [row for row in candidates if row.id in found], "effects": effects}
 
 
+def preview_session(view: View, session: str) -> Preview:
+    return {"candidates": view.rows(list(_session_plan(view, session).gone.values())), "effects": {}}
+
+
+def _session_plan(view: View, session: str) -> Plan:
+    if not (roots := session_roots(view, session)):
+        raise NotFound(
+            f"Nothing is stored of the session {session!r:.60}. `memflow list --json` shows session ids."
+        )
+    return Plan(view, roots)
+
+
 def _effect(view: View, root: Memory) -> Effect:
     plan = Plan(view, [root])
     gone = set(plan.body()["ids"]) - {root.id}
@@ -66,7 +79,7 @@ def forget_id(handle: Handle, scope: Scope, id: str) -> Forgotten:
 
 def forget_session(handle: Handle, scope: Scope, session: str) -> Forgotten:
     with handle.reader.view(scope) as view:
-        plan = Plan(view, session_roots(view, session))
+        plan = _session_plan(view, session)
         added = [*plan.safeguards(), events.make("forget", scope, plan.body() | {"wipe": "session"}, session)]
     scrub_notes(
         handle, lambda note: "" if note.session == session and view.sees(note.scope) else note.body["text"]

@@ -61,7 +61,7 @@ def status(handle: Handle) -> Status:
         "notes": [],
     }
     report |= {"backlog": {}, "oldest_pending_s": None, "last_error": None, "dead_jobs": [], "identities": []}
-    report |= {"replay": "none", "disk_bytes": home.size(), "home": str(home.path), "llm": llm}
+    report |= {"replay": None, "links": {}, "disk_bytes": home.size(), "home": str(home.path), "llm": llm}
     report["embedder"] = settings.embedder_name if settings.embedding_provider != "none" else None
     _add_worker(handle, report)
     try:
@@ -105,7 +105,7 @@ def _add_counts(stores: Stores, report: Status) -> None:
         report["oldest_pending_s"] = round(max(0.0, time.time() - min(oldest)), 1)
     if last := state.get(db, "last_error"):
         report["last_error"] = {"at": times.iso(last["at"]), "error": last["error"]}
-    report |= {"dead": totals.dead(db), "dead_jobs": jobs.dead(db, 20), "replay": generations.phase(db)}
+    report |= {"dead": totals.dead(db), "dead_jobs": jobs.dead(db, 20), "replay": generations.summary(db)}
     report |= {"rejected": state.total(db, "rejected"), "tokens": state.total(db, "tokens")}
     report["tokens_today"] = state.tokens_today(db)
     links = memories.links(db)

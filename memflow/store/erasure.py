@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from memflow import forgetting
 from memflow.events import Body, Event
-from memflow.rows import LIVE, SHELVED, STAGED, Memory
+from memflow.rows import LIVE, MIRRORED, SHELVED, STAGED, Memory
 from memflow.store import history, jobs, keywords, log, memories, sqlite, state
 from memflow.store.outbox import Outbox
 from memflow.store.sqlite import LIST, Connection, listed
@@ -29,7 +29,7 @@ class Eraser:
             where = f"scope IN {LIST} LIMIT 2000"
             scopes = listed(memories.scopes(self.db, view.identities))
             while rows := memories.select(self.db, where, scopes):
-                self._erase(event, rows, {}, [])
+                self._erase(event, rows, {}, [row.hash for row in rows if row.origin in MIRRORED])
         # The caller planned on what it saw. Facts may have been extracted since, so plan again.
         roots = view.admit(filter(None, (memories.get(self.db, id) for id in body.get("roots", ()))))
         if body.get("wipe") == "session":

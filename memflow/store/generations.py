@@ -182,6 +182,13 @@ def overlap(one: Source, other: Source) -> bool:
     return one.turn == other.turn and one.start < other.stop and other.start < one.stop
 
 
+def summary(db: Connection) -> dict[str, Any] | None:
+    """The last replay, counted over the whole home."""
+    query = "SELECT count(*) - count(old), count(old || new), count(*) - count(new) FROM differences"
+    counts = dict(zip(("added", "changed", "dropped"), db.execute(query).fetchone(), strict=True))
+    return None if phase(db) == "none" else {"phase": phase(db), **counts}
+
+
 def report(view: View) -> dict[str, Any]:
     """The last replay: its phase, and what it added, changed and dropped among the facts the view sees."""
     view.shelves = (LIVE, SHELVED)

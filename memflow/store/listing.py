@@ -6,7 +6,9 @@ import heapq
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
+from memflow.events import fact_hash
 from memflow.rows import MIRRORED, Memory
+from memflow.scope import EVERYWHERE
 from memflow.store import log, memories
 from memflow.store.sqlite import LIST, listed
 from memflow.store.view import View
@@ -78,6 +80,12 @@ def is_mirrored_for_anyone(view: View, content: str) -> bool:
         and not view.sees(event.scope)
         for event in pending
     )
+
+
+def was_forgotten_by_anyone(view: View, content: str) -> bool:
+    places = {view.scope, *memories.scopes(view.db).values()}
+    places |= {place._replace(workspace=EVERYWHERE) for place in places}
+    return bool(view.forgotten_at({fact_hash(place, content) for place in places}))
 
 
 def captured(view: View, digests: Collection[str]) -> list[tuple[str, str, str]]:

@@ -1,0 +1,3 @@
+from memflow.cli import main
+
+main()

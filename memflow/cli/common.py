@@ -1,0 +1,78 @@
+"""What every command shares: who is calling, and how output leaves."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from memflow.client import Memflow
+from memflow.home import Home
+from memflow.text import printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Advance = Callable[[float, float | None], None]
+_PLAIN_PROGRESS_S = 5.0
+
+
+class Caller(NamedTuple):
+    path: Path | None
+    user: str
+    workspace: str | None
+
+    @property
+    def home(self) -> Home:
+        return Home(self.path)
+
+
+def caller(context: typer.Context) -> Caller:
+    found: Caller = context.find_root().obj
+    return found
+
+
+def memory(context: typer.Context, *, whole_home: bool = False) -> Memflow:
+    """A command for the whole home reads no workspace, so it still runs when a setting is bad."""
+    path, user, workspace = caller(context)
+    return context.with_resource(Memflow(path, user, workspace or "hermes" if whole_home else workspace))
+
+
+def report(as_json: bool, document: Any, readable: str | Callable[[], object]) -> None:
+    if as_json:
+        print(json.dumps(document, default=lambda row: row.to_dict()))
+    elif isinstance(readable, str):
+        print(printable(readable))
+    else:
+        readable()
+
+
+def say(text: str, colour: str | None = None) -> None:
+    """A remark beside the output, on stderr."""
+    typer.secho(printable(text), fg=colour, err=True)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Advance]:
+    """Yields `advance(done, total)`. A terminal gets a bar; a log gets a line now and then."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def line(done: float, total: float | None) -> None:
+            nonlocal last
+            if time.monotonic() - last >= _PLAIN_PROGRESS_S:
+                last = time.monotonic()
+                say(f"{label}: {done / total:.0%}" if total else f"{label}: {done:,.0f}")
+
+        yield line
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
