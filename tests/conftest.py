@@ -1,0 +1,66 @@
+import os
+from functools import partial
+
+import pytest
+
+from memflow import Memflow, config, launch
+from memflow.home import Home
+from tests.support import tools
+from tests.support.server import Server
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test sees the developer's Hermes, settings or keys."""
+    for name in list(os.environ):
+        if name.startswith(("MEMFLOW_", "OPENAI_", "HERMES_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path / "no-hermes"))
+    yield
+    for lock in tmp_path.rglob("worker.lock"):
+        launch.stop(Home(lock.parent))
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def home(tmp_path):
+    """Keywords only, so that its worker starts at once. `configure` changes that."""
+    path = tmp_path / "profile" / "memflow"
+    config.save(Home(path), {"embedding_provider": "none", "worker_idle_exit_s": 120})
+    return path
+
+
+@pytest.fixture
+def configure(home):
+    return lambda **settings: config.save(Home(home), settings)
+
+
+@pytest.fixture
+def memory(home):
+    with Memflow(home) as client:
+        yield client
+
+
+@pytest.fixture
+def llm(server, configure):
+    """The scripted server as the home's LLM."""
+    configure(**server.llm)
+    return server
+
+
+@pytest.fixture
+def embedder(server, configure):
+    """The scripted server as the home's embedder, which brings LanceDB in."""
+    configure(**server.embedder)
+    return server
+
+
+@pytest.fixture
+def cli(home):
+    return partial(tools.run, home)
