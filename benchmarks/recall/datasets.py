@@ -1,4 +1,4 @@
-"""LongMemEval and LoCoMo, in their official formats, as cases: a history and the questions about it."""
+"""Data sets as cases: a history, and the questions about it."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import ijson
 
+EVERYDAY = Path(__file__).with_name("everyday.txt")
+_EVERYDAY_MEMORIES = 20
+_REPLIES = ("Noted.", "Got it, I'll keep that in mind.", "Thanks for telling me!", "Good to know.")
 # Category 5 is adversarial: its questions have no answer.
 _LOCOMO_TYPES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
@@ -50,6 +53,9 @@ class Case:
 
 def read_cases(path: Path) -> Iterator[Case]:
     """One case at a time, since the whole of LongMemEval-M is several gigabytes."""
+    if path.resolve() == EVERYDAY.resolve():
+        yield from _everyday()
+        return
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             records = ijson.items(file, "item", use_float=True)
@@ -107,3 +113,19 @@ def _cited(evidence: list[str]) -> frozenset[str]:
     """A few ids are run together ("D8:6; D9:17") or misspelt ("D:11:26", "D30:05")."""
     found = re.findall(r"D:?(\d+):(\d+)", " ".join(evidence))
     return frozenset(f"D{int(session)}:{int(position)}" for session, position in found)
+
+
+def _everyday() -> Iterator[Case]:
+    """A new user's memory: a few short chats, where a shared word is more often chance than evidence."""
+    pairs = [line.split(" | ") for line in EVERYDAY.read_text(encoding="utf-8").splitlines()[1:]]
+    now = datetime(2025, 6, 1, tzinfo=UTC)
+    for first in range(0, len(pairs), _EVERYDAY_MEMORIES):
+        messages, questions = [], []
+        for number, (said, asked) in enumerate(pairs[first : first + _EVERYDAY_MEMORIES]):
+            session, at = f"s{number}", now - timedelta(_EVERYDAY_MEMORIES - number)
+            messages.append(Message(f"{session}:0", session, "user", said, at))
+            messages.append(
+                Message(f"{session}:1", session, "assistant", _REPLIES[number % len(_REPLIES)], at)
+            )
+            questions.append(Question(asked, "paraphrase", now, said, frozenset([f"{session}:0"])))
+        yield Case("Everyday", f"from-{first}", messages, questions)

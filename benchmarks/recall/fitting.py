@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 FOLDS = 5
+_SHARES = {"LongMemEval": 0.4, "LoCoMo": 0.5, "Everyday": 0.1}  # of the loss
 _RIDGE = 0.001
 _STEPS = 12
 
@@ -27,14 +28,14 @@ class Sample(NamedTuple):
 
 
 def fit(samples: Sequence[Sample]) -> Array:
-    """Newton's method on a softmax over each question's candidates. Each data set counts equally."""
+    """Newton's method on a softmax over each question's candidates."""
     samples = [sample for sample in samples if sample.is_evidence.any()]
     sizes = Counter(sample.dataset for sample in samples)
     weights = np.zeros(samples[0].signals.shape[1])
     for step in range(_STEPS):
         gradient, hessian = _RIDGE * weights, _RIDGE * np.eye(len(weights))
         for sample in samples:
-            signals, share = sample.signals, 1 / (len(sizes) * sizes[sample.dataset])
+            signals, share = sample.signals, _SHARES[sample.dataset] / sizes[sample.dataset]
             scores = signals @ weights
             chances = np.exp(scores - scores.max())
             chances /= chances.sum()

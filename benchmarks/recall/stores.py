@@ -16,7 +16,7 @@ from memflow.events import digest
 from memflow.home import Home
 from memflow.models.base import embedder_identity
 
-DEFAULT_ROOT = Path(".cache/recall")
+DEFAULT_ROOT = Path(".bench/recall")
 
 
 def folder(root: Path, case: Case, settings: Settings) -> Path:

@@ -34,5 +34,5 @@ def search(memory: Memflow, question: Question, arguments: dict[str, Any]) -> Se
 
 def _refs(memory: Memflow, row: Row) -> list[str]:
     """An episode cites a whole session, which would pass for finding every message in it."""
-    turns = memory.read(row.id).provenance if row.kind == "fact" else [row]
+    turns = memory.read(row.id)["provenance"] if row.kind == "fact" else [row]
     return [turn.ref for turn in turns if turn.ref]

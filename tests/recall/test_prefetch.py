@@ -1,0 +1,80 @@
+"""Prefetch adds what bears on the message and is new to the chat, and otherwise nothing."""
+
+import pytest
+
+from memflow.recall.chat import is_small_talk
+from memflow.text import count_tokens
+
+
+@pytest.fixture
+def facts(memory):
+    return [memory.remember(text)["id"] for text in ("The bicycle is a green Brompton", "The oven runs hot")]
+
+
+def test_each_message_gets_its_own_memory_or_none(memory, facts):
+    asked = ["What colour is my bicycle?", "Anything odd about my oven?", "what is 7 x 8"]
+    assert [memory.prefetched(message) for message in asked] == [facts[:1], facts[1:], []]
+
+
+def test_one_chance_word_is_below_the_floor_of_prefetch_but_not_of_recall(memory, facts):
+    message = "Explain how green threads are scheduled in the Erlang virtual machine"
+    assert memory.injected(message) == ("", [])
+    assert memory.ids(message) == facts[:1]
+
+
+def test_a_greeting_gets_nothing_even_if_it_was_said_before(memory):
+    memory.add_turn("Good morning, thanks!", "Good morning!", "earlier")
+    assert memory.prefetched("Good morning, thanks!") == []
+
+
+@pytest.mark.parametrize("text", ["hi", "Hey, how are you?", "ok thanks", "👍", "yes please", "/new", "谢谢"])
+def test_small_talk(text):
+    assert is_small_talk(text)
+
+
+@pytest.mark.parametrize("text", ["hi, where is my bicycle?", "/etc/hosts is wrong", "Tartu", "and that?"])
+def test_not_small_talk(text):
+    assert not is_small_talk(text)
+
+
+def test_what_was_injected_is_not_repeated_until_compression(memory, facts):
+    message = "What colour is my bicycle?"
+    assert memory.prefetched(message, shown=facts[:1]) == []
+    memory.finish_turn(chat := facts[0], facts[:1])
+    assert memory.prefetched(message, chat) == []
+    assert memory.prefetched(message, "another chat") == facts[:1]
+    memory.compress(chat)
+    assert memory.prefetched(message, chat) == facts[:1]
+
+
+def test_what_was_said_in_this_chat_is_left_out_until_compression(memory):
+    turn = memory.say("My locker is 417", session="gym")
+    fact = memory.quote("The user's locker is 417", turn, "My locker is 417")
+    assert memory.prefetched("Which is my locker?", "gym") == []
+    assert memory.prefetched("Which is my locker?", "another chat") == [fact]
+    memory.compress("gym")
+    assert memory.prefetched("Which is my locker?", "gym") == [fact]
+
+
+def test_a_long_chat_does_not_crowd_out_an_earlier_one(memory):
+    earlier = memory.say("A while back I wrote down that the locker code is 417")
+    memory.add_messages([{"role": "user", "content": "locker code"}] * 150, "long")
+    assert memory.prefetched("What is my locker code?", "long") == [earlier]
+
+
+def test_a_short_follow_up_leans_on_the_previous_message(memory, facts):
+    previous = "What colour is my bicycle?"
+    assert memory.prefetched("and the other one?") == []
+    assert memory.prefetched("and the other one?", previous=previous) == facts[:1]
+    assert memory.prefetched("and the oven?", previous=previous) == facts[1:]
+    assert memory.prefetched("what is 7 x 8", previous=previous) == []
+
+
+def test_lines_are_dated_with_facts_first_and_fit_the_budget(memory):
+    for day in range(1, 29):
+        memory.say(f"Allotment diary {day}: " + "weeded and watered, " * 8, at=f"2024-02-{day:02}")
+    fact = memory.remember("The allotment is plot 12", at="2024-01-05")["id"]
+    text, ids = memory.injected("How is my allotment?")
+    lines = text.splitlines()[1:]
+    assert lines[0] == f"- [{fact}] 2024-01-05: The allotment is plot 12"
+    assert 1 < len(ids) == len(lines) and count_tokens(text) <= 400
