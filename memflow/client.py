@@ -183,7 +183,7 @@ class Memflow(Upkeep):
             self._handle, self._scope, text, limits.name("session_id", session_id, blank=True)
         )[0]
 
-    def list(self, kind: str | None = None, limit: int = 20, **filters: Any) -> builtins.list[Row]:
+    def list(self, /, kind: str | None = None, limit: int = 20, **filters: Any) -> builtins.list[Row]:
         """Newest first, with the filters of `recall`. Current rows only, unless `history` or `as_of` is given."""
         if unknown := sorted(filters.keys() - Filters.__annotations__.keys()):
             raise InputError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict
 
 from memflow import events, likeness, limits, times
@@ -28,7 +28,7 @@ def checked_content(content: object) -> str:
 
 def checked_details(**given: object) -> Body:
     """The details of a fact that a caller gave. None means not given, and an empty `expires` means never."""
-    checks = {
+    checks: dict[str, Callable[[object], object]] = {
         "category": lambda value: limits.choice("category", value, CATEGORIES),
         "tags": lambda value: [redact(tag) for tag in limits.tags(value)],
         "importance": lambda value: limits.number("importance", value, 0, 1),

@@ -43,7 +43,8 @@ def describe_llm(home: Home, settings: Settings) -> str | None:
 
 
 def hermes_model(profile: Path) -> str | None:
-    from ruamel.yaml import YAML, YAMLError  # not in Hermes' process, which never asks
+    from ruamel.yaml import YAML  # never on the reply path
+    from ruamel.yaml.error import YAMLError
 
     try:
         config = YAML(typ="safe").load(read_text(profile / "config.yaml"))

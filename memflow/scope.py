@@ -6,10 +6,14 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from memflow import limits
+
 OWNER = "owner"
 DEFAULT_WORKSPACE = "hermes"
 EVERYWHERE = "*"  # the workspace of a memory that holds in all of its user's workspaces
 PRIVATE = ""
+# Where a chat with no user id is the owner's own.
+_OWNERS_PLATFORMS = ("cli", "tui", "desktop", "dashboard", "acp", "local", "cron", "subagent", "curator")
 
 
 class Scope(NamedTuple):
@@ -24,6 +28,20 @@ class Scope(NamedTuple):
             and other.workspace in (self.workspace, EVERYWHERE)
             and self.chat in (PRIVATE, other.chat)
         )
+
+
+def of_chat(platform: object, user_id: object, chat_id: object, chat_type: object, workspace: str) -> Scope:
+    """The scope of a Hermes chat. A chat of a type that is not known to be private counts as a group."""
+    place = str(platform or "cli").lower()
+    if user_id is None or user_id == "":
+        user = OWNER if place in _OWNERS_PLATFORMS else f"{place}:anonymous"
+    else:
+        user = f"{place}:{user_id}"
+    is_private = str(chat_type or "dm").lower() in ("dm", "private", "direct", "im", "p2p")
+    chat = PRIVATE if is_private else f"{place}:{chat_id or ''}"
+    return Scope(
+        limits.name("user", user), limits.name("workspace", workspace), limits.name("chat", chat, blank=True)
+    )
 
 
 def person(user: str, links: Mapping[str, str]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -46,7 +46,7 @@ def rows(found: Sequence[Row], empty: str = "Nothing found.") -> None:
         return line(empty)
     scored = found[0].score is not None
     headings = ["id", *["score"] * scored, "date", "kind", "content"]
-    cells = (
+    cells: Iterable[list[str | Text]] = (
         [row.id, *[f"{row.score or 0:.2f}"] * scored, row.created_at[:10], _kind(row), _content(row)]
         for row in found
     )
@@ -96,12 +96,12 @@ def reading(found: Reading) -> None:
         rows(found["history"])
 
 
-def preview(found: Preview) -> None:
+def preview(found: Preview, how: str) -> None:
     rows(found["candidates"], "Nothing matches.")
     labels = {"erased": "also erases", "trimmed": "leaves", "spared": "keeps"}
     effects = [
         [id, label, row.id, _content(row)]
-        for id in (candidate.id for candidate in found["candidates"])
+        for id in (candidate.id for candidate in found["candidates"] if candidate.id in found["effects"])
         for name, label in labels.items()
         for row in dict(found["effects"][id])[name]  # type: ignore[attr-defined]
     ]
@@ -109,7 +109,7 @@ def preview(found: Preview) -> None:
         line("")
         table(["forgetting", "", "id", "content"], effects)
     if found["candidates"]:
-        line("\nNothing was deleted. To erase one: memflow forget --id ID --yes", "dim")
+        line(f"\nNothing was deleted. {how}", "dim")
 
 
 def differences(replay: dict[str, Any]) -> None:
@@ -155,7 +155,7 @@ def status(report: dict[str, Any]) -> None:
         "last error": error and f"{error['at']} {error['error']}",
     }
     table(["", ""], ([name, value] for name, value in fields.items() if value))
-    remarks(report)
+    _remarks(report)
 
 
 def _replay(replay: dict[str, Any]) -> str:
@@ -165,8 +165,14 @@ def _replay(replay: dict[str, Any]) -> str:
     return counts if replay["phase"] == "done" else str(replay["phase"])
 
 
-def remarks(report: dict[str, Any]) -> None:
-    for problem in report["problems"]:
+def checks(report: dict[str, Any]) -> None:
+    marks = {True: Text("ok", "green"), False: Text("FAILED", "red")}
+    table(["", "", ""], ([marks[one["ok"]], one["name"], one["detail"]] for one in report["checks"]))
+    _remarks(report, {one["detail"] for one in report["checks"]})
+
+
+def _remarks(report: dict[str, Any], shown: Collection[str] = ()) -> None:
+    for problem in (one for one in report["problems"] if one not in shown):
         line(f"Problem: {problem}", "red")
     for note in report["notes"]:
         line(f"Note: {note}", "yellow")

@@ -10,6 +10,7 @@ from memflow.cli import display
 from memflow.cli.common import Json, caller, memory, report
 from memflow.config import FUSIONS, MODES
 from memflow.errors import InputError
+from memflow.forgets import Preview
 from memflow.rows import CATEGORIES, KINDS, Row
 
 app = typer.Typer()
@@ -179,18 +180,14 @@ def forget(
         )
         purge = "`memflow drain` waits until their text is purged from the disk."
         report(as_json, done, f"Forgot {len(done['deleted']):,} row(s). {purge}")
-    elif everything or session is not None:
-        rows = (
-            client.list(limit=50, history=True)
-            if everything
-            else client.preview_forget(session_id=session)["candidates"]
-        )
-        what = f"all memory of {caller(context).user}, in every workspace" if everything else "these rows"
-        hint = f"Nothing was deleted. Add --yes to erase {what}."
-        report(as_json, {"candidates": rows}, lambda: (display.rows(rows), display.line(hint, "dim")))
+    elif everything:
+        newest: Preview = {"candidates": client.list(limit=50, history=True), "effects": {}}
+        how = f"Add --yes to erase all memory of {caller(context).user}, in every workspace."
+        report(as_json, newest, lambda: display.preview(newest, how))
     else:
-        preview = client.preview_forget(query, id=id)
-        report(as_json, preview, lambda: display.preview(preview))
+        preview = client.preview_forget(query, id=id, session_id=session)
+        how = "Add --yes to erase this." if query is None else "To erase one: memflow forget --id ID --yes"
+        report(as_json, preview, lambda: display.preview(preview, how))
 
 
 @app.command()

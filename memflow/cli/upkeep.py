@@ -58,12 +58,7 @@ def doctor(context: typer.Context, as_json: Json = False) -> None:
     from memflow.cli.checks import examine
 
     found = examine(caller(context).home, memory(context, whole_home=True).status())
-    checks = [
-        ["ok" if check["ok"] else "FAILED", check["name"], check["detail"]] for check in found["checks"]
-    ]
-    details = {check["detail"] for check in found["checks"]}
-    rest = found | {"problems": [problem for problem in found["problems"] if problem not in details]}
-    report(as_json, found, lambda: (display.table(["", "", ""], checks), display.remarks(rest)))
+    report(as_json, found, lambda: display.checks(found))
     raise typer.Exit(found["state"] == "degraded")
 
 

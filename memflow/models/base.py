@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 
 import tenacity
 
@@ -63,12 +63,13 @@ def reply_from(prompt: Prompt, content: object, finish: str | None, tokens: obje
 
 def short_retries(call: F) -> F:
     """Two more tries within about a second. Longer waits are the job queue's."""
-    return tenacity.retry(
+    retried = tenacity.retry(
         retry=tenacity.retry_if_exception(lambda error: isinstance(error, ModelFailure) and error.brief),
         stop=tenacity.stop_after_attempt(3),
         wait=tenacity.wait_random_exponential(multiplier=0.2, max=1),
         reraise=True,
     )(call)
+    return cast(F, retried)
 
 
 def normalised(vectors: Matrix) -> Matrix:
