@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memflow.errors import MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
@@ -117,6 +117,18 @@ def empty_wal(db: Connection) -> bool:
 def remove(path: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def supported_version() -> str:
+    """SQLite's version. Raises if this build lacks what memflow needs."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("CREATE VIRTUAL TABLE words USING fts5(word)")
+            db.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.Error as error:
+            fix = "Install memflow on a Python from uv or python.org."
+            raise StoreError(f"This Python's SQLite lacks FTS5 or JSON. {fix}") from error
+    return sqlite3.sqlite_version
 
 
 def check(path: Path) -> None:

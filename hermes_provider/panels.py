@@ -1,0 +1,68 @@
+"""What Hermes' set-up and status screens show of memflow."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from memflow import config
+from memflow.home import Home, hermes_home
+
+# The rest are in `memflow config`.
+SHOWN = (
+    "llm_model",
+    "llm_base_url",
+    "embedding_provider",
+    "embedding_model",
+    "embedding_base_url",
+    "workspace_from",
+)
+
+
+def active_home() -> Home:
+    """The profile that this Hermes command is for."""
+    constants = sys.modules.get("hermes_constants")
+    return Home(Path(constants.get_hermes_home() if constants else hermes_home()) / "memflow")
+
+
+def setup_fields() -> list[dict[str, Any]]:
+    """Each default is the stored value, so that accepting every prompt changes nothing."""
+    settings = config.load_valid(active_home())[0]
+    found = []
+    for key in SHOWN:
+        about = config.FIELDS[key].metadata
+        field = {"key": key, "description": about["about"], "default": getattr(settings, key) or ""}
+        found.append(field | ({"choices": list(about["choices"])} if "choices" in about else {}))
+    return found
+
+
+def save(values: dict[str, Any], profile: str) -> None:
+    home = Home(Path(profile) / "memflow")
+    config.save(home, {key: value for key, value in values.items() if key in config.FIELDS})
+    print(f"  memflow sends conversations for fact extraction to: {_extractor(home)}")
+
+
+def summary() -> dict[str, str]:
+    home = active_home()
+    settings = config.load_valid(home)[0]
+    embedder = settings.embedder_name if settings.embedding_provider != "none" else "none"
+    return {
+        "home": str(home.path),
+        "extraction": _extractor(home),
+        "embedder": embedder,
+        "health": "run `hermes memflow status`",
+    }
+
+
+def _extractor(home: Home) -> str:
+    from memflow.llm_route import describe_llm, hermes_model
+
+    settings = config.load_valid(home)[0]
+    if not settings.extraction:
+        return "no model (extraction is off)"
+    return (
+        describe_llm(home, settings)
+        or hermes_model(home.given.parent)
+        or "Hermes' own model, once it has one"
+    )

@@ -1,0 +1,3 @@
+name: memflow
+description: Long-term memory with a durable outbox, fact extraction and hybrid recall
+python_runtime: external

@@ -1,0 +1,167 @@
+"""The hooks that Hermes calls. Each hands over to the chat, and none lets an exception out."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Callable
+from functools import wraps
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from hermes_provider import panels
+from hermes_provider.chat import Chat
+from memflow.errors import MemflowError, describe
+from memflow.tool_schemas import GUIDE, SCHEMAS
+
+if TYPE_CHECKING or find_spec("agent") is None:
+    MemoryProvider = object
+else:
+    from agent.memory_provider import MemoryProvider
+
+P = ParamSpec("P")
+T = TypeVar("T")
+logger = logging.getLogger("memflow")
+
+
+def _hook(
+    fallback: T,
+) -> Callable[[Callable[Concatenate[MemflowProvider, P], T]], Callable[Concatenate[MemflowProvider, P], T]]:
+    def guard(
+        hook: Callable[Concatenate[MemflowProvider, P], T],
+    ) -> Callable[Concatenate[MemflowProvider, P], T]:
+        @wraps(hook)
+        def guarded(self: MemflowProvider, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            try:
+                return hook(self, *args, **kwargs)
+            except Exception as error:
+                logger.warning("memflow: %s failed. %s", hook.__name__, describe(error))
+                self._warn(describe(error))
+                if kwargs.get("require_checkpoint"):
+                    raise  # the user asked that compression wait for a durable copy
+                return fallback
+
+        return guarded
+
+    return guard
+
+
+class MemflowProvider(MemoryProvider):
+    name = "memflow"
+    pre_compress_checkpoint_api_version = 2
+
+    def __init__(self, python: str | None = None) -> None:
+        self._python = python
+        self._started: Chat | None = None
+        self._on_warning: Callable[[str], object] | None = None
+        self._warned = False
+
+    @property
+    def _chat(self) -> Chat:
+        if self._started is None:
+            raise MemflowError("memflow did not start in this chat. Run `hermes memflow doctor`.")
+        return self._started
+
+    def _warn(self, problem: str) -> None:
+        if self._warned:
+            return
+        self._warned = True
+        message = f"memflow: memory is degraded. {problem} `hermes memflow status` has details."
+        logger.warning("%s", message)
+        try:
+            if self._on_warning:
+                self._on_warning(message)
+        except Exception as error:  # noqa: BLE001 - the host's own callback
+            logger.warning("memflow: the warning could not be shown. %s", describe(error))
+
+    def _check_health(self) -> None:
+        if not self._warned and (problems := self._chat.problems()):
+            self._warn(problems[0])
+
+    def is_available(self) -> bool:
+        return True
+
+    @_hook(None)
+    def initialize(self, session_id: object = "", **details: Any) -> None:
+        self._on_warning, self._started = details.get("warning_callback"), None
+        self._started = Chat(session_id, details, self._python)
+        self._started.start()
+
+    def get_tool_schemas(self) -> list[dict[str, Any]]:
+        return list(json.loads(json.dumps(SCHEMAS)))  # a copy, since Hermes adapts schemas to each model
+
+    @_hook(GUIDE)
+    def system_prompt_block(self, **_: object) -> str:
+        return GUIDE + (self._started.profile_block() if self._started else "")
+
+    @_hook(None)
+    def on_turn_start(self, turn_number: object = 0, message: object = "", **details: Any) -> None:
+        self._chat.start_turn(message, details.get("author_id"))
+        self._check_health()
+
+    @_hook("")
+    def prefetch(self, query: object = "", session_id: object = "", **_: object) -> str:
+        return self._chat.prefetch(query)
+
+    @_hook(None)
+    def queue_prefetch(self, query: object = "", session_id: object = "", **_: object) -> None:
+        """Recall is for the current message, so nothing is fetched ahead. Hermes calls this in the background."""
+        self._check_health()
+
+    @_hook(None)
+    def sync_turn(
+        self,
+        user_content: object = "",
+        assistant_content: object = "",
+        session_id: object = "",
+        **details: Any,
+    ) -> None:
+        self._chat.sync_turn(user_content, assistant_content, session_id, details.get("turn_author"))
+
+    @_hook(
+        json.dumps(
+            {"error": "memflow did not start in this chat. Ask the user to run `hermes memflow doctor`."}
+        )
+    )
+    def handle_tool_call(self, tool_name: object, args: object = None, **_: object) -> str:
+        return json.dumps(self._chat.call_tool(tool_name, {} if args is None else args), ensure_ascii=False)
+
+    @_hook("")
+    def on_pre_compress(self, messages: object = (), **_: object) -> str:
+        return self._chat.before_compression(messages)
+
+    @_hook(None)
+    def on_session_end(self, messages: object = (), **_: object) -> None:
+        """The transcript is not read: it can be another session's."""
+        self._chat.end()
+
+    @_hook(None)
+    def on_session_switch(self, new_session_id: object = "", **details: Any) -> None:
+        self._chat.switch(new_session_id, reset=bool(details.get("reset")), reason=details.get("reason"))
+
+    @_hook(None)
+    def on_memory_write(
+        self, action: object, target: object, content: object = "", metadata: object = None, **_: object
+    ) -> None:
+        self._chat.mirror.written(action, target, content, metadata, self._chat.session)
+
+    @_hook(None)
+    def on_delegation(self, task: object = "", result: object = "", **_: object) -> None:
+        self._chat.delegated(task, result)
+
+    @_hook(None)
+    def shutdown(self) -> None:
+        """Every append is already on disk, and other chats share the handle."""
+        if self._started:
+            self._started.finish()
+
+    def get_config_schema(self) -> list[dict[str, Any]]:
+        return panels.setup_fields()
+
+    def save_config(self, values: dict[str, Any], hermes_home: str) -> None:
+        """A bad value raises, because the set-up screens show that error to the user."""
+        panels.save(values, hermes_home)
+
+    @_hook(dict[str, str]())
+    def get_status_config(self, provider_config: object = None) -> dict[str, str]:
+        return panels.summary()
