@@ -1,0 +1,73 @@
+"""An import: read and check the whole source, then append what is new."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import Any
+
+from memflow.errors import InputError, StoreError
+from memflow.extraction.cost import estimate
+from memflow.handle import Handle
+from memflow.store import snapshots
+from memflow.store.foreign_ledger import Ledger
+from memflow.transfer.formats import detect
+from memflow.transfer.intake import Intake, Options
+
+Advance = Callable[[float, float | None], None]
+Progress = Callable[[str], AbstractContextManager[Advance]]
+_COUNTED = ("messages", "facts", "episodes")
+
+
+def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry_run: bool) -> dict[str, Any]:
+    settings = handle.settings()
+    if not dry_run:
+        handle.outbox.absorb_spool()
+    with snapshots.scratch_errors(), closing(Ledger()) as ledger:
+        try:
+            format, read = detect(path, handle)
+            with progress("Reading") as advance, handle.reader.stores() as stores, snapshots.scratch_errors():
+                intake = Intake(options, ledger, ledger.holdings(stores), advance)
+                read(intake)
+        except InputError as error:
+            raise InputError(f"{error} Nothing was imported.") from error
+        cost = estimate(_to_extract(ledger) if settings.extraction else (), settings)
+        if intake.new and not dry_run:
+            with progress("Importing") as advance:
+                _append(handle, ledger, intake.new.total(), advance)
+    found, new = (sum(counts[what] for what in _COUNTED) for counts in (intake.found, intake.new))
+    return {
+        "format": format,
+        "dry_run": dry_run,
+        **{what: intake.found[what] for what in _COUNTED},
+        "new": new,
+        "known": found - new,
+        "imported": 0 if dry_run else new,
+        "skipped": dict(+intake.skipped),
+        "users": sorted(intake.users),
+        "estimate": cost,
+    }
+
+
+def _to_extract(ledger: Ledger) -> Iterator[tuple[object, str]]:
+    for batch in ledger.batches():
+        for event in batch:
+            if event.kind == "turn" and event.body.get("extract", True):
+                session = hash((event.scope, event.session))
+                yield from ((session, said["text"]) for said in event.body["messages"] if "text" in said)
+
+
+def _append(handle: Handle, ledger: Ledger, total: int, advance: Advance) -> None:
+    done = 0
+    try:
+        for batch in ledger.batches():
+            handle.outbox.append(batch)
+            advance(done := done + len(batch), total)
+    except (StoreError, KeyboardInterrupt) as error:
+        cause = str(error) or "Interrupted."
+        raise StoreError(
+            f"{cause} {done:,} of {total:,} records are in; the same command adds the rest."
+        ) from error
+    finally:
+        handle.wake()

@@ -1,0 +1,129 @@
+"""Where every reader hands in what it found. Nothing reaches the outbox until the whole source has."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from memflow import events, likeness, limits
+from memflow.events import Event
+from memflow.scope import EVERYWHERE, Scope
+from memflow.store.foreign_ledger import Holdings, Ledger
+from memflow.text import clip, sentences
+
+
+class Options(NamedTuple):
+    scope: Scope  # of whatever does not name its own
+    workspace_given: bool = False
+    extract: bool = True
+    day_first: bool | None = None
+    profile: str | None = None
+
+
+class Said(NamedTuple):
+    """A message that was handed in, for a fact to cite."""
+
+    id: str | None  # None if it was erased here
+    role: str
+    text: str
+
+
+class Intake:
+    def __init__(
+        self, options: Options, ledger: Ledger, holdings: Holdings, advance: Callable[[float, float], object]
+    ) -> None:
+        self.options, self.holdings, self.advance, self._ledger = options, holdings, advance, ledger
+        self.found: Counter[str] = Counter()
+        self.new: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self.users: set[str] = set()
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        self.skipped[reason] += count
+
+    def count(self, *parts: object) -> int:
+        """How often these parts have come up in the source, this time included."""
+        return self._ledger.count(events.digest(*parts))
+
+    def message(
+        self,
+        scope: Scope,
+        session: str,
+        role: str,
+        text: str,
+        at: float,
+        *,
+        sessions: Collection[str] = (),
+        **details: str,
+    ) -> Said | None:
+        """`sessions` are the Hermes sessions in which the provider may have captured it, at another time."""
+        if not (said := events.message(role, text)):
+            self.skip("empty")
+            return None
+        parts = scope, session, role, round(at, 3), said["digest"]
+        said["id"] = events.stable_id("turn", *parts, self.count(*parts))
+        said |= {key: value for key, value in details.items() if value}
+        copies = self.copies(said["digest"], sessions) if sessions else []
+        body = {"messages": [said]} | ({} if self.options.extract else {"extract": False})
+        self.take("messages", said["id"], Event("turn", scope, body, session, at), known=bool(copies))
+        return Said(copies[0] if copies else said["id"], role, said["text"])
+
+    def copies(self, digest: str, sessions: Collection[str]) -> list[str | None]:
+        """The home's copies of a message, less one for each earlier time that the source had it."""
+        earlier = self.count("captured", digest, min(sessions)) - 1
+        return self.holdings.captured(digest, sessions)[earlier:]
+
+    def fact(
+        self,
+        scope: Scope,
+        name: object,
+        content: str,
+        at: float,
+        *,
+        session: str = "",
+        cites: Sequence[Said] = (),
+        **details: Any,
+    ) -> str | None:
+        """`name` is the source's own key for it. Gives its id."""
+        if not (content := events.storable(clip(content, limits.FACT_CHARS))):
+            self.skip("empty")
+            return None
+        kind = details.get("kind", "fact")
+        id = events.stable_id(kind, scope, name, content)
+        sources = [[said.id, *span] for said in cites for span in _spans(kind, content, said)]
+        body = events.fact_body(content, id=id, origin="import", sources=sources, **details)
+        hashes = [events.fact_hash(one, content) for one in (scope, scope._replace(workspace=EVERYWHERE))]
+        forgotten = any(said.id is None for said in cites) or self.holdings.forgot(hashes)
+        self.take(f"{kind}s", id, Event("remember", scope, body, session, at), known=forgotten)
+        return id
+
+    def take(self, what: str, id: str, event: Event, *, known: bool = False) -> None:
+        """Hold an event under a key of its own, unless the home has or had what it holds."""
+        key, holdings = f"import:{id}", self.holdings
+        erased = [f"erased:{source[0]}" for source in event.body.get("sources", ())]
+        known = (
+            known or holdings.has_key(key) or holdings.has_id(id) or bool(erased and holdings.forgot(erased))
+        )
+        if known or (event.kind == "remember" and self.count(key) > 1):
+            self.found[what] += 1
+        else:
+            self.hold(what, event._replace(key=key))
+
+    def hold(self, what: str, event: Event) -> None:
+        self.found[what] += 1
+        self.new[what] += 1
+        if what in ("messages", "facts", "episodes"):
+            self.users.add(event.scope.user)
+        self._ledger.hold(event)
+
+
+def _spans(kind: str, content: str, said: Said) -> list[tuple[int, int, str]]:
+    """No other store keeps a quote. The nearest sentences stand in, so that a forget erases them too."""
+    if kind == "episode":
+        return [(0, 0, "quote")]
+    wanted = likeness.gist(content)
+    shared = {span: len(likeness.gist(said.text[slice(*span)]) & wanted) for span in sentences(said.text)}
+    best = max(shared.values(), default=0)
+    how = "echo" if said.role == "user" else "quote"  # provenance either way, and neither counts as a repeat
+    return [(*span, how) for span, count in shared.items() if count == best]
