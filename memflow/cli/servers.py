@@ -1,3 +1,56 @@
+"""Commands that serve memory until they are stopped. Each needs an extra, imported only when it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated
+
 import typer
 
+from memflow import limits
+from memflow.cli.common import caller
+from memflow.errors import MemflowError
+from memflow.handle import Handle
+from memflow.scope import Scope, workspace_of
+
 app = typer.Typer()
+
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] == "memflow":
+            raise  # no extra would fix that
+        raise MemflowError(
+            f"`memflow {name}` needs the {name} extra of hermes-memflow: {error.name} is missing or too old. "
+            f"In a clone, run `uv tool install --force '.[{name}]'` or `pip install '.[{name}]'`. "
+            f"From a git URL, run `uv tool install --force 'hermes-memflow[{name}] @ git+URL'`."
+        ) from error
+
+
+def _open(context: typer.Context, *, lenient: bool = False) -> tuple[Handle, Scope]:
+    who = caller(context)
+    handle = context.with_resource(closing(Handle(who.home, lenient=lenient)))
+    source = handle.settings().workspace_from
+    workspace = workspace_of(source) if who.workspace is None else who.workspace
+    return handle, Scope(limits.name("user", who.user), limits.name("workspace", workspace))
+
+
+@app.command()
+def mcp(
+    context: typer.Context,
+    session: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Names the scratchpad. Else mcp:WORKSPACE.")
+    ] = None,
+) -> None:
+    """Serve the memory tools to an MCP client on stdio."""
+    from memflow.tools import Toolbox
+
+    handle, scope = _open(context)
+    name = limits.name("session", f"mcp:{scope.workspace}" if session is None else session)
+    with _extra("mcp"):
+        from memflow.mcp_server import serve
+    serve(Toolbox(handle, scope, name))

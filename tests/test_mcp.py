@@ -1,0 +1,99 @@
+"""`memflow mcp` as a child process, driven by the SDK's own client."""
+
+import json
+import os
+import subprocess
+import sys
+
+from mcp import Client, StdioServerParameters
+
+from memflow import Memflow
+from memflow.tool_schemas import SCHEMAS
+from tests.support.tools import contents
+
+
+def connect(home, *arguments, **options):
+    command = ["-m", "memflow", "--home", str(home), *arguments]
+    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    return Client(server, read_timeout_seconds=60, **options)
+
+
+async def call(client, tool, *, fails=False, **arguments):
+    result = await client.call_tool(f"memflow_{tool}", arguments)
+    assert result.is_error is fails, result
+    assert json.loads(result.content[0].text) == result.structured_content
+    return result.structured_content
+
+
+async def test_the_tools_are_hermes_own_and_work_on_the_same_memory(home, memory):
+    memory.add_turn("I keep bees in Põlva.", "Noted.")
+    async with connect(home, "mcp") as client:
+        tools = (await client.list_tools()).tools
+        served = [
+            {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+            for tool in tools
+        ]
+        assert served == SCHEMAS
+        found = await call(client, "recall", query="bees")
+        assert found["results"][0]["content"] == "I keep bees in Põlva."
+
+        id = (await call(client, "remember", content="Prefers uv to pip", category="preference"))["id"]
+        assert contents(memory.list("fact")) == ["Prefers uv to pip"]
+        assert (await call(client, "read", id=id))["memory"]["category"] == "preference"
+
+        assert "preview" in (await call(client, "forget", fails=True, action="delete", id=id))["error"]
+        assert (await call(client, "forget", action="preview", query="uv"))["candidates"][0]["id"] == id
+        assert await call(client, "forget", action="delete", id=id) == {"deleted": [id]}
+        assert memory.list("fact") == []
+
+        assert "query" in (await call(client, "recall", fails=True))["error"]
+        assert "limit" in (await call(client, "recall", fails=True, query="bees", limit=[1]))["error"]
+        assert "memflow_recall" in (await call(client, "guess", fails=True))["error"]
+
+
+async def test_the_scope_comes_from_the_command(home, memory):
+    secret = memory.remember("The owner's locker is 4417")["id"]
+    async with connect(home, "--user", "telegram:7", "--workspace", "lab", "mcp", mode="legacy") as client:
+        assert await call(client, "recall", query="locker") == {"results": []}
+        assert "No memory" in (await call(client, "read", fails=True, id=secret))["error"]
+        await call(client, "remember", content="Runs the night shift")
+    with Memflow(home, "telegram:7", "lab") as guest:
+        assert contents(guest.list()) == ["Runs the night shift"]
+    assert contents(memory.list()) == ["The owner's locker is 4417"]
+
+
+async def test_the_scratchpad_survives_a_restart_and_belongs_to_its_session(home):
+    async with connect(home, "mcp") as client:
+        await call(client, "scratchpad", action="write", content="step 2 of 5")
+    async with connect(home, "mcp") as client:
+        assert await call(client, "scratchpad", action="read") == {"content": "step 2 of 5"}
+    async with connect(home, "mcp", "--session", "other") as client:
+        assert await call(client, "scratchpad", action="read") == {"content": ""}
+
+
+def test_stdout_holds_only_protocol_and_the_end_of_input_ends_the_server(home):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    remember = {"name": "memflow_remember", "arguments": {"content": "This starts the worker"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": remember},
+    ]
+    command = [sys.executable, "-m", "memflow", "--home", str(home), "mcp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            if "id" in message:
+                reply = json.loads(server.stdout.readline())
+                assert (reply["id"], "result" in reply) == (message["id"], True)
+        assert server.communicate(timeout=60)[0] == ""
+    assert server.returncode == 0
+
+
+def test_a_missing_extra_names_the_fix(home):
+    program = "import sys; sys.modules['mcp'] = None; from memflow.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, "--home", home, "mcp"], capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "hermes-memflow[mcp] @ git+" in done.stderr and "Traceback" not in done.stderr
