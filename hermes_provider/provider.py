@@ -6,7 +6,6 @@ import json
 import logging
 from collections.abc import Callable
 from functools import wraps
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from hermes_provider import panels
@@ -14,10 +13,13 @@ from hermes_provider.chat import Chat
 from memflow.errors import MemflowError, describe
 from memflow.tool_schemas import GUIDE, SCHEMAS
 
-if TYPE_CHECKING or find_spec("agent") is None:
+if TYPE_CHECKING:
     MemoryProvider = object
 else:
-    from agent.memory_provider import MemoryProvider
+    try:
+        from agent.memory_provider import MemoryProvider
+    except ModuleNotFoundError:  # outside Hermes, the hooks work all the same
+        MemoryProvider = object
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -82,7 +84,7 @@ class MemflowProvider(MemoryProvider):
         return True
 
     @_hook(None)
-    def initialize(self, session_id: object = "", **details: Any) -> None:
+    def initialize(self, /, session_id: object = "", **details: Any) -> None:
         self._on_warning, self._started = details.get("warning_callback"), None
         self._started = Chat(session_id, details, self._python)
         self._started.start()
@@ -91,26 +93,27 @@ class MemflowProvider(MemoryProvider):
         return list(json.loads(json.dumps(SCHEMAS)))  # a copy, since Hermes adapts schemas to each model
 
     @_hook(GUIDE)
-    def system_prompt_block(self, **_: object) -> str:
+    def system_prompt_block(self, /, **_: object) -> str:
         return GUIDE + (self._started.profile_block() if self._started else "")
 
     @_hook(None)
-    def on_turn_start(self, turn_number: object = 0, message: object = "", **details: Any) -> None:
+    def on_turn_start(self, /, turn_number: object = 0, message: object = "", **details: Any) -> None:
         self._chat.start_turn(message, details.get("author_id"))
         self._check_health()
 
     @_hook("")
-    def prefetch(self, query: object = "", session_id: object = "", **_: object) -> str:
+    def prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> str:
         return self._chat.prefetch(query)
 
     @_hook(None)
-    def queue_prefetch(self, query: object = "", session_id: object = "", **_: object) -> None:
+    def queue_prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> None:
         """Recall is for the current message, so nothing is fetched ahead. Hermes calls this in the background."""
         self._check_health()
 
     @_hook(None)
     def sync_turn(
         self,
+        /,
         user_content: object = "",
         assistant_content: object = "",
         session_id: object = "",
@@ -123,30 +126,30 @@ class MemflowProvider(MemoryProvider):
             {"error": "memflow did not start in this chat. Ask the user to run `hermes memflow doctor`."}
         )
     )
-    def handle_tool_call(self, tool_name: object, args: object = None, **_: object) -> str:
+    def handle_tool_call(self, /, tool_name: object, args: object = None, **_: object) -> str:
         return json.dumps(self._chat.call_tool(tool_name, {} if args is None else args), ensure_ascii=False)
 
     @_hook("")
-    def on_pre_compress(self, messages: object = (), **_: object) -> str:
+    def on_pre_compress(self, /, messages: object = (), **_: object) -> str:
         return self._chat.before_compression(messages)
 
     @_hook(None)
-    def on_session_end(self, messages: object = (), **_: object) -> None:
+    def on_session_end(self, /, messages: object = (), **_: object) -> None:
         """The transcript is not read: it can be another session's."""
         self._chat.end()
 
     @_hook(None)
-    def on_session_switch(self, new_session_id: object = "", **details: Any) -> None:
+    def on_session_switch(self, /, new_session_id: object = "", **details: Any) -> None:
         self._chat.switch(new_session_id, reset=bool(details.get("reset")), reason=details.get("reason"))
 
     @_hook(None)
     def on_memory_write(
-        self, action: object, target: object, content: object = "", metadata: object = None, **_: object
+        self, /, action: object, target: object, content: object = "", metadata: object = None, **_: object
     ) -> None:
         self._chat.mirror.written(action, target, content, metadata, self._chat.session)
 
     @_hook(None)
-    def on_delegation(self, task: object = "", result: object = "", **_: object) -> None:
+    def on_delegation(self, /, task: object = "", result: object = "", **_: object) -> None:
         self._chat.delegated(task, result)
 
     @_hook(None)

@@ -3,6 +3,7 @@ from functools import partial
 
 import pytest
 
+from hermes_provider.provider import MemflowProvider
 from memflow import Memflow, config, launch
 from memflow.home import Home
 from tests.support import tools
@@ -32,7 +33,9 @@ def server():
 def home(tmp_path):
     """Keywords only, so that its worker starts at once. `configure` changes that."""
     path = tmp_path / "profile" / "memflow"
-    config.save(Home(path), {"embedding_provider": "none", "worker_idle_exit_s": 120})
+    config.save(
+        Home(path), {"embedding_provider": "none", "worker_idle_exit_s": 120, "prefetch_timeout_ms": 20_000}
+    )
     return path
 
 
@@ -64,3 +67,18 @@ def embedder(server, configure):
 @pytest.fixture
 def cli(home):
     return partial(tools.run, home)
+
+
+@pytest.fixture
+def start(home):
+    """Starts a provider as Hermes does. Keywords give the details that Hermes passes."""
+    started = []
+
+    def start(session="s1", **details):
+        started.append(provider := MemflowProvider())
+        provider.initialize(session, **{"hermes_home": str(home.parent), "platform": "cli"} | details)
+        return provider
+
+    yield start
+    for provider in started:
+        provider.shutdown()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -31,6 +32,12 @@ def run(home, *arguments, code=0, **options):
     return json.loads(done.stdout) if "--json" in arguments else done
 
 
+def lance_table(home):
+    import lancedb
+
+    return lancedb.connect(home).open_table("memories")
+
+
 def holders(home, text):
     """The files of a home that hold this text, by raw bytes and by decoding each store."""
     home, needle = Path(home), text.lower()
@@ -43,7 +50,12 @@ def holders(home, text):
                 row for name in tables if name != "keywords" for row in db.execute(f'SELECT * FROM "{name}"')
             )
             found |= {path.name for row in rows if needle in str(row).lower()}
-    for path in files:
+    for version in lance_table(home).list_versions() if (home / "memories.lance").exists() else ():
+        (table := lance_table(home)).checkout(version["version"])
+        found |= {
+            "memories.lance" for text in table.to_arrow()["content"].to_pylist() if needle in text.lower()
+        }
+    for path in files if find_spec("lance") else ():
         if path.suffix == ".lance" and path.parent.name == "data":
             from lance.file import LanceFileReader  # reads deleted rows and files that no version names
 
@@ -55,3 +67,7 @@ def holders(home, text):
             ):
                 found.add(path.name)
     return found
+
+
+def tool(provider, name, **arguments):
+    return json.loads(provider.handle_tool_call(f"memflow_{name}", arguments))

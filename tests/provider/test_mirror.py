@@ -1,0 +1,65 @@
+import pytest
+
+from memflow import Memflow
+from tests.support.tools import contents
+
+
+@pytest.fixture
+def write(home):
+    (folder := home.parent / "memories").mkdir()
+    return lambda *entries, name="USER.md": (folder / name).write_text(
+        "\n§\n".join(entries), encoding="utf-8"
+    )
+
+
+def facts(memory, **filters):
+    return sorted(contents(memory.list("fact", **filters)))
+
+
+@pytest.mark.parametrize("drained", [False, True])
+def test_add_replace_and_remove(start, memory, drained):
+    provider = start()
+    provider.on_memory_write("add", "user", "Drinks oat milk")
+    provider.on_memory_write("add", "memory", "The build needs Java 17")
+    provider.on_memory_write("replace", "user", "Drinks soy milk", metadata={"old_text": "oat"})
+    provider.on_memory_write("remove", "memory", "", metadata={"old_text": "Java"})
+    if drained:
+        memory.drain(60)
+    assert facts(memory) == ["Drinks soy milk"]
+    assert len(facts(memory, history=True)) == 3
+
+
+def test_writes_with_no_hook_are_mirrored_once(start, memory, write):
+    write("Lives in Tartu", "Standup is at 9 on weekdays")
+    start().shutdown()
+    assert facts(memory) == ["Lives in Tartu", "Standup is at 9 on weekdays"]
+    provider = start()
+    provider.shutdown()
+    write("Standup is at 10 on weekdays", "Has a dog")
+    provider.sync_turn("hello", "")
+    memory.drain(60)
+    start().shutdown()
+    assert facts(memory) == ["Has a dog", "Standup is at 10 on weekdays"]
+    assert len(facts(memory, history=True)) == 4
+    assert len(memory.read(memory.recall("standup")[0].id)["history"]) == 2
+
+
+def test_an_entry_that_was_forgotten_or_edited_does_not_come_back(start, memory, write):
+    write("Lives in Tartu", "Has a dog")
+    start().shutdown()
+    memory.forget(memory.recall("Tartu")[0].id)
+    memory.edit(memory.recall("dog")[0].id, "Has two dogs")
+    for _ in range(2):
+        start().shutdown()
+        memory.drain(60)
+        assert facts(memory) == ["Has two dogs"]
+
+
+def test_a_gateway_users_entry_stays_theirs(start, memory, write, home):
+    provider = start(platform="telegram", user_id="7")
+    write("Is allergic to nuts")
+    provider.on_memory_write("add", "user", "Is allergic to nuts")
+    provider.sync_turn("thanks", "")
+    start().shutdown()
+    with Memflow(home, user="telegram:7") as theirs:
+        assert (facts(memory), facts(theirs)) == ([], ["Is allergic to nuts"])

@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from memflow import Memflow, config
+from memflow.home import Home
+from tests.support import hermes as real
+from tests.support.server import completion, error, text_of, tool_call
+from tests.support.tools import contents, holders, run
+
+
+@pytest.fixture
+def hermes(request, home, server, cli):
+    hermes = real.Hermes(real.environment(request.config.cache.mkdir("hermes")), home.parent, server.url)
+    server.on_chat = lambda request: completion("Noted.") if request.get("tools") else None
+    cli("install", "--hermes-home", home.parent)
+    return hermes
+
+
+def turns_sent(server):
+    return [request for request in server.chats if request.get("tools")]
+
+
+def test_what_one_chat_said_reaches_the_model_in_the_next(hermes, server, configure, memory):
+    configure(embedding_provider="local")
+    server.knows("I moved to Tartu", "The user lives in Tartu.", category="entity")
+    hermes.chat("I moved to Tartu last spring.")
+    assert "Hermes' own login" in memory.drain(120)["llm"]
+    assert contents(memory.list("fact")) == ["The user lives in Tartu."]
+
+    hermes.chat("Which city is my home?")
+    first = turns_sent(server)[-1]
+    assert "Tartu" in first["messages"][-1]["content"]
+    assert "The user lives in Tartu." in first["messages"][0]["content"]
+    assert sum(one["function"]["name"].startswith("memflow_") for one in first["tools"]) == 5
+    memory.drain(120)
+    assert not any("memory-context" in text for text in contents(memory.list("turn")))
+
+
+def test_the_agent_forgets_and_that_turn_is_not_captured(hermes, server, configure, memory, home):
+    configure(extraction=False)
+    secret = memory.remember("The locker code is zq4172")["id"]
+    steps = [
+        tool_call("memflow_forget", action="preview", query="locker code"),
+        tool_call("memflow_forget", action="delete", id=secret),
+    ]
+    server.script.extend(steps)
+    hermes.chat("Forget that my locker code is zq4172.")
+    assert secret in turns_sent(server)[-1]["messages"][-1]["content"]
+    assert memory.drain(60)["turns"] == 0
+    assert not holders(home, "zq4172")
+
+
+def test_hermes_own_commands_know_memflow(hermes, home):
+    assert "# A comment that must survive." in (home.parent / "config.yaml").read_text()
+    status = hermes("memory", "status")
+    assert "memflow" in status and "scripted" in status
+    assert "not found" not in hermes("memory", "setup", "memflow")
+    assert json.loads(hermes("memflow", "status", "--json"))["home"] == str(home)
+    hermes("memflow", "read", "f0", code=2)
+
+
+def test_a_profile_has_its_own_memory(hermes, home, memory):
+    work = home.parent / "profiles" / "work"
+    hermes.prepare(work)
+    config.save(Home(work / "memflow"), {"embedding_provider": "none", "extraction": False})
+    run(home, "install", "--hermes-home", home.parent, "--profile", "work")
+    hermes("-p", "work", "chat", "-Q", "-q", "The release train leaves on Thursdays.")
+    with Memflow(work / "memflow") as at_work:
+        assert "The release train leaves on Thursdays." in contents(at_work.list())
+    assert memory.list() == []
+
+
+def test_hermes_imports_nothing_heavy_and_loads_the_panel(hermes):
+    loaded = hermes.python("""
+import json, os, sys
+from plugins.memory import load_memory_provider
+from plugins.memory.config_schema import get_provider_config_schema
+import agent.memory_provider
+before = set(sys.modules)
+provider = load_memory_provider("memflow")
+provider.initialize("s", hermes_home=os.environ["HERMES_HOME"], platform="cli")
+provider.system_prompt_block(), provider.on_turn_start(1, "hi"), provider.prefetch("the blue shed")
+provider.sync_turn("The shed is blue.", "Noted."), provider.on_pre_compress([])
+assert "results" in provider.handle_tool_call("memflow_recall", {"query": "shed"})
+added = {name.split(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names)
+print(json.dumps([sorted(added), [field.key for field in get_provider_config_schema("memflow").fields]]))
+""")
+    packages, fields = json.loads(loaded)
+    assert set(packages) <= {"memflow", "hermes_provider", "_hermes_user_memory"}
+    assert set(fields) <= set(config.FIELDS) and "llm_model" in fields
+
+
+def test_extraction_honours_auxiliary_memflow_and_waits_when_that_breaks(hermes, server, home, memory, cli):
+    hermes.python("""
+import os, agent.memory_provider
+from plugins.memory import load_memory_provider
+load_memory_provider("memflow").initialize("s", hermes_home=os.environ["HERMES_HOME"])
+""")
+    path = home.parent / "config.yaml"
+    own = f'auxiliary: {{memflow: {{provider: custom, model: small, base_url: "{server.url}", api_key: "${{SMALL_KEY}}"}}, '
+    path.write_text(path.read_text().replace("auxiliary: {", own))
+    (home.parent / ".env").write_text("SMALL_KEY=from-dotenv\n")
+    server.on_chat = lambda request: error(401)
+    server.knows("I keep bees", "The user keeps bees.")
+    memory.add_turn("I keep bees.", "Noted.")
+    found = cli("doctor", "--json", code=1)
+    assert any("Hermes' model answered 401" in problem for problem in found["problems"])
+    assert (found["facts"], found["dead"]) == (0, 0)
+
+    server.on_chat = lambda request: None
+    assert memory.drain(120)["facts"] == 1
+    sent = next(request for request in reversed(server.chats) if "bees" in text_of(request))
+    assert (sent["model"], sent["authorization"]) == ("small", "Bearer from-dotenv")
