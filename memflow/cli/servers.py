@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from memflow import limits
-from memflow.cli.common import caller
+from memflow.cli.common import caller, say
 from memflow.errors import MemflowError
 from memflow.handle import Handle
 from memflow.scope import Scope, workspace_of
@@ -37,6 +37,26 @@ def _open(context: typer.Context, *, lenient: bool = False) -> tuple[Handle, Sco
     source = handle.settings().workspace_from
     workspace = workspace_of(source) if who.workspace is None else who.workspace
     return handle, Scope(limits.name("user", who.user), limits.name("workspace", workspace))
+
+
+@app.command()
+def ui(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 0,
+) -> None:
+    """Serve a page to audit memory, on loopback."""
+    handle, scope = _open(context, lenient=True)  # the page itself reports a bad setting
+    with _extra("ui"):
+        from memflow.ui.server import serve
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        say("Open this URL in a browser. Keep it to yourself: it gives access to memory. Ctrl-C stops.")
+
+    try:
+        serve(handle, scope, port, announce)
+    except KeyboardInterrupt:
+        say("Stopped.")
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""The audit page: `memflow ui`. docs/ui.md describes it."""

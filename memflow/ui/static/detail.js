@@ -1,0 +1,92 @@
+// One memory, beside the messages it came from or the facts that came from it.
+
+import { change, read } from "./api.js";
+import { editDialog, forgetDialog } from "./dialogs.js";
+import { button, el, toast } from "./dom.js";
+import * as format from "./format.js";
+import { breakdown } from "./reasons.js";
+import { changed } from "./route.js";
+import { kindBadge, link, marks, meta, text } from "./rows.js";
+
+const ORIGINS = { manual: "remembered or edited", extracted: "extracted", import: "imported", sleep: "condensed" };
+
+export async function detail(id) {
+  const { memory, sources, derived, history } = await read("memory", { id });
+  const subject = el(
+    `article.subject.${memory.kind}`,
+    {},
+    el("div.meta", {}, kindBadge(memory), marks(memory)),
+    text(memory),
+    memory.partial && el("p.muted", {}, el("code", {}, `memflow read ${memory.id}`), " prints all of it."),
+    actions(memory),
+    properties(memory),
+  );
+  const beside = memory.kind === "turn" ? drawnFrom(derived) : sourcesOf(memory, sources);
+  return [el("div.columns", {}, subject, el("div.stack", {}, beside, versions(history))), breakdown(id)];
+}
+
+function actions(memory) {
+  const pin = () =>
+    change("edit", { id: memory.id, pinned: !memory.pinned }).then(
+      () => {
+        toast(memory.pinned ? "Unpinned." : "Pinned.");
+        changed();
+      },
+      (error) => toast(error.message),
+    );
+  const editable = memory.kind === "fact" && !memory.valid_to;
+  return el(
+    "div.actions",
+    {},
+    editable && button("Edit", () => editDialog(memory)),
+    editable && button(memory.pinned ? "Unpin" : "Pin", pin, { key: "pin" }),
+    button("Forget…", () => forgetDialog(memory), { kind: "danger" }),
+  );
+}
+
+function properties(memory) {
+  const isFact = memory.kind === "fact";
+  const fields = {
+    Said: format.moment(memory.created_at),
+    Happened: memory.event_date,
+    Category: isFact && memory.category,
+    Importance: isFact && memory.importance.toFixed(2),
+    Tags: memory.tags.length && memory.tags.map((tag) => el("bdi.badge", {}, tag)),
+    Origin: memory.kind !== "turn" && (ORIGINS[memory.origin] ?? memory.origin),
+    Session: memory.session_id && el("code", {}, memory.session_id),
+    Id: el("code", {}, memory.id),
+  };
+  const given = Object.entries(fields).filter(([, value]) => value);
+  return el("dl", {}, given.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+}
+
+const card = (row) => link(".card", row.id, meta(row, format.moment), text(row));
+
+function sourcesOf(memory, sources) {
+  const rest = memory.sources - sources.length;
+  const none = memory.origin === "extracted" || memory.kind === "episode"
+    ? "Its source messages are no longer stored."
+    : "None: it was stored directly, not drawn from a conversation.";
+  return el(
+    "section.sources",
+    {},
+    el("h2", {}, "Source messages"),
+    sources.length ? sources.map(card) : el("p.muted", {}, none),
+    rest > 0 && el("p.muted", {}, `And ${format.number(rest)} more.`),
+  );
+}
+
+function drawnFrom(derived) {
+  const none = el("p.muted", {}, "No fact or episode cites it. Search finds it all the same.");
+  return el("section.sources", {}, el("h2", {}, "Drawn from this message"), derived.length ? derived.map(card) : none);
+}
+
+function versions(history) {
+  if (!history.length) return null;
+  const version = (row) => {
+    const until = row.valid_to ?? (row.outdated && row.expires_at);
+    const period = el("span.muted", {}, `${format.date(row.created_at)} – ${until ? format.date(until) : "now"}`);
+    return el(until ? "li" : "li.current", {}, link(".version", row.id, period, text(row)));
+  };
+  return el("section", {}, el("h2", {}, "History"), el("ol.history", {}, history.toReversed().map(version)));
+}

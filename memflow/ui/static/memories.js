@@ -1,0 +1,82 @@
+// The first view: browse by kind and category, or search.
+
+import { choices, read } from "./api.js";
+import { el, empty, fill, load, segments, select } from "./dom.js";
+import * as format from "./format.js";
+import { gain, ranked, summary } from "./reasons.js";
+import { changed, go, route } from "./route.js";
+import { KINDS, entry, list, pager } from "./rows.js";
+
+export function memories() {
+  const box = el("input", {
+    type: "search",
+    id: "query",
+    placeholder: "Search as the agent would",
+    "aria-label": "Search memory",
+    "aria-keyshortcuts": "/",
+    autocomplete: "off",
+    maxlength: 2000,
+    oninput: () => query && !box.value && submit(),
+  });
+  let query = "";
+  const submit = (event) => {
+    event?.preventDefault();
+    query = box.value.trim();
+    changed({ cursor: "", id: "" });
+  };
+  const form = el("form.search", { role: "search", onsubmit: submit }, box, el("button.primary", {}, "Search"));
+  const [tools, results] = [el("div.tools"), el("div")];
+  return {
+    node: [el("h1.unseen", {}, "Memories"), form, tools, results],
+    update() {
+      fill(tools, filters(query));
+      return load(results, () => (query ? search(query) : browse()));
+    },
+  };
+}
+
+function filters(query) {
+  const { kind = "", category = "", history, pinned } = route();
+  const set = (changes) => go({ ...changes, cursor: "" });
+  const toggle = (name, label, checked) => {
+    const onchange = (event) => set({ [name]: event.target.checked && "true" });
+    const box = el("input", { type: "checkbox", checked: Boolean(checked), "data-key": name, onchange });
+    return el("label.check", {}, box, label);
+  };
+  const categories = [["", "Any category"], ...choices.categories.map((one) => [one, format.capital(one)])];
+  return [
+    // Only facts have a category or a pin, so each choice clears what would contradict it.
+    segments("Kind", KINDS, kind, (one) => set({ kind: one, ...(one === "fact" ? {} : { category: "", pinned: "" }) })),
+    select(categories, category, {
+      "aria-label": "Category",
+      "data-key": "category",
+      onchange: ({ target }) => set({ category: target.value, kind: target.value ? "fact" : kind }),
+    }),
+    !query && toggle("pinned", "Pinned", pinned),
+    toggle("history", "Past facts", history),
+  ];
+}
+
+async function browse() {
+  const { kind, category, history, pinned, cursor } = route();
+  ranked.clear();
+  const { rows, next } = await read("list", { kind, category, history, pinned, cursor });
+  if (rows.length) return [list(rows.map((row) => entry(row))), pager(next)];
+  if (kind || category || pinned || cursor) {
+    return [empty("Nothing here", "No memory in this workspace passes these filters."), pager(next)];
+  }
+  return empty("No memories yet", "Chat with Hermes, or bring your history with `memflow import PATH`.");
+}
+
+async function search(q) {
+  const { kind, category, history } = route();
+  const { rows } = await read("search", { q, kind, category, history });
+  ranked.clear();
+  rows.forEach((row, n) => ranked.set(row.id, { row, rank: n + 1 }));
+  if (!rows.length) return empty("Nothing matches", "Try other words, fewer filters or another workspace.");
+  const scale = Math.max(...rows.map(gain)) || 1;
+  return [
+    el("p.muted.count", { role: "status" }, `${format.count(rows.length, "result")}, best first`),
+    list(rows.map((row) => entry(row, { extra: summary(row, scale) }))),
+  ];
+}

@@ -1,0 +1,72 @@
+// Why a search result ranks where it does: each signal's part in its score.
+
+import { el } from "./dom.js";
+import * as format from "./format.js";
+
+const MEANINGS = {
+  words: "has the query's words",
+  "nearby words": "the messages around it have them",
+  "session words": "its conversation has them",
+  meaning: "is close to the query in meaning",
+  "nearby meaning": "the messages around it are close in meaning",
+  "question's meaning": "answers a question like the query",
+  "session meaning": "its conversation is close in meaning",
+  speaker: "was said by the person named",
+  assistant: "was said by the assistant",
+  "assistant asked for": "the query asks what the assistant said",
+  "in period": "falls in the period named",
+  "near period": "is near the period named",
+  "answer type": "has the kind of detail asked for",
+  report: "tells what the speaker did",
+  "about the listener": "is about the other party",
+  "opens session": "opens its conversation",
+  short: "is a short message",
+  long: "is long",
+  fact: "is a fact, and facts lead",
+  importance: "its importance, after decay",
+  "source turn": "takes the rank of the message it quotes",
+  "replaces a match": "replaces an outdated match",
+  reranker: "the cross-encoder's opinion",
+};
+const FAMILIES = ["words", "meaning", "fact", "other"];
+
+/** The results on screen by id, each with its rank, for the detail pane. */
+export const ranked = new Map();
+
+const parts = (row) => Object.entries(row.explain ?? {}).sort((a, b) => b[1] - a[1]);
+const family = ([name, value]) => (value < 0 ? "against" : (FAMILIES.find((one) => name.includes(one)) ?? "other"));
+
+export const gain = (row) => parts(row).reduce((sum, [, value]) => sum + Math.max(0, value), 0);
+
+/** One bar, on the scale of the best result, and the largest parts by name. */
+export function summary(row, scale) {
+  const gains = parts(row).filter(([, value]) => value > 0);
+  gains.sort((a, b) => FAMILIES.indexOf(family(a)) - FAMILIES.indexOf(family(b)));
+  const bar = gains.map((part) => el(`i.by-${family(part)}`, { style: { width: `${(100 * part[1]) / scale}%` } }));
+  const largest = parts(row).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const named = largest
+    .slice(0, 3)
+    .map((part) => el("span", {}, el(`i.dot.by-${family(part)}`), `${part[0]} ${format.signed(part[1])}`));
+  const more = largest.length > 3 && el("span", {}, `${largest.length - 3} more`);
+  const score = el("b", { title: "Score" }, format.digits(row.score));
+  return el("div.reasons", {}, score, el("span.bar", {}, bar), el("span.parts", {}, named, more));
+}
+
+export function breakdown(id) {
+  if (!ranked.has(id)) return null;
+  const { row, rank } = ranked.get(id);
+  const most = Math.max(...parts(row).map(([, value]) => Math.abs(value)));
+  const line = (part) => {
+    const bar = el(`i.by-${family(part)}`, { style: { width: `${(100 * Math.abs(part[1])) / most}%` } });
+    return el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, part[0]),
+      el("td.muted.meaning", {}, MEANINGS[part[0]]),
+      el("td.share", {}, el("span.bar", {}, bar)),
+      el("td.value", {}, format.signed(part[1])),
+    );
+  };
+  const title = el("h2", {}, `Why it ranks #${rank}`, el("span.aside", {}, `score ${format.digits(row.score)}`));
+  return el("section.why", {}, title, el("table", {}, el("tbody", {}, parts(row).map(line))));
+}

@@ -1,0 +1,86 @@
+"""Seeded runs of random operations on a real home, checked against a model of what it should hold."""
+
+import random
+
+import pytest
+
+from tests.support.tools import contents, holders, lance_table
+from tests.trust.test_crashes import kill_worker
+
+
+class Model:
+    def __init__(self, memory, server, seed):
+        self.memory, self.server, self.random = memory, server, random.Random(seed)
+        self.turns, self.manual, self.forgotten = set(), set(), set()
+
+    def marker(self):
+        return f"zq{self.random.randrange(10**8):08}"
+
+    def append(self):
+        marker = self.marker()
+        self.server.knows(f"my parcel is {marker}", f"The user's parcel is {marker}.")
+        self.memory.add_turn(f"my parcel is {marker}", "", f"s{self.random.randrange(3)}")
+        self.turns.add(marker)
+
+    def remember(self):
+        marker = self.random.choice([self.marker(), *sorted(self.manual)[:1]])
+        status = self.memory.remember(f"The ticket is {marker}")["status"]
+        assert status == ("exists" if marker in self.manual else "stored")
+        self.manual.add(marker)
+
+    def forget(self):
+        if known := sorted(self.turns | self.manual):
+            marker = self.random.choice(known)
+            self.memory.forget(
+                self.random.choice([row.id for row in self.memory.list(limit=999) if marker in row.content])
+            )
+            self.forgotten.add(marker)
+            self.turns.discard(marker)
+            self.manual.discard(marker)
+
+    def crash(self):
+        if self.memory.status()["worker_pid"]:
+            kill_worker(self.memory)
+
+    def replay(self):
+        self.memory.replay()
+
+    def reindex(self):
+        self.memory.reindex()
+
+    def drain(self):
+        assert self.memory.drain(120)["state"] == "ok"
+        facts = {f"The user's parcel is {one}." for one in self.turns} | {
+            f"The ticket is {one}" for one in self.manual
+        }
+        assert sorted(contents(self.memory.list("fact", limit=999, history=True))) == sorted(facts)
+
+    def step(self):
+        steps = {
+            self.append: 8,
+            self.remember: 4,
+            self.forget: 4,
+            self.crash: 1,
+            self.replay: 1,
+            self.reindex: 1,
+            self.drain: 2,
+        }
+        self.random.choices(list(steps), list(steps.values()))[0]()
+        rows = self.memory.list(limit=999, history=True)
+        assert sorted(row.content for row in rows if row.kind == "turn") == sorted(
+            f"my parcel is {one}" for one in self.turns
+        )
+        assert not any(marker in row.content for marker in self.forgotten for row in rows)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_sequence_of_operations_matches_the_model(memory, home, llm, embedder, configure, seed):
+    configure(extraction_idle_s=0)
+    model = Model(memory, llm, seed)
+    for _ in range(50):
+        model.step()
+    model.drain()
+    assert sorted(lance_table(home).to_arrow()["id"].to_pylist()) == sorted(
+        row.id for row in memory.list(limit=999)
+    )
+    assert model.forgotten and not any(holders(home, marker) for marker in model.forgotten)

@@ -1,0 +1,128 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memflow import InputError, events, limits
+from memflow.redact import MARK, redact
+from tests.support.tools import holders, tool
+
+VALUE = "Zq8Kd02LmXw7Rt5Yb1Nc9Vf3Hs6Pj4Ga0Ue2Oi7T"
+SECRETS = [
+    *(prefix + VALUE for prefix in ("sk-", "sk-ant-api03-", "ghp_", "hf_", "xoxb-1234-", "AIza", "Bearer ")),
+    f"DEMO_API_TOKEN={VALUE}",
+    f'{{"client_secret": "{VALUE}"}}',
+    f"password: {VALUE}",
+    f"postgres://app:{VALUE}@db.example/app",
+    f"login --password {VALUE}",
+    f"eyJhbGciOiJIUzI1NiJ9.{VALUE}.signature",
+    "-----BEGIN RSA " + f"PRIVATE KEY-----\n{VALUE}\n-----END RSA PRIVATE KEY-----",
+    "-----BEGIN " + f"PRIVATE KEY-----\n{VALUE}",
+]
+INNOCENT = [
+    "I rotate my token monthly",
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 fixed it",
+    "id 123e4567-e89b-12d3-a456-426614174000",
+    "The secret: patience.",
+    "max_tokens = 4096 and api_key = os.environ['KEY']",
+    "https://example.com:8080/a@b and ann@example.com",
+    "sk-learn-is-a-library and task-management-software-review",
+]
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_a_credential_is_redacted(secret):
+    redacted = redact(f"Use {secret} for staging")
+    assert VALUE not in redacted and MARK in redacted and redacted.startswith("Use ")
+
+
+@pytest.mark.parametrize("text", INNOCENT)
+def test_hashes_ids_and_prose_are_left_alone(text):
+    assert redact(text) == text
+
+
+def test_a_credential_reaches_no_file_log_or_request(start, memory, home, llm, embedder):
+    provider, text = start(), f"Use DEMO_API_TOKEN={VALUE} for staging"
+    provider.sync_turn(text, text)
+    provider.on_delegation(text, text)
+    provider.on_memory_write("add", "memory", text)
+    provider.on_pre_compress([{"role": "user", "content": f"Again: {text}"}])
+    tool(provider, "remember", content=text, tags=[text])
+    tool(provider, "scratchpad", action="write", content=text)
+    memory.drain(60)
+    assert provider.prefetch(text) and tool(provider, "recall", query=text)["results"]
+    assert not holders(home, VALUE) and VALUE not in str([llm.chats, llm.embeds])
+    assert "staging" not in (home / "worker.log").read_text()
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([*SECRETS, *INNOCENT, "<memory-context>", "\0", "\ud800"]) | st.text(max_size=8))
+)
+def test_whatever_is_given_can_be_stored(pieces):
+    stored = events.storable(" \n".join(pieces))
+    assert "\0" not in stored.encode().decode() and "<memory-context>" not in stored
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a",
+        "sk-",
+        "password=",
+        "://a:",
+        "<memory-context ",
+        "< ",
+        "-----BEGIN PRIVATE KEY-----",
+        "eyJ.",
+        "token: '",
+        "bearer ",
+    ],
+)
+def test_a_hostile_megabyte_is_redacted_in_one_pass(unit):
+    """A pattern that backtracked would not finish at this size."""
+    assert events.storable("start " + unit * (2**20 // len(unit))).startswith("start")
+
+
+def test_a_mebibyte_is_stored_whole_and_more_keeps_its_head_and_tail(start, memory):
+    whole = ("word " * 2**18)[: 2**20 - 7] + " quokka"
+    provider = start()
+    provider.sync_turn(whole, "head " + "x " * limits.MESSAGE_CHARS + "tail")
+    memory.drain(60)
+    reply, message = memory.list()
+    assert message.content == whole and memory.recall("quokka")[0].id == message.id
+    assert (
+        reply.content.startswith("head")
+        and reply.content.endswith("tail")
+        and "characters truncated" in reply.content
+    )
+    with pytest.raises(InputError, match="limit"):
+        memory.add_turn("x" * (limits.MESSAGE_CHARS + 1))
+
+
+def test_surrogates_and_nuls_pass_through_the_whole_pipeline(memory, llm, embedder):
+    odd = "quokka \ud800 \0 end"
+    memory.add_turn(odd, odd, session_id=odd)
+    memory.remember(odd, tags=[odd])
+    assert memory.drain(60)["state"] == "ok"
+    assert {row.content for row in memory.recall(odd)} == {"quokka \ufffd \ufffd end"}
+
+
+@pytest.mark.parametrize("junk", [7.5, b"x", ["x", 1], object()])
+def test_a_wrong_type_is_an_input_error(memory, junk):
+    calls = [
+        memory.add_turn,
+        memory.add_messages,
+        memory.remember,
+        memory.recall,
+        memory.read,
+        memory.forget,
+        memory.list,
+        memory.prefetch,
+    ]
+    for call in [
+        *calls,
+        lambda value: memory.recall("x", limit=value),
+        lambda value: memory.remember("x", tags=value),
+    ]:
+        with pytest.raises(InputError):
+            call(junk)
