@@ -23,11 +23,11 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
     assert {row.kind for row in preview["candidates"]} == {"fact", "turn"}
     effect = preview["effects"][secret]
     assert contents(effect["erased"]) == ["Got it: zq4172, and bees."]
-    assert contents(effect["trimmed"]) == ["[forgotten]. Also, I keep bees."]
+    assert contents(effect["trimmed"]) == ["[forgotten] Also, I keep bees."]
     memory.forget(secret)
     assert sorted(contents(memory.list(history=True))) == [
         "The user keeps bees.",
-        "[forgotten]. Also, I keep bees.",
+        "[forgotten] Also, I keep bees.",
     ]
     assert memory.recall("zq4172") == memory.recall("locker") == []
     with pytest.raises(NotFound):
