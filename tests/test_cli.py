@@ -1,0 +1,83 @@
+import codecs
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+ROW = {"id", "kind", "content", "created_at", "session_id", "role", "ref", "category", "tags", "importance"}
+STATUS = {"state", "worker_pid", "turns", "facts", "pending", "dead", "problems"}
+
+
+def test_a_fact_from_remember_to_forget(cli):
+    stored = cli("remember", "The shed is green", "--category", "entity", "--tag", "garden", "--json")
+    assert cli("remember", "the shed is green.", "--json") == stored | {"status": "exists"}
+    assert cli("drain", "--json").keys() >= STATUS
+    (row,) = cli("recall", "shed", "--json")["results"]
+    assert row.keys() >= ROW | {"provenance_turn_ids", "score"} and row["tags"] == ["garden"]
+    assert cli("read", row["id"], "--json")["memory"]["content"] == "The shed is green"
+    assert [one["id"] for one in cli("forget", "shed", "--json")["candidates"]] == [stored["id"]]
+    cli("forget", "--id", row["id"])
+    assert stored["id"] in cli("list").stdout
+    cli("forget", "--id", row["id"], "--yes")
+    assert cli("list", "--json") == {"results": []}
+    assert cli("stop", "--json") == {"stopped": True}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["recall", "x", "--mode", "fuzzy"], "hybrid, vector, fts"),
+        (["recall", "x", "--since", "whenever"], "since"),
+        (["list", "--limit", "0"], "limit"),
+        (["read", "f0"], "No memory has the id"),
+        (["config", "set", "colour", "red"], "embedding_provider"),
+        (["config", "set", "fusion", "best"], "tuned, rrf"),
+        (["config", "set", "llm_api_key_env", "sk-123"], "not the key itself"),
+    ],
+)
+def test_bad_input_exits_2_and_names_the_choices(cli, arguments, named):
+    assert named in cli(*arguments, code=2).stderr
+
+
+def test_text_reaches_the_terminal_as_text(memory, cli):
+    memory.remember("[bold]shed[/bold] \x1b[2J wiped")
+    shown = cli("list").stdout
+    assert "[bold]shed[/bold]" in shown and "\x1b" not in shown
+
+
+def test_settings_come_from_the_file_and_the_environment(cli, home, monkeypatch):
+    saved = json.dumps({"prefetch_max_tokens": "250", "Recall_Mode": "FTS", "typo": 1})
+    (home / "config.json").write_bytes(codecs.BOM_UTF16_LE + saved.encode("utf-16-le"))
+    monkeypatch.setenv("MEMFLOW_FUSION", "rrf")
+    found = cli("config", "--json")
+    assert (found["prefetch_max_tokens"], found["recall_mode"], found["fusion"]) == (250, "fts", "rrf")
+    assert "'typo'" in cli("status", "--json")["notes"][0]
+    monkeypatch.setenv("MEMFLOW_FUSION", "best")
+    assert "MEMFLOW_FUSION" in cli("status", "--json", code=1)["problems"][0]
+
+
+@pytest.mark.parametrize("command", ["--help", "status"])
+def test_help_and_status_import_nothing_heavy(memory, home, command):
+    memory.remember("The shed is green")
+    arguments = [sys.executable, "-X", "importtime", "-m", "memflow", "--home", home, command]
+    trace = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in trace.splitlines()}
+    heavy = {"lancedb", "pyarrow", "numpy", "openai", "onnxruntime", "pydantic", "anyio", "structlog"}
+    assert "memflow.cli" in imported and not imported & heavy
+
+
+def test_doctor_passes_a_sound_home_and_names_a_dead_endpoint(memory, llm, cli):
+    memory.remember("The shed is green")
+    assert all(check["ok"] for check in cli("doctor", "--json")["checks"])
+    llm.close()
+    assert "llm_base_url" in cli("doctor", "--json", code=1)["problems"][0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a link to a folder")
+def test_a_home_reached_by_two_paths_has_one_worker(memory, home, tmp_path):
+    (tmp_path / "alias").symlink_to(home)
+    memory.remember("The shed is green")
+    with type(memory)(tmp_path / "alias") as other:
+        assert other.drain(60)["worker_pid"] == memory.drain(60)["worker_pid"]
