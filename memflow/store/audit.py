@@ -52,7 +52,8 @@ def page(view: View, query: Query, before: Place | None, *, pinned: bool = False
     amended = log.of_kind(view.outbox, "amend", view.position) if view.outbox else []
     narrowing = (query.category, query.category, pinned, listed(one.body.get("id", "") for one in amended))
     where = f"""scope = ? AND kind = ? AND at >= ? AND (at, num) < (?, ?)
-        AND ((? IS NULL OR category = ?) AND pinned >= ? OR id IN {LIST}) ORDER BY at DESC, num DESC LIMIT ?"""
+        AND ((? IS NULL OR category = ?) AND pinned >= ? OR id IN {LIST})
+        ORDER BY at DESC, num DESC LIMIT ?"""
     since = -_FAR if query.since is None else query.since
 
     def stream(scope: int, kind: str, last: Place) -> Iterator[Memory]:
@@ -99,7 +100,8 @@ def differences(view: View) -> list[Difference]:
     """What the last replay did to the view's facts. As ids, so that only one page of them need be read."""
     query = f"""SELECT differences.rowid, old, new FROM differences
         CROSS JOIN memories ON memories.id = coalesce(new, old)
-        WHERE scope IN {LIST} AND (old IS NULL OR EXISTS (SELECT 1 FROM memories WHERE id = old)) ORDER BY 1"""
+        WHERE scope IN {LIST} AND (old IS NULL OR EXISTS (SELECT 1 FROM memories WHERE id = old))
+        ORDER BY 1"""
     found = map(Difference._make, view.db.execute(query, (listed(view.scope_nums),)))
     return [one for one in found if view.overlay.forgotten.keys().isdisjoint(one[1:])]
 

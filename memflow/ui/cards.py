@@ -1,4 +1,4 @@
-"""Rows as the page draws them. Marked text is cut up here, because JavaScript counts characters differently."""
+"""Rows as the page draws them. Marked text is cut up here: JavaScript counts characters differently."""
 
 from __future__ import annotations
 

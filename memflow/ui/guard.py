@@ -24,7 +24,7 @@ _HEADERS = [
 
 
 class Guard:
-    """The token is in every URL and never in a cookie, which a browser would send to any port of this host."""
+    """The token is in every URL, never in a cookie, which a browser would send to any port of this host."""
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token.encode()

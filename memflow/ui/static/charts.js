@@ -23,7 +23,7 @@ export function chart(title, series, buckets, choose) {
     when.textContent = label;
     series.forEach(([key], n) => (figures[n].textContent = format.number(values[key] ?? 0)));
   };
-  const rest = () => show("in all", totals);
+  const rest = () => show("total", totals);
   const stop = buckets.find((bucket) => bucket.selected) ?? buckets.at(-1); // the chart's one tab stop
   const column = (bucket) => {
     const point = () => show(bucket.label, bucket.values);

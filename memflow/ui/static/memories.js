@@ -3,7 +3,7 @@
 import { choices, read } from "./api.js";
 import { el, empty, fill, load, segments, select } from "./dom.js";
 import * as format from "./format.js";
-import { gain, ranked, summary } from "./reasons.js";
+import { ranked, summary, usesMeaning } from "./reasons.js";
 import { changed, go, route } from "./route.js";
 import { KINDS, entry, list, pager } from "./rows.js";
 
@@ -11,7 +11,7 @@ export function memories() {
   const box = el("input", {
     type: "search",
     id: "query",
-    placeholder: "Search as the agent would",
+    placeholder: "Search as the agent would (press /)",
     "aria-label": "Search memory",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
@@ -38,8 +38,8 @@ export function memories() {
 function filters(query) {
   const { kind = "", category = "", history, pinned } = route();
   const set = (changes) => go({ ...changes, cursor: "" });
-  const toggle = (name, label, checked) => {
-    const onchange = (event) => set({ [name]: event.target.checked && "true" });
+  const toggle = (name, label, checked, implied) => {
+    const onchange = ({ target }) => set(target.checked ? { [name]: "true", ...implied } : { [name]: "" });
     const box = el("input", { type: "checkbox", checked: Boolean(checked), "data-key": name, onchange });
     return el("label.check", {}, box, label);
   };
@@ -52,7 +52,7 @@ function filters(query) {
       "data-key": "category",
       onchange: ({ target }) => set({ category: target.value, kind: target.value ? "fact" : kind }),
     }),
-    !query && toggle("pinned", "Pinned", pinned),
+    !query && toggle("pinned", "Pinned", pinned, { kind: "fact" }),
     toggle("history", "Past facts", history),
   ];
 }
@@ -74,9 +74,9 @@ async function search(q) {
   ranked.clear();
   rows.forEach((row, n) => ranked.set(row.id, { row, rank: n + 1 }));
   if (!rows.length) return empty("Nothing matches", "Try other words, fewer filters or another workspace.");
-  const scale = Math.max(...rows.map(gain)) || 1;
+  const how = rows.some(usesMeaning) ? "best first" : "best first, by keyword alone";
   return [
-    el("p.muted.count", { role: "status" }, `${format.count(rows.length, "result")}, best first`),
-    list(rows.map((row) => entry(row, { extra: summary(row, scale) }))),
+    el("p.muted.count", { role: "status" }, `${format.count(rows.length, "result")}, ${how}`),
+    list(rows.map((row) => entry(row, { extra: summary(row, rows[0].score) }))),
   ];
 }

@@ -5,8 +5,8 @@ import * as format from "./format.js";
 
 const MEANINGS = {
   words: "has the query's words",
-  "nearby words": "the messages around it have them",
-  "session words": "its conversation has them",
+  "nearby words": "the messages around it have the words",
+  "session words": "its conversation has the words",
   meaning: "is close to the query in meaning",
   "nearby meaning": "the messages around it are close in meaning",
   "question's meaning": "answers a question like the query",
@@ -36,20 +36,21 @@ export const ranked = new Map();
 const parts = (row) => Object.entries(row.explain ?? {}).sort((a, b) => b[1] - a[1]);
 const family = ([name, value]) => (value < 0 ? "against" : (FAMILIES.find((one) => name.includes(one)) ?? "other"));
 
-export const gain = (row) => parts(row).reduce((sum, [, value]) => sum + Math.max(0, value), 0);
+export const usesMeaning = (row) => parts(row).some(([name]) => name.includes("meaning"));
 
-/** One bar, on the scale of the best result, and the largest parts by name. */
-export function summary(row, scale) {
+/** A bar as long as the score, split among the signals that raised it, and the largest parts by name. */
+export function summary(row, best) {
   const gains = parts(row).filter(([, value]) => value > 0);
   gains.sort((a, b) => FAMILIES.indexOf(family(a)) - FAMILIES.indexOf(family(b)));
-  const bar = gains.map((part) => el(`i.by-${family(part)}`, { style: { width: `${(100 * part[1]) / scale}%` } }));
+  const gained = gains.reduce((sum, [, value]) => sum + value, 0);
+  const unit = row.score > 0 ? (100 * row.score) / best / gained : 0;
+  const bar = gains.map((part) => el(`i.by-${family(part)}`, { style: { width: `${unit * part[1]}%` } }));
   const largest = parts(row).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const named = largest
     .slice(0, 3)
     .map((part) => el("span", {}, el(`i.dot.by-${family(part)}`), `${part[0]} ${format.signed(part[1])}`));
-  const more = largest.length > 3 && el("span", {}, `${largest.length - 3} more`);
   const score = el("b", { title: "Score" }, format.digits(row.score));
-  return el("div.reasons", {}, score, el("span.bar", {}, bar), el("span.parts", {}, named, more));
+  return el("div.reasons", {}, score, el("span.bar", {}, bar), el("span.parts", {}, named));
 }
 
 export function breakdown(id) {

@@ -8,7 +8,7 @@ export const KINDS = [["", "All"], ["fact", "Facts"], ["turn", "Messages"], ["ep
 
 export function kindBadge(row) {
   const name = row.kind === "turn" ? row.speaker || row.role : row.kind;
-  return el(`span.badge.${row.kind}`, {}, el("bdi", {}, name));
+  return el(`span.badge.${row.role ?? row.kind}`, {}, el("bdi", {}, name));
 }
 
 export function marks(row) {

@@ -1,0 +1,89 @@
+"""What the page's server answers, with the worker ahead of the page or behind it."""
+
+import re
+from datetime import date
+from importlib.resources import files
+
+from memflow import Memflow
+from memflow.recall.signals import WEIGHTS
+
+MARCH_1 = (date(2024, 3, 1) - date(1970, 1, 1)).days
+
+
+def listed(site, **filters):
+    return [row["content"] for row in site.read("list", **filters)["rows"]]
+
+
+def test_pages_hold_each_row_once_though_the_worker_stores_them_meanwhile(site, memory, configure):
+    def say(numbers):  # all at one moment, so that only their order tells them apart
+        memory.add_messages({"role": "user", "content": f"Note {n}", "at": "2024-03-01"} for n in numbers)
+
+    say(range(60))
+    memory.drain()
+    configure(worker_autostart=False)
+    memory.stop()
+    say(range(60, 120))
+    pages = [site.read("list")]
+    configure(worker_autostart=True)
+    memory.drain()
+    while cursor := pages[-1]["next"]:
+        pages.append(site.read("list", cursor=cursor))
+    assert [len(page["rows"]) for page in pages] == [50, 50, 20]
+    found = [row["content"] for page in pages for row in page["rows"]]
+    assert found == [f"Note {n}" for n in reversed(range(120))]
+
+
+def test_changes_show_before_the_worker_has_read_them(site, memory, configure, home):
+    tea = memory.remember("Drinks tea.", at="2024-03-01T12:00:00Z")["id"]
+    gate = memory.remember("The gate code is 4417.", at="2024-03-02T12:00:00Z")["id"]
+    memory.drain()
+    configure(worker_autostart=False)
+    memory.stop()
+    site.change("edit", id=tea, category="preference", pinned=True)
+    assert site.change("forget", id=gate) == {"deleted": [gate]}
+    with Memflow(home, "telegram:7", "garden") as guest:
+        guest.remember("Grows leeks.")
+    assert listed(site) == listed(site, category="preference") == listed(site, pinned=1) == ["Drinks tea."]
+    assert listed(site, category="general") == []
+    assert site.read("timeline")["days"] == [{"day": MARCH_1, "fact": 1}]
+    assert {"user": "telegram:7", "workspaces": ["garden"]} in site.read("scopes")["users"]
+    assert site.read("health")["status"]["backlog"]["ingest"] == 3
+
+
+def test_history_and_days_in_the_browsers_time_zone(site, moved):
+    assert listed(site, kind="fact") == ["The user lives in Tartu."]
+    assert listed(site, kind="fact", history=1, until="2024-03-05") == ["The user lives in Riga."]
+    for offset, second in ((0, 8), (7200, 9)):
+        assert site.read("timeline", offset=offset)["days"] == [
+            {"day": MARCH_1 + day, "fact": 1, "turn": 2} for day in (0, second)
+        ]
+    message = site.read("memory", id=moved.provenance_turn_ids[0])
+    assert [row["id"] for row in message["derived"]] == [moved.id]
+    assert [text for text, marked in message["memory"]["pieces"] if marked] == ["I moved to Tartu"]
+
+
+def test_a_long_message_is_cut_around_its_quote(site, memory, llm):
+    llm.knows("I keep bees", "The user keeps bees.")
+    filler = "The weather was mild. " * 5_000
+    memory.add_turn(f"{filler}I keep bees. {filler}")
+    memory.drain()
+    (row,) = site.read("list", kind="turn")["rows"]
+    assert row["partial"] and len(row["content"]) == 600
+    (source,) = site.read("memory", id=memory.list("fact")[0].id)["sources"]
+    assert [text for text, marked in source["pieces"] if marked] == ["I keep bees"]
+    assert sum(len(text) for text, _ in source["pieces"]) < 2_000
+
+
+def test_a_damaged_store_and_a_bad_setting_are_reported(serve, home):
+    (home / "config.json").write_text('{"recall_mode": "psychic", "worker_autostart": false}')
+    (home / "outbox.db").write_bytes(b"not a database" * 500)
+    site = serve()
+    assert "outbox.db is damaged" in site.read("scopes", 500)["error"]
+    (home / "outbox.db").unlink()
+    assert "recall_mode" in site.read("health")["status"]["problems"][0]
+
+
+def test_the_page_can_explain_every_signal():
+    script = (files("memflow.ui") / "static" / "reasons.js").read_text(encoding="utf-8")
+    explained = set(re.findall(r'^  "?([\w\' ]+)"?: "', script, re.M))
+    assert WEIGHTS.keys() - explained == set(), "add these to MEANINGS in reasons.js"
