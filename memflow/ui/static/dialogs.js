@@ -49,7 +49,7 @@ export function editDialog(memory) {
     field("Importance, 0 to 1", inputs.importance),
     field("Tags", inputs.tags),
     field("Expires after", inputs.expires),
-    el("p.muted", {}, "A new wording keeps the old one as history. To erase the old one, forget it."),
+    el("p.muted", {}, "A new wording keeps the old one as history."),
   );
   open("Edit this fact", body, el("button.primary", {}, "Save"), async () => {
     // Only what was touched: the importance shown includes use, and saving it would count that twice.

@@ -67,7 +67,7 @@ function tiles(status) {
     tile("State", STATES[status.state], status.worker_pid ? "worker running" : "worker at rest", status.state),
     tile("Facts", format.number(status.facts), `${format.number(status.rejected)} rejected`),
     tile("Messages", format.number(status.turns), format.count(status.episodes, "episode")),
-    tile("Pending", format.number(status.pending), age === null ? "all caught up" : `oldest ${format.duration(age)}`),
+    tile("Pending", format.number(status.pending), age === null ? "nothing is due" : `oldest ${format.duration(age)}`),
     tile("Dead jobs", format.number(status.dead), status.dead ? "waiting for a retry" : "none gave up"),
     tile("Tokens today", format.number(status.tokens_today), `${format.compact(status.tokens)} in all`),
   );
