@@ -117,6 +117,7 @@ def memories_of(event: Event, scope: int) -> list[Memory]:
                     said["digest"],
                 ),
                 *(said["role"], said.get("speaker") or "", said.get("ref"), origin),
+                mark=int(body.get("condensed", False)),
             )
             for said in body.get("messages", ())
             if "text" in said

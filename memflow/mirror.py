@@ -24,6 +24,10 @@ def entry_text(text: str) -> str:
     return events.storable(clip(text, limits.FACT_CHARS))
 
 
+def entries_of(path: Path) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(entry_text, _SEPARATOR.split(read_text(path))))))
+
+
 def written(view: View, origin: str, content: str, old_text: str, session: str) -> list[Event]:
     """For a write that Hermes announced. `old_text` is only a fragment of the entry that went."""
     content, fragment = entry_text(content), entry_text(old_text)
@@ -37,7 +41,7 @@ def written(view: View, origin: str, content: str, old_text: str, session: str) 
 def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[Event]:
     """What makes a view agree with a file, for the writes that Hermes does not announce."""
     at = min(path.stat().st_mtime, time.time())
-    entries = list(dict.fromkeys(filter(None, map(entry_text, _SEPARATOR.split(read_text(path))))))
+    entries = entries_of(path)
     hashes = {hash for entry in entries for hash in view.hashes(entry, view.scope)}
     # A fact that is newer than the file cannot have left it.
     gone = [fact for fact in _current(view, origin) if fact.hash not in hashes and fact.at <= at + 0.05]

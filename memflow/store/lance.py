@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -32,6 +33,10 @@ _TYPES = {
     **dict.fromkeys(("scope", "stamp"), pa.int64()),
     **dict.fromkeys(("start", "stop", "parts"), pa.int32()),
 }
+
+
+# A search that loses its version to a compaction is repeated, and no other process reads the table.
+warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than", UserWarning)
 
 
 class LanceFailure(StoreError):
@@ -174,6 +179,24 @@ class Table:
         self.search(np.ones(self.dimensions, np.float32), 0, 1, Filter())
         with _translated(self.path, "read"):
             self._table.search(np.ones(self.dimensions, np.float32)).distance_type("l2").limit(1).to_arrow()
+
+
+class ForeignTable:
+    """Another program's table, which is only read."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _translated(path, "open"):
+            self._table = _connect(path).open_table(path.stem)
+            self.columns: list[str] = self._table.schema.names
+            self.size: int = self._table.count_rows()
+
+    def rows(self, names: Sequence[str]) -> Iterator[dict[str, Any]]:
+        """A column that the table lacks is None."""
+        present = [name for name in names if name in self.columns]
+        with _translated(self._path, "read"):
+            for batch in self._table.search().select(present).limit(None).to_batches(256):
+                yield from (dict.fromkeys(names) | row for row in batch.to_pylist())
 
 
 def _partitions(rows: int) -> int:
