@@ -16,6 +16,7 @@ from memflow.text import ERASED, Span, erase, is_blank, sentences
 
 # A locker number or a room code tells on its own. A year does not.
 _CODE = re.compile(r"(?<![\w-])(?!(?:19|20)\d\d\b)(?=[\w-]{0,60}\d)[\w-]{4,}+", re.ASCII)
+_WORD = re.compile(r"\w+")
 
 
 class Traces:
@@ -39,6 +40,15 @@ class Traces:
 
     def restated(self, text: str) -> list[Span]:
         return [(start, stop) for start, stop in sentences(text) if self._is_told_by(text[start:stop])]
+
+    def beside(self, text: str, quote: Span) -> list[Span]:
+        """The fact's words that a quote left out of its sentence. The rest of the sentence is another matter."""
+        missed = self.terms - gist(text[slice(*quote)])
+        around = (span for span in sentences(text) if span[0] < quote[1] and quote[0] < span[1])
+        told = (span for span in around if self._is_told_by(text[slice(*span)]))
+        return [
+            word.span() for span in told for word in _WORD.finditer(text, *span) if gist(word[0]) & missed
+        ]
 
     def _is_told_by(self, sentence: str) -> bool:
         shared = gist(sentence) & self.terms
@@ -93,7 +103,9 @@ class Plan:
         quotes = [turns[one.turn].content[one.start : one.stop] for one in sources if one.turn in turns]
         self.traces.append(traces := Traces(fact.content, quotes))
         for source in sources:
-            self.spans[source.turn].append((source.start, source.stop))
+            self.spans[source.turn].append(quote := (source.start, source.stop))
+            if source.turn in turns:
+                self.spans[source.turn] += traces.beside(turns[source.turn].content, quote)
         for turn in turns.values():
             self.spans[turn.id] += [
                 span for code in traces.codes for span in _occurrences(code, turn.content)
@@ -120,7 +132,7 @@ class Plan:
             found = traces.verbatim(row.content)
             echoes = row.role != "user" and row.at >= fact.at
             if row.kind == "episode" or echoes or (fact.session and row.session == fact.session):
-                found += traces.restated(row.content)
+                found += traces.restated(erase(row.content, self.spans.get(row.id, ())))
             if found and row.kind == "episode":
                 self.gone[row.id] = row
             elif found:

@@ -28,6 +28,8 @@ def problems(handle: Handle) -> list[str]:
     settings, found = config.load_valid(handle.home)
     if not is_held(handle.home.worker_lock) and not found and (failure := handle.launcher.start_failure()):
         found.append(failure)
+    if handle.home.suspect.exists():
+        found.append(f"{handle.home.memory} is damaged. `memflow drain` rebuilds it from the outbox.")
     try:
         with handle.reader.stores() as stores:
             found += _store_problems(stores, settings)

@@ -51,6 +51,8 @@ class Watcher:
     def _check(self, worker: Worker) -> None:
         if identity(self._home.worker_lock) != self._lock:
             worker.stop("stop")  # the home is gone, and with it the lock that made this the only worker
+        elif self._home.suspect.exists():
+            worker.stop("repair")
         elif self.stores_replaced():
             worker.stop("restart")
         elif (code := stamp(memflow.__file__)) != _CODE:

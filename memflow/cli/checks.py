@@ -14,12 +14,12 @@ import anyio
 
 from memflow import __version__, config, native
 from memflow.config import Settings
-from memflow.errors import MemflowError, describe
+from memflow.errors import MemflowError, StoreDamaged, describe
 from memflow.extraction import prompts, replies
 from memflow.home import Home
 from memflow.llm_route import HOW_TO_ENABLE, describe_llm
 from memflow.models.base import load_embedder, load_llm
-from memflow.store import sqlite
+from memflow.store import reader, sqlite
 
 _LOW_DISK_BYTES = 50 << 20
 _PROBE_S = 30.0
@@ -84,7 +84,12 @@ def _home(home: Home, settings: Settings) -> str:
 def _stores(home: Home, settings: Settings) -> str:
     found = [path for path in (home.outbox, home.memory) if path.exists()]
     for path in found:
-        sqlite.check(path)
+        try:
+            sqlite.check(path)
+        except StoreDamaged:
+            if path == home.memory:
+                reader.report_damage(home)
+            raise
     return f"{' and '.join(path.name for path in found)} intact" if found else "nothing is stored yet"
 
 

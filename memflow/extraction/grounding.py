@@ -40,7 +40,7 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
     quotes = [quote for quote in found if quote.turn.role == "user"] or found
     if not quotes:
         return None
-    if count_tokens(claim.quote) <= 3:
+    if count_tokens(claim.quote) <= 3 and len(claim.quote.split()) <= 2:
         # "ok" is in many turns and shows nothing, so the fact's own words must be there too.
         return (
             Grounded(claim, quotes[:1])

@@ -83,7 +83,7 @@ def set_aside_if_unusable(home: Home, *, thorough: bool) -> str | None:
             fault = stores.fault
     finally:
         probe.close()
-    if thorough and not fault and home.memory.exists():
+    if (thorough or home.suspect.exists()) and not fault and home.memory.exists():
         try:
             sqlite.check(home.memory)
         except StoreDamaged as error:
@@ -91,4 +91,5 @@ def set_aside_if_unusable(home: Home, *, thorough: bool) -> str | None:
     if fault:
         os.replace(home.memory, damaged_copy(home))
         sqlite.remove(home.memory)
+    home.suspect.unlink(missing_ok=True)
     return fault

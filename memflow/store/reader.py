@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -47,7 +48,10 @@ class Reader:
             yield stores
             reusable = stores.files is not None
         except sqlite.Error as error:
-            raise sqlite.translate(error, self._culprit(error)) from error
+            failure = sqlite.translate(error, culprit := self._culprit(error))
+            if isinstance(failure, StoreDamaged) and culprit == self.home.memory:
+                report_damage(self.home)
+            raise failure from error
         finally:
             for db in stores[:2]:
                 db.set_progress_handler(None, 0)
@@ -100,6 +104,12 @@ class Reader:
             trace = trace.tb_next
         in_log = trace is not None and trace.tb_frame.f_globals.get("__name__") == log.__name__
         return self.home.outbox if in_log else self.home.memory
+
+
+def report_damage(home: Home) -> None:
+    """The worker may never read the damaged page itself, so it is asked to check all of memory.db."""
+    if os.access(home.runtime, os.W_OK):
+        home.suspect.touch(mode=0o600)
 
 
 def mismatch(home: Home, db: Connection, outbox: Connection | None) -> str | None:

@@ -27,7 +27,8 @@ class Vectors:
         self._main: Table | None = None
         self._next: Table | None = None
         self._seen: list[int | None] = []
-        self._blocks: dict[int, Block | None] = {}  # None: too large, so LanceDB answers
+        # By vector size and scope. None: too large, so LanceDB answers.
+        self._blocks: dict[tuple[int, int], Block | None] = {}
         self._loading = threading.Lock()  # a block is loaded either before a write or after it
         self.writes = self._rows_added = 0  # since the last compaction
 
@@ -122,10 +123,10 @@ class Vectors:
         for index, passage in enumerate(passages):
             by_scope[passage.scope].append(index)
         for scope, indexes in by_scope.items():
-            if block := self._blocks.get(scope):
+            if block := self._blocks.get(key := (vectors.shape[1], scope)):
                 block.extend([passages[index].entry for index in indexes], vectors[indexes])
                 if len(block.ids) * vectors.shape[1] > _SMALL_SCOPE_FLOATS:
-                    self._blocks[scope] = None
+                    self._blocks[key] = None
 
     def delete(self, ids: Collection[str]) -> None:
         with self._loading:
@@ -133,7 +134,7 @@ class Vectors:
                 table.delete(ids)
                 self.writes += 1
             gone = set(ids)
-            self._blocks = {scope: block and block.without(gone) for scope, block in self._blocks.items()}
+            self._blocks = {key: block and block.without(gone) for key, block in self._blocks.items()}
 
     def is_untidy(self) -> bool:
         """Whether enough was written, in fragments or in rows, for compaction to be worth a wait."""
@@ -172,13 +173,13 @@ class Vectors:
         return block.search(vector, k, only) if block else table.search(vector, scope, k, only)
 
     def _block(self, table: Table, scope: int) -> Block | None:
-        if scope not in (blocks := self._blocks):
+        if (key := (table.dimensions, scope)) not in (blocks := self._blocks):
             with self._loading:
                 if table not in self._tables():
                     return Block(table.dimensions)  # swapped out meanwhile
                 small = table.count(scope) * table.dimensions <= _SMALL_SCOPE_FLOATS
-                blocks = self._blocks | {scope: table.load(scope) if small else None}
+                blocks = self._blocks | {key: table.load(scope) if small else None}
                 while sum(len(one.ids) for one in blocks.values() if one) * table.dimensions > _CACHED_FLOATS:
                     del blocks[next(iter(blocks))]
                 self._blocks = blocks
-        return blocks[scope]
+        return blocks[key]

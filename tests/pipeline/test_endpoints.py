@@ -111,7 +111,10 @@ def test_back_off_stops_growing_at_a_minute(memory, home):
     memory.drain(60)
     memory.stop()
     db = sqlite.open_writer(home / "memory.db", [()], timeout=5, durable=False)
-    waits = [state.snooze(db, "llm", "down", None) - time.time() for _ in range(30)]
+    waits = []
+    for _ in range(30):
+        waits.append(state.snooze(db, "llm", "down") - time.time())
+        db.execute("UPDATE failures SET until = 0")
     db.close()
     assert waits[0] < 5 and 30 < max(waits) <= 60
 
@@ -126,7 +129,7 @@ def test_a_bad_embedding_key_shows_in_status_and_clears_by_itself(memory, embedd
     assert "401" in status["problems"][0] and "OPENAI_API_KEY" in status["problems"][0]
     assert len(memory.recall("jars")) == 4
     with pytest.raises(DrainTimeout, match="401"):
-        memory.drain(0.2)
+        memory.drain(3)
     embedder.on_embed = lambda request: None
     until(lambda: memory.status()["state"] == "ok")
 

@@ -42,7 +42,7 @@ def completion(content=None, finish="stop", **message):
 def tool_call(name, **arguments):
     call = {
         "index": 0,
-        "id": f"call_{name}",
+        "id": f"call_{zlib.crc32(repr(arguments).encode())}",  # Hermes drops a call whose id it has seen
         "type": "function",
         "function": {"name": name, "arguments": json.dumps(arguments)},
     }

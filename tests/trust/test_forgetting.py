@@ -23,15 +23,31 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
     assert {row.kind for row in preview["candidates"]} == {"fact", "turn"}
     effect = preview["effects"][secret]
     assert contents(effect["erased"]) == ["Got it: zq4172, and bees."]
-    assert contents(effect["trimmed"]) == ["[forgotten] Also, I keep bees."]
+    assert contents(effect["trimmed"]) == ["[forgotten]. Also, I keep bees."]
     memory.forget(secret)
     assert sorted(contents(memory.list(history=True))) == [
         "The user keeps bees.",
-        "[forgotten] Also, I keep bees.",
+        "[forgotten]. Also, I keep bees.",
     ]
     assert memory.recall("zq4172") == memory.recall("locker") == []
     with pytest.raises(NotFound):
         memory.read(secret)
+
+
+@pytest.mark.parametrize(
+    ("quote", "left"),
+    [
+        ("my safe word is walnut", "I keep bees, and [forgotten]."),
+        ("my safe word", "I keep bees, and [forgotten] is [forgotten]."),
+    ],
+)
+def test_only_the_facts_own_words_leave_a_shared_sentence(memory, llm, quote, left):
+    llm.knows(quote, "The user's safe word is walnut.")
+    memory.add_turn("I keep bees, and my safe word is walnut.", "", "s1")
+    memory.drain(60)
+    memory.forget(memory.list("fact")[0].id)
+    memory.drain(60)
+    assert contents(memory.list()) == [left]
 
 
 def test_after_the_purge_the_text_is_in_no_file(memory, home, embedder, secret, start):
