@@ -19,7 +19,7 @@ _COMPARED_CHARS = 2_000
 
 def card(row: Row, most: int = _GLIMPSE_CHARS) -> Card:
     cut = len(row.content) > most
-    fields = row.to_dict() | {"content": row.content[:most], "partial": row.partial or cut}
+    fields: Card = row.to_dict() | {"content": row.content[:most], "partial": row.partial or cut}
     fields["sources"] = len(fields.pop("provenance_turn_ids"))
     return fields
 

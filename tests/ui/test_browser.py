@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from memflow import Memflow
 from tests.support.server import error, text_of
-from tests.support.tools import contents, holders
+from tests.support.tools import holders
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 QUIET = (
@@ -108,7 +108,8 @@ def test_browsing_by_page_kind_category_user_and_workspace(page, site, memory, h
     press(page, "← Newer")
     expect(rows(page).first).to_have_text("Has a cat.")
     press(page, "Episodes")
-    expect(rows(page)).to_have_text(contents(memory.list("episode")))
+    (episode,) = memory.list("episode")
+    expect(rows(page)).to_have_text([episode.content])
     page.get_by_label("Pinned").check()
     expect(rows(page)).to_have_text(["Has a cat."])
     page.get_by_label("Pinned").uncheck()
