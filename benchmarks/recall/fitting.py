@@ -13,7 +13,8 @@ Array = NDArray[np.float64]
 FOLDS = 5
 _SHARES = {"LongMemEval": 0.4, "LoCoMo": 0.5, "Everyday": 0.1}  # of the loss
 _RIDGE = 0.001
-_STEPS = 12
+_MOST_STEPS = 30
+_CLOSE_ENOUGH = 0.1
 
 
 class Sample(NamedTuple):
@@ -27,23 +28,27 @@ class Sample(NamedTuple):
     evidence: int  # how many messages hold the answer, among the candidates or not
 
 
-def fit(samples: Sequence[Sample]) -> Array:
+def fit(samples: Sequence[Sample], start: Array | None = None) -> Array:
     """Newton's method on a softmax over each question's candidates."""
     samples = [sample for sample in samples if sample.is_evidence.any()]
     sizes = Counter(sample.dataset for sample in samples)
-    weights = np.zeros(samples[0].signals.shape[1])
-    for step in range(_STEPS):
-        gradient, hessian = _RIDGE * weights, _RIDGE * np.eye(len(weights))
-        for sample in samples:
-            signals, share = sample.signals, _SHARES[sample.dataset] / sizes[sample.dataset]
-            scores = signals @ weights
-            chances = np.exp(scores - scores.max())
-            chances /= chances.sum()
-            expected = chances @ signals
-            gradient += share * (expected - sample.is_evidence @ signals / sample.is_evidence.sum())
-            hessian += share * ((signals.T * chances) @ signals - np.outer(expected, expected))
-        # Far from the optimum a full step overshoots.
-        weights -= min(1.0, 0.2 * (step + 1)) * np.linalg.solve(hessian, gradient)
+    counts = [len(sample.signals) for sample in samples]
+    firsts = np.cumsum([0, *counts[:-1]])
+    signals = np.concatenate([sample.signals for sample in samples])
+    shares = np.array([_SHARES[sample.dataset] / sizes[sample.dataset] for sample in samples])
+    wanted = shares @ [one.is_evidence @ one.signals / one.is_evidence.sum() for one in samples]
+    weights = np.zeros(signals.shape[1]) if start is None else start.copy()
+    for _ in range(_MOST_STEPS):
+        chances = np.exp(signals @ weights)
+        chances /= np.repeat(np.add.reduceat(chances, firsts), counts)
+        weighted = signals * chances[:, None]
+        expected = np.add.reduceat(weighted, firsts)
+        gradient = _RIDGE * weights + shares @ expected - wanted
+        hessian = (weighted.T * np.repeat(shares, counts)) @ signals - (expected.T * shares) @ expected
+        step = np.linalg.solve(hessian + _RIDGE * np.eye(len(weights)), gradient)
+        weights -= step / max(1.0, longest := np.abs(step).max())  # far from the optimum it overshoots
+        if longest < _CLOSE_ENOUGH:
+            break
     return weights
 
 
@@ -61,7 +66,8 @@ def mean_recall(samples: Sequence[Sample], by_fold: Sequence[Array]) -> dict[str
 
 
 def cross_validate(samples: Sequence[Sample]) -> dict[str, float]:
-    by_fold = [fit([sample for sample in samples if sample.fold != fold]) for fold in range(FOLDS)]
+    start = fit(samples)  # the loss is convex, so where a fit starts changes only how long it takes
+    by_fold = [fit([one for one in samples if one.fold != fold], start) for fold in range(FOLDS)]
     return mean_recall(samples, by_fold)
 
 

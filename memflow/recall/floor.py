@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 from memflow.recall.evidence import Evidence
 from memflow.terms import is_unspaced
 
-# Each bar is (in a store of one row, more for each tenfold growth, less for a personal question, the most).
-# The more rows there are, the better the best chance match is.
-_Bar = tuple[float, float, float, float]
-_COSINE: _Bar = (0.27, 0.045, 0.07, 0.46)
-_STANDS_OUT: _Bar = (0.22, 0.015, 0.06, 0.28)
-_TERM_SHARE: _Bar = (0.25, 0.15, 0.3, 0.7)
+
+class _Bar(NamedTuple):
+    """Rises with the store, because the more rows there are, the better the best chance match is."""
+
+    base: float  # in a store of one row
+    growth: float  # for each tenfold growth
+    most: float
+    personal: float  # taken off for a message about "I" or "we"
+    points_back: float  # or, instead, for one that names a speaker or an earlier conversation
+
+    def height(self, evidence: Evidence) -> float:
+        question = evidence.question
+        relief = self.points_back if question.points_back else self.personal * question.personal
+        return min(self.most, self.base + self.growth * math.log10(max(1, evidence.matches.rows))) - relief
+
+
+_COSINE = _Bar(0.25, 0.08, 0.49, personal=0.11, points_back=0.15)
+_STANDS_OUT = _Bar(0.22, 0.015, 0.28, personal=0.06, points_back=0.08)
+_TERM_SHARE = _Bar(0.2, 0.18, 0.72, personal=0.25, points_back=0.48)
 _LEAST_TERM_SHARE = 0.15
 _CALIBRATED_MODEL = "all-minilm-l6-v2"
 _LONE_HIT_BASELINE = 0.3
@@ -26,7 +40,7 @@ def relevant(evidence: Evidence, model: str) -> set[int]:
     least = max(1.0, _NEAR_BEST * max(closeness.values(), default=0.0))
     passed = {place for place, value in closeness.items() if value >= least}
     shares = _term_shares(evidence)
-    bar = max(_LEAST_TERM_SHARE, _height(_TERM_SHARE, evidence))
+    bar = max(_LEAST_TERM_SHARE, _TERM_SHARE.height(evidence))
     for place, share in shares.items():
         # Where a row has a vector, a partial match of words must not be far off in meaning.
         unopposed = not evidence.has_vectors or evidence.cards[place].unembedded or share > 0.99
@@ -35,22 +49,16 @@ def relevant(evidence: Evidence, model: str) -> set[int]:
     return passed | {place + 1 for place in passed if evidence.answers_question(place + 1)}
 
 
-def _height(bar: _Bar, evidence: Evidence) -> float:
-    base, growth, relief, most = bar
-    height = min(most, base + growth * math.log10(max(1, evidence.matches.rows)))
-    return height - relief * evidence.question.personal
-
-
 def _closeness(evidence: Evidence, model: str) -> dict[int, float]:
     """Each hit's cosine as a multiple of the least that counts as relevant."""
     if not evidence.hits:
         return {}
     if _CALIBRATED_MODEL in model.lower():
-        baseline, bar = 0.0, _height(_COSINE, evidence)
+        baseline, bar = 0.0, _COSINE.height(evidence)
     else:
         # Another model's scale is unknown, so a hit has to stand out from the last one.
         last = evidence.cosines[-1] if len(evidence.cosines) > 1 else _LONE_HIT_BASELINE
-        baseline, bar = min(max(last, 0.0), 0.9), _height(_STANDS_OUT, evidence)
+        baseline, bar = min(max(last, 0.0), 0.9), _STANDS_OUT.height(evidence)
     return {place: (hit.cosine - baseline) / (1 - baseline) / bar for place, hit in evidence.hits.items()}
 
 

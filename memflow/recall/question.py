@@ -57,7 +57,8 @@ class Question(NamedTuple):
     only_period: bool
     wants: int  # the traits that an answer would have
     asks_assistant: bool  # is about what the assistant said
-    personal: bool  # is about the user, a speaker or an earlier conversation
+    personal: bool  # is about the user
+    points_back: bool  # is about a speaker or an earlier conversation
 
 
 def read_question(text: str, now: float, is_speaker: Callable[[str], bool]) -> Question:
@@ -83,7 +84,8 @@ def read_question(text: str, now: float, is_speaker: Callable[[str], bool]) -> Q
         only_period=period is not None and _TALK_TERMS.issuperset(subject),
         wants=sum(trait for trait, cue in _WANTS if cue.search(lower)) | HAS_TIME * (period is not None),
         asks_assistant=asks_assistant,
-        personal=bool(dropped or asks_assistant or _FIRST_PERSON.search(lower)),
+        personal=_FIRST_PERSON.search(lower) is not None,
+        points_back=bool(dropped or asks_assistant),
     )
 
 
