@@ -9,17 +9,19 @@ from typing import Annotated, Any
 import typer
 
 from memflow import limits
-from memflow.cli.common import Json, caller, progress, report
+from memflow.cli.common import Json, caller, progress, report, say
 from memflow.handle import Handle
 from memflow.llm_route import describe_llm
 from memflow.scope import Scope, workspace_of
 
 app = typer.Typer()
 _USERS_SHOWN = 5
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 
-def _handle(context: typer.Context) -> Handle:
-    return context.with_resource(closing(Handle(caller(context).home)))
+def _handle(context: typer.Context, *, lenient: bool = False) -> Handle:
+    """With `lenient` a bad setting does not stand between users and their data."""
+    return context.with_resource(closing(Handle(caller(context).home, lenient=lenient)))
 
 
 @app.command("import")
@@ -45,11 +47,88 @@ def import_(
     from memflow.transfer.intake import Options
 
     handle, (_, user, workspace) = _handle(context), caller(context)
-    chosen = workspace_of(handle.settings().workspace_from) if workspace is None else workspace
+    source = handle.settings().workspace_from
+    chosen = workspace_of(source) if workspace is None else workspace
     scope = Scope(limits.name("user", user), limits.name("workspace", chosen))
-    options = Options(scope, workspace is not None, not no_extract, day_first, profile)
+    options = Options(scope, workspace is not None, not no_extract, day_first, profile, source)
     result = importing.run(handle, path.expanduser(), options, progress, dry_run=dry_run)
     report(as_json, result, "\n".join(_imported(result, handle, scope)))
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="The file to write. A name that ends in .md gives Markdown.")],
+    format: Annotated[str | None, typer.Option(metavar="jsonl|markdown", help="Else by the name.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write out the whole home, or only what --user or --workspace names."""
+    from memflow.transfer import exporting
+
+    by_name = "markdown" if path.suffix.lower() in (".md", ".markdown") else "jsonl"
+    chosen = limits.choice("format", "markdown" if format == "md" else format or by_name, exporting.FORMATS)
+    _, user, workspace = caller(context)
+    source = context.find_root().get_parameter_source("user")
+    result = exporting.run(
+        _handle(context, lenient=True),
+        path.expanduser(),
+        chosen,
+        progress,
+        user=None if source and source.name == "DEFAULT" else limits.name("user", user),
+        workspace=None if workspace is None else limits.name("workspace", workspace),
+        force=force,
+    )
+    lines = [f"Wrote {_amounts(result)} to {result['path']}."]
+    if result["unextracted"] and chosen == "jsonl":
+        lines.append(
+            f"Facts were yet to be extracted from {result['unextracted']:,} of the messages. "
+            "After the import, `memflow replay` does that."
+        )
+    _report_output(as_json, result, "\n".join(lines))
+
+
+@app.command()
+def backup(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="The zip file to write.")],
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Copy the whole home to one file. The worker and Hermes can keep running."""
+    from memflow.transfer import backups
+
+    result = backups.back_up(_handle(context, lenient=True), path.expanduser(), progress, force=force)
+    _report_output(as_json, result, f"Wrote {result['path']} ({result['bytes']:,} bytes).")
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A file that `memflow backup` wrote.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the home's memory and settings.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Bring a backup into a home that has no memory yet."""
+    from memflow.transfer import backups
+
+    handle = _handle(context, lenient=True)
+    result = backups.restore(handle.home, path.expanduser(), progress, force=force)
+    handle.wake()
+    kept = "" if result["settings_restored"] else " The home's settings are unchanged."
+    lines = [
+        f"Restored the backup of {result['created_at']} into {result['home']}.{kept}",
+        "The worker indexes it now. `memflow drain` waits for it.",
+    ]
+    report(as_json, result, "\n".join(lines))
+
+
+def _report_output(as_json: bool, result: dict[str, Any], text: str) -> None:
+    report(as_json, result, text)
+    for problem in result["problems"]:
+        say(f"Extracted facts are missing from this file. {problem}", "yellow")
+    if result["problems"]:
+        raise typer.Exit(1)
 
 
 def _imported(result: dict[str, Any], handle: Handle, scope: Scope) -> list[str]:

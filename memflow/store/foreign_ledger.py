@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from memflow.events import Event
 from memflow.scope import Scope
@@ -13,6 +14,7 @@ from memflow.store.sqlite import LIST, Connection, listed
 
 _SCHEMA = """
     CREATE TABLE counts (key TEXT PRIMARY KEY, times INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE unread (id TEXT, digest TEXT, session TEXT);
     CREATE INDEX unread_by_id ON unread (id);
     CREATE INDEX unread_by_digest ON unread (digest);
@@ -38,6 +40,13 @@ class Ledger:
             "INSERT INTO counts VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET times = times + 1", (key,)
         )
         return int(self._db.execute("SELECT times FROM counts WHERE key = ?", (key,)).fetchone()[0])
+
+    def put(self, key: str, value: object) -> None:
+        self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+
+    def get(self, key: str) -> Any:
+        row = self._db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
 
     def hold(self, event: Event) -> None:
         self._db.execute("INSERT INTO waiting VALUES (?)", (json.dumps(event, ensure_ascii=False),))
@@ -88,9 +97,15 @@ class Holdings:
         query = """SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM origins WHERE name = ?1
             UNION ALL SELECT 1 FROM tombstones WHERE key = ?1"""
         return bool(
-            self._db.execute(query, (id,)).fetchall()
+            id in self._forgotten
+            or self._db.execute(query, (id,)).fetchall()
             or self._scratch.execute("SELECT 1 FROM unread WHERE id = ?", (id,)).fetchall()
         )
+
+    def has_own_fact(self, hash: str) -> bool:
+        """Whether a current fact that no import brought has this hash."""
+        facts = memories.select(self._db, "hash = ? AND valid_to IS NULL AND shelf = 0", hash)
+        return any(not self.has_key(f"import:{fact.id}") for fact in facts)
 
     def forgot(self, keys: Collection[str]) -> bool:
         return not self._forgotten.isdisjoint(keys) or bool(memories.forgotten_at(self._db, keys))

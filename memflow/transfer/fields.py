@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from dateutil import parser
 
 from memflow import limits, times
 from memflow.errors import InputError
+from memflow.rows import CATEGORIES
+from memflow.transfer.records import Document
 
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
 _ASIDE = re.compile(r"\([^)]*\)|\[[^\]]*\]")  # "(Sat)", "[Europe/Paris]"
@@ -25,6 +30,27 @@ class AmbiguousDate(InputError):
     """A date such as 02/04/2024."""
 
 
+class Dates:
+    """The times of one file. A date such as 14/03/2024 anywhere in it settles how its 02/04/2024 is read."""
+
+    def __init__(self, document: Document, keys: Sequence[str], day_first: bool | None) -> None:
+        self._document, self._keys, self._day_first = document, keys, day_first
+
+    def read(self, what: str, value: object) -> float:
+        try:
+            return moment(what, value, self._day_first)
+        except AmbiguousDate:
+            lines = (record.lowered() for record in self._document.records())
+            shown = {shows_day_first(line.get(key)) for line in lines for key in self._keys} - {None}
+            if len(shown) != 1:
+                raise
+        self._day_first = shown.pop()
+        return moment(what, value, self._day_first)
+
+    def optional(self, what: str, value: object) -> float | None:
+        return None if value in (None, "") else self.read(what, value)
+
+
 def name(what: str, value: object) -> str:
     """An identifier, which may be a number. Empty if it is unset."""
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -36,9 +62,36 @@ def name(what: str, value: object) -> str:
 
 def text(what: str, value: object) -> str:
     """Composed, so that a file which macOS saved again holds the same words."""
+    return unicodedata.normalize("NFC", verbatim(what, value))
+
+
+def verbatim(what: str, value: object) -> str:
+    """For a message that the provider may have captured, and that only its exact text matches."""
     if not isinstance(value, str | None):
         raise InputError(f"{what} must be text, not {type(value).__name__}. Put it in double quotes.")
-    return unicodedata.normalize("NFC", value or "")
+    return value or ""
+
+
+def category(value: object) -> str | None:
+    """Another store's category, if memflow has it too."""
+    return word if isinstance(value, str) and (word := value.strip().lower()) in CATEGORIES else None
+
+
+def tags(*values: object) -> list[str]:
+    """Each value is a tag or a list of them. Anything else is metadata that memflow has no place for."""
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    words = [text("a tag", item)[: limits.NAME_CHARS] for item in items if isinstance(item, str)]
+    return limits.tags(words[: limits.TAGS])
+
+
+def mapping(value: object) -> dict[str, Any]:
+    """Metadata, as an object or as JSON text. It is optional, so any other value counts as none."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
 
 
 def moment(what: str, value: object, day_first: bool | None = None) -> float:
@@ -77,7 +130,7 @@ def _spelled(what: str, value: str, day_first: bool | None) -> datetime | None:
     try:
         # What differs between two defaults was not in the text.
         one, other = (
-            parser.parse(value, default, dayfirst=bool(numeric and order), tzinfos=_offset)
+            parser.parse(value, default=default, dayfirst=bool(numeric and order), tzinfos=_offset)
             for default in _DEFAULTS
         )
         return (one if one.tzinfo else one.replace(tzinfo=UTC)) if one == other else None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,8 @@ from memflow.store import snapshots
 from memflow.store.foreign_ledger import Ledger
 from memflow.transfer.formats import detect
 from memflow.transfer.intake import Intake, Options
+from memflow.transfer.progress import Advance, Progress
 
-Advance = Callable[[float, float | None], None]
-Progress = Callable[[str], AbstractContextManager[Advance]]
 _COUNTED = ("messages", "facts", "episodes")
 
 
@@ -26,10 +25,15 @@ def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry
         handle.outbox.absorb_spool()
     with snapshots.scratch_errors(), closing(Ledger()) as ledger:
         try:
-            format, read = detect(path, handle)
-            with progress("Reading") as advance, handle.reader.stores() as stores, snapshots.scratch_errors():
+            with (
+                progress("Reading") as advance,
+                handle.reader.stores() as stores,
+                snapshots.scratch_errors(),
+                detect(path, handle, options.profile) as source,
+            ):
                 intake = Intake(options, ledger, ledger.holdings(stores), advance)
-                read(intake)
+                for read in source.readers:
+                    read(intake)
         except InputError as error:
             raise InputError(f"{error} Nothing was imported.") from error
         cost = estimate(_to_extract(ledger) if settings.extraction else (), settings)
@@ -38,7 +42,7 @@ def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry
                 _append(handle, ledger, intake.new.total(), advance)
     found, new = (sum(counts[what] for what in _COUNTED) for counts in (intake.found, intake.new))
     return {
-        "format": format,
+        "format": source.format,
         "dry_run": dry_run,
         **{what: intake.found[what] for what in _COUNTED},
         "new": new,

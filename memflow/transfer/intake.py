@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from memflow import events, likeness, limits
 from memflow.events import Event
-from memflow.scope import EVERYWHERE, Scope
+from memflow.scope import EVERYWHERE, OWNER, Scope
 from memflow.store.foreign_ledger import Holdings, Ledger
 from memflow.text import clip, sentences
 
@@ -19,6 +19,11 @@ class Options(NamedTuple):
     extract: bool = True
     day_first: bool | None = None
     profile: str | None = None
+    workspace_from: str = "hermes"
+
+    def user(self, found: str) -> str:
+        """What is the owner's in the source becomes the caller's."""
+        return self.scope.user if found in ("", OWNER) else found
 
 
 class Said(NamedTuple):
@@ -45,6 +50,13 @@ class Intake:
     def count(self, *parts: object) -> int:
         """How often these parts have come up in the source, this time included."""
         return self._ledger.count(events.digest(*parts))
+
+    def note(self, key: Sequence[object], value: object) -> None:
+        """Keep something about a record for a later one, on disk."""
+        self._ledger.put(events.digest(*key), value)
+
+    def noted(self, *key: object) -> Any:
+        return self._ledger.get(events.digest(*key))
 
     def message(
         self,
@@ -94,17 +106,18 @@ class Intake:
         sources = [[said.id, *span] for said in cites for span in _spans(kind, content, said)]
         body = events.fact_body(content, id=id, origin="import", sources=sources, **details)
         hashes = [events.fact_hash(one, content) for one in (scope, scope._replace(workspace=EVERYWHERE))]
-        forgotten = any(said.id is None for said in cites) or self.holdings.forgot(hashes)
+        forgotten = any(map(self.is_erased, cites)) or self.holdings.forgot(hashes)
         self.take(f"{kind}s", id, Event("remember", scope, body, session, at), known=forgotten)
         return id
+
+    def is_erased(self, said: Said) -> bool:
+        """Whether a forget took all or part of the home's copy."""
+        return said.id is None or self.holdings.forgot([f"erased:{said.id}"])
 
     def take(self, what: str, id: str, event: Event, *, known: bool = False) -> None:
         """Hold an event under a key of its own, unless the home has or had what it holds."""
         key, holdings = f"import:{id}", self.holdings
-        erased = [f"erased:{source[0]}" for source in event.body.get("sources", ())]
-        known = (
-            known or holdings.has_key(key) or holdings.has_id(id) or bool(erased and holdings.forgot(erased))
-        )
+        known = known or holdings.has_key(key) or holdings.has_id(id)
         if known or (event.kind == "remember" and self.count(key) > 1):
             self.found[what] += 1
         else:

@@ -32,6 +32,9 @@ class Record(NamedTuple):
     place: str  # for a message: the file and the line
     fields: dict[str, Any]
 
+    def lowered(self) -> dict[str, Any]:
+        return {key.strip().lower(): value for key, value in self.fields.items()}
+
 
 class Document(NamedTuple):
     """A file, or a member of an archive."""

@@ -1,0 +1,138 @@
+"""An export: one snapshot of a home, as JSON Lines for `import` or as Markdown for people."""
+
+from __future__ import annotations
+
+import heapq
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from memflow import __version__, events, times
+from memflow.handle import Handle
+from memflow.rows import Memory
+from memflow.store import snapshots
+from memflow.store.contents import Contents
+from memflow.text import ERASED
+from memflow.transfer import lines, markdown, outputs
+from memflow.transfer.progress import Progress
+
+FORMATS = ("jsonl", "markdown")
+Line = dict[str, Any]
+# Raw, these are invisible in an editor or end a line for some readers.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (ord(ERASED), 0x85, 0x2028, 0x2029)}
+
+
+def run(
+    handle: Handle,
+    path: Path,
+    format: str,
+    progress: Progress,
+    *,
+    user: str | None,
+    workspace: str | None,
+    force: bool,
+) -> dict[str, Any]:
+    outputs.check(path, handle.home, force=force)
+    handle.outbox.absorb_spool()
+    counts: Counter[str] = Counter()
+    with (
+        progress("Exporting") as advance,
+        handle.reader.stores() as stores,
+        snapshots.caught_up(handle.home, stores, handle.settings()) as db,
+        outputs.written(path) as file,
+    ):
+        contents = Contents(db, stores.outbox, user, workspace)
+        total = contents.count()
+
+        def count(row: Memory) -> None:
+            counts[row.kind] += 1
+            counts["unextracted"] += row.kind == "turn" and contents.is_unextracted(row)
+            advance(counts.total() - counts["unextracted"], total)
+
+        for text in (markdown.render if format == "markdown" else _json_lines)(contents, count):
+            file.write(f"{text}\n".encode())
+    return {
+        "path": str(path),
+        "format": format,
+        "messages": counts["turn"],
+        "facts": counts["fact"],
+        "episodes": counts["episode"],
+        "unextracted": counts["unextracted"],
+        "problems": [stores.fault] if stores.fault else [],
+    }
+
+
+def _json_lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]:
+    for line in _lines(contents, count):
+        text = json.dumps(line, ensure_ascii=False)
+        yield text if text.isascii() and ERASED not in text else text.translate(_ESCAPES)
+
+
+def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line]:
+    def turns() -> Iterator[tuple[int, Line]]:
+        for turn in contents.rows("turn", ()):
+            count(turn)
+            yield turn.seq, _message(contents, turn)
+
+    yield {lines.MARK: lines.VERSION, "memflow": __version__, "exported_at": times.iso(time.time())}
+    yield from (lines.dump("link", user=user, person=person) for user, person in contents.links.items())
+    # A forget keeps its place among the messages: what the user said after it may be extracted again.
+    forgets = (
+        (seq, lines.dump("forgotten", **scope._asdict(), keys=keys))
+        for seq, scope, keys in contents.tombstones()
+    )
+    yield from (line for _, line in heapq.merge(turns(), forgets, key=lambda one: one[0]))
+    for user, session, digests in contents.omitted():
+        yield lines.dump("omitted", user=user, session_id=session, digests=digests)
+    for kind in ("fact", "episode"):
+        for row in contents.rows(kind, ["at"]):
+            count(row)
+            yield _fact(contents, row)
+    yield lines.dump("end")
+
+
+def _stored(contents: Contents, row: Memory) -> Line:
+    place = contents.scopes[row.scope]._asdict() | {"session_id": row.session}
+    return {"id": row.id, **place, "created_at": row.at, "ref": row.ref, "content": row.content}
+
+
+def _message(contents: Contents, turn: Memory) -> Line:
+    return lines.dump(
+        "turn",
+        **_stored(contents, turn),
+        role=turn.role,
+        speaker=turn.speaker,
+        digest=None if turn.hash == events.message_digest(turn.role, turn.content) else turn.hash,
+        about=contents.mentioned_by(turn),
+        condensed=bool(turn.mark),
+    )
+
+
+def _fact(contents: Contents, fact: Memory) -> Line:
+    """A change is written on the later of its two facts, so that an import has met both."""
+    changes = contents.changes(fact)
+    earlier = [(change, other) for change, other in changes if (other.at, other.num) < (fact.at, fact.num)]
+    own = [(other.id, change.how) for change, other in earlier if change.fact == fact.id]
+    joined = [(other.id, "update") for change, other in earlier if change.target == fact.id]
+    closers = {other.id for change, other in earlier if change.target == fact.id and change.how == "close"}
+    replaces = dict(one for one in joined if one[0] not in closers) | dict(own)
+    return lines.dump(
+        fact.kind,
+        **_stored(contents, fact),
+        origin=fact.origin,
+        category=fact.category,
+        tags=fact.tag_list,
+        importance=fact.base,
+        event_date=fact.event_date,
+        kept=bool(fact.kept),
+        pinned=bool(fact.pinned),
+        expires_at=fact.expires,
+        retired_at=fact.valid_to if closers else fact.retired,
+        touched_at=fact.touched,
+        uses=fact.uses,
+        sources=[source[1:] for source in contents.sources(fact)],
+        replaces=sorted(replaces.items()),
+    )
