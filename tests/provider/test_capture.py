@@ -189,6 +189,7 @@ def test_a_required_checkpoint_fails_loudly(tmp_path):
 
 
 def test_the_provider_imports_only_the_standard_library():
-    source = "import sys; a = set(sys.modules); import hermes_provider.provider, hermes_provider.missed, memflow.tools, memflow.mirror, memflow.recall.search; print(*set(sys.modules) - a)"
+    light = "hermes_provider.provider, hermes_provider.missed, memflow.tools, memflow.mirror, memflow.recall.search"
+    source = f"import sys; before = set(sys.modules); import {light}; print(*set(sys.modules) - before)"
     loaded = subprocess.check_output([sys.executable, "-c", source], text=True).split()
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"memflow", "hermes_provider"}

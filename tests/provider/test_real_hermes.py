@@ -98,7 +98,8 @@ from plugins.memory import load_memory_provider
 load_memory_provider("memflow").initialize("s", hermes_home=os.environ["HERMES_HOME"])
 """)
     path = home.parent / "config.yaml"
-    own = f'auxiliary: {{memflow: {{provider: custom, model: small, base_url: "{server.url}", api_key: "${{SMALL_KEY}}"}}, '
+    route = {"provider": "custom", "model": "small", "base_url": server.url, "api_key": "${SMALL_KEY}"}
+    own = f"auxiliary: {{memflow: {json.dumps(route)}, "
     path.write_text(path.read_text().replace("auxiliary: {", own))
     (home.parent / ".env").write_text("SMALL_KEY=from-dotenv\n")
     server.on_chat = lambda request: error(401)

@@ -1,0 +1,1 @@
+"""Latency, throughput, memory and disk, beside the bare floors and Mnemosyne."""

@@ -1,0 +1,102 @@
+"""Runs as a script on Hermes' interpreter: one measure of one provider. JSON in, JSON out; times in ms."""
+
+import json
+import os
+import sqlite3
+import sys
+import time
+from importlib import import_module
+
+import psutil
+from plugins.memory import load_memory_provider
+
+HOME = os.environ["HERMES_HOME"]
+
+
+def timed(call, *args, **kwargs):
+    started = time.perf_counter()
+    result = call(*args, **kwargs)
+    return (time.perf_counter() - started) * 1000, result
+
+
+def load(name):
+    provider = load_memory_provider(name)
+    provider.get_tool_schemas()
+    provider.initialize("bench", hermes_home=HOME, platform="cli", agent_context="primary")
+    return provider
+
+
+def use_the_same_model():
+    """Mnemosyne embeds through fastembed, which must be told of the model that memflow uses."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from mnemosyne.core import embeddings
+
+    name = os.environ["MNEMOSYNE_EMBEDDING_MODEL"]
+    TextEmbedding.add_custom_model(
+        name, PoolingType.MEAN, True, ModelSource(hf=name), 384, model_file="onnx/model_quantized.onnx"
+    )
+    if embeddings.embed_query("Is the embedder working?") is None:
+        sys.exit("Mnemosyne has no working embedder, so the comparison would not be fair.")
+
+
+def start(provider, turns):
+    """Memory is read after some use, so that whatever is imported late counts too."""
+    for user, assistant in turns:
+        provider.system_prompt_block()
+        provider.on_turn_start(1, user)
+        provider.prefetch(user)
+        provider.sync_turn(user, assistant)
+        provider.queue_prefetch(user)
+    recall(provider, [turns[0][0]])
+
+
+def sync(provider, turns, pause):
+    """Each turn also goes into a bare table, fsynced, so that both meet the same load."""
+    bare = sqlite3.connect(os.path.join(HOME, "bare.db"), isolation_level=None)
+    bare.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE IF NOT EXISTS t (body)"
+    )
+    times = {"bare": [], "sync": []}
+    for user, assistant in turns:
+        times["bare"].append(timed(bare.execute, "INSERT INTO t VALUES (?)", (user + assistant,))[0])
+        time.sleep(pause)
+        times["sync"].append(timed(provider.sync_turn, user, assistant, session_id="bench")[0])
+        time.sleep(pause)
+    return times
+
+
+def recall(provider, questions):
+    name = f"{provider.name}_recall"
+    calls = [timed(provider.handle_tool_call, name, {"query": text, "limit": 10}) for text in questions]
+    if not any(json.loads(result)["results"] for _, result in calls):
+        sys.exit(f"{name} found nothing.")
+    return [ms for ms, _ in calls]
+
+
+def prefetch(provider, questions, pause):
+    """Each in a new session, since a chat is never told the same thing twice."""
+    results = []
+    for number, text in enumerate(questions):
+        provider.on_session_switch(f"{os.getpid()}-{number}")
+        time.sleep(pause)
+        results.append(timed(provider.prefetch, text))
+    return results
+
+
+def main():
+    job = json.load(sys.stdin)
+    import_module("agent.memory_manager")  # Hermes has loaded it before any provider
+    before = psutil.Process().memory_info().rss
+    load_ms, provider = timed(load, job["provider"])
+    if job["provider"] == "mnemosyne":
+        use_the_same_model()
+    result = {one.__name__: one for one in (start, sync, recall, prefetch)}[job["measure"]](
+        provider, **job["arguments"]
+    )
+    added = (psutil.Process().memory_info().rss - before) / 1e6
+    print(json.dumps(result or {"ms": load_ms, "mb": added}), flush=True)
+    os._exit(0)  # a provider's own threads are not what is measured
+
+
+main()

@@ -1,0 +1,83 @@
+"""Whole recalls beside bare LanceDB searches of the same vectors, and the index beside exact search."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from statistics import mean, median
+
+import lancedb
+import numpy as np
+from lancedb.index import IvfSq
+
+from benchmarks.speed.figures import Figure, times_ms
+from benchmarks.speed.homes import GUEST, Bench
+from memflow.config import Settings
+from memflow.home import Home
+from memflow.models.base import Matrix, embedder_identity, load_embedder
+from memflow.scope import OWNER, Scope
+from memflow.store.passage_rows import Filter, scope_key
+from memflow.store.vectors import Vectors
+
+
+def recall(bench: Bench) -> Iterator[Figure]:
+    questions = bench.corpus.questions
+    embedder = load_embedder(Home(bench.root), Settings())
+    queries = embedder.embed(questions)
+    embedding = median(times_ms(lambda text: embedder.embed([text]), questions))
+
+    bench.mnemosyne_profile()
+    bench.in_hermes("mnemosyne", "sync", turns=bench.corpus.turns(1_000), pause=0)  # it keeps one row a turn
+    theirs = median(bench.in_hermes("mnemosyne", "recall", questions=questions))
+    yield Figure(
+        "Recall p50 at 1k rows", _recall(bench, "1k", 1_000), "ms", theirs, "Mnemosyne", at_most=1 / 6
+    )
+
+    ours = _recall(bench, "10k", 10_000)
+    yield Figure(
+        "Recall p50 at 10k rows", ours, "ms", _bare(bench, "10k", queries), "bare flat search", at_most=1
+    )
+
+    ours, floor = _recall(bench, "100k", 100_000), embedding + _bare(bench, "100k", queries, indexed=True)
+    yield Figure("Recall p50 at 100k rows", ours, "ms", floor, "embedding + bare IVF_SQ", at_most=2.5)
+    for user, name in ((OWNER, "at 100k rows"), (GUEST, "in a scope of 500 of them")):
+        yield Figure(
+            f"Exact search's top 10 found, {name}", _agreement(bench, queries, user), "%", at_least=98
+        )
+
+
+def _recall(bench: Bench, name: str, rows: int) -> float:
+    with bench.home(name, rows) as memory:
+        memory.recall("Is the worker warm?")
+        return median(bench.in_hermes(name, "recall", questions=bench.corpus.questions * 2))
+
+
+def _bare(bench: Bench, name: str, queries: Matrix, *, indexed: bool = False) -> float:
+    stored = lancedb.connect(bench.profile(name) / "memflow").open_table("memories").to_arrow()
+    with tempfile.TemporaryDirectory(dir=bench.root) as folder:
+        table = lancedb.connect(folder).create_table(
+            "bare", stored.select(["id", "user", "content", "vector"])
+        )
+        if indexed:
+            table.create_index("vector", config=IvfSq())
+
+        def search(query: Matrix) -> None:
+            table.search(query).where(f"user = '{OWNER}'").limit(10).to_arrow()
+
+        return median(times_ms(search, [*queries, *queries]))
+
+
+def _agreement(bench: Bench, queries: Matrix, user: str) -> float:
+    home = Home(bench.profile("100k") / "memflow")
+    stored = lancedb.connect(home.path).open_table("memories").search().where(f"user = '{user}'").limit(None)
+    rows = stored.select(["id", "vector"]).to_arrow()
+    ids, matrix = rows["id"].to_pylist(), np.stack(rows["vector"].to_numpy())
+    vectors = Vectors(home, embedder_identity(Settings()))
+    vectors.open(verify=False)
+
+    def share(query: Matrix) -> float:
+        exact = {ids[index] for index in np.argsort(matrix @ query)[-10:]}
+        hits = vectors.search(query, [scope_key(Scope(user))], 10, Filter()) or []
+        return len(exact & {hit.id for hit in hits}) / len(exact)
+
+    return 100 * mean(map(share, queries))
