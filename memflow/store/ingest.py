@@ -157,6 +157,8 @@ class Ingest:
     def _command(self, event: Event) -> None:
         """A rebuild meets every past command again, so each is harmless to repeat."""
         db, name = self.db, event.body["name"]
+        query = "SELECT origins.seq, id FROM memories JOIN origins ON memory = id WHERE shelf != 0"
+        shelved = db.execute(query).fetchall() if name in ("replay", "rollback") else []
         if name == "replay":
             generations.begin(db, generations.Selection(*event.body["selection"]), self.settings)
         elif name == "rollback":
@@ -166,3 +168,5 @@ class Ingest:
             state.forget_failures(db)
         else:
             state.put(db, name, event.seq)  # reindex, compact, purge and sleep belong to other loops
+        # An imported fact that a replay has dropped for good leaves the log, where no forget would find it.
+        self.eraser.outbox.rewrite({seq: {} for seq, id in shelved if not memories.by_ids(db, [id])})
