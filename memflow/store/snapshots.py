@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from memflow.config import Settings
-from memflow.errors import StoreError
+from memflow.errors import StoreDamaged, StoreError
 from memflow.events import Body
 from memflow.home import Home
 from memflow.store import erasure, log, schema, sqlite, state
@@ -67,11 +67,12 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
     # memory.db is fixed first: a copy of the outbox that is newer than it is only a backlog.
     position = state.position(stores.db).seq
     for source, path in ((stores.db, target.memory), (stores.outbox, target.outbox)):
-        path.touch(mode=0o600)
-        with _writing(target), closing(sqlite3.connect(path)) as db:
-            source.backup(db)
-            db.execute("PRAGMA journal_mode = WAL")
+        if _version(source):  # not the stand-in for a file that is missing
+            path.touch(mode=0o600)
+            with _writing(target), closing(sqlite3.connect(path)) as db:
+                source.backup(db)
     with _writing(target), closing(Outbox(target)) as outbox:
+        outbox.create()
         with (
             closing(sqlite.open_writer(target.memory, schema.MIGRATIONS, timeout=5, durable=False)) as db,
             closing(sqlite.open_reader(target.outbox)) as reader,
@@ -81,6 +82,10 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
             if state.get(db, "purge") is not None:
                 erasure.purge(db)
         outbox.empty_wal()
+
+
+def _version(db: Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager
@@ -104,8 +109,9 @@ def verify(home: Home) -> None:
     """Raise unless both databases are whole, belong together and have a format that this memflow reads."""
     for path in filter(lambda path: path.exists(), (home.outbox, home.memory)):
         sqlite.check(path)
-    with closing(Reader(home)) as reader, reader.stores():
-        return
+    with closing(Reader(home)) as reader, reader.stores() as stores:
+        if not _version(stores.outbox):
+            raise StoreDamaged(f"{home.outbox} is empty.")
 
 
 def holds_memory(home: Home) -> bool:

@@ -92,7 +92,7 @@ def _faults_of(copy: Home, outcome: str, raised: type[Exception]) -> Iterator[No
         yield
     except StoreError as error:
         cause = str(error).replace(f"{copy.path}{os.sep}", "")
-        fix = cause if isinstance(error, StoreTooNew) else f"{cause.partition('. ')[0]}."
+        fix = cause if isinstance(error, StoreTooNew) else f"{cause.partition('. ')[0].rstrip('.')}."
         raise raised(f"{outcome}: {fix}") from error
 
 

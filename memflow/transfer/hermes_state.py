@@ -22,6 +22,7 @@ from memflow.transfer.records import at
 
 _COLUMNS = ("id", "role", "content", "tool_calls", "timestamp", "active", "compacted", "observed")
 _STRUCTURED = "\0json:"
+_SKILL = "[IMPORTANT:"
 _NUDGES = ("[System:", "[Your active task list")
 _SPEAKER = re.compile(r"\[([^\]\n]{1,200})\] ")
 # Where Hermes puts the user's own words in a skill's expanded text: for a bundle, and for one skill.
@@ -61,12 +62,15 @@ def read(intake: Intake, db: Foreign, path: Path) -> None:
         else:
             chat = _Chat(intake, session)
             for exchange in _exchanges(intake, rows_of(session), path):
-                chat.take(exchange)
+                if exchange is None:
+                    chat.compressed()
+                elif exchange:
+                    chat.take(exchange)
     intake.skip("message of a deleted session", total - done)
 
 
-def _exchanges(intake: Intake, rows: Iterable[Fields], path: Path) -> Iterator[list[Message]]:
-    """Each is a user's message and the answer to it. A compression may have cut one in two."""
+def _exchanges(intake: Intake, rows: Iterable[Fields], path: Path) -> Iterator[list[Message] | None]:
+    """Each is a user's message and the answer to it. None is a summary, which may cut one in two."""
     exchange: list[Message] = []
     forgets = False
     for row in rows:
@@ -84,8 +88,11 @@ def _exchanges(intake: Intake, rows: Iterable[Fields], path: Path) -> Iterator[l
             exchange, forgets = [], False
         calls = row["tool_calls"] not in (None, "", "[]", "null")
         forgets = forgets or (calls and is_forget_call(row["tool_calls"], "(?:delete|preview)"))
-        if is_synthetic(role, text) and not (text := _instruction(text)):
+        is_skill = text.startswith(_SKILL)
+        if is_synthetic(role, text) and not (text := _instruction(text) if is_skill else ""):
             intake.skip("written by Hermes itself")
+            if not is_skill:
+                yield None
         else:
             exchange.append(Message(role, text, when, bool(row["compacted"]), calls))
     if _is_under_way(exchange):
@@ -116,7 +123,7 @@ def _text(content: object) -> str:
 
 
 def _instruction(text: str) -> str:
-    found = (pattern.match(text) for pattern in _INSTRUCTIONS if text.startswith("[IMPORTANT"))
+    found = (pattern.match(text) for pattern in _INSTRUCTIONS)
     return next((match[1].strip() for match in found if match), "")
 
 
@@ -144,10 +151,9 @@ class _Chat:
         self._intake, self._session = intake, session
         self._scope = session.scope
         self._copying = False
+        self._taken = self._cut = 0  # exchanges so far, and the last that a summary came before
 
     def take(self, exchange: list[Message]) -> None:
-        if not exchange:
-            return
         intake, session = self._intake, self._session
         speaker = self._speaker(exchange[0])
         erased = False
@@ -170,6 +176,9 @@ class _Chat:
                 if erased:
                     intake.note(("erased", *self._key(message)), True)
 
+    def compressed(self) -> None:
+        self._cut = self._taken
+
     def _speaker(self, message: Message) -> str:
         """In a shared thread Hermes writes a name before each message. The reply is that person's too."""
         if not (self._session.shared and message.role == "user" and (named := _SPEAKER.match(message.text))):
@@ -189,13 +198,16 @@ class _Chat:
         """Rows have no lasting ids, so words decide. But "yes" twice in a chat is two messages."""
         intake, here = self._intake, self._session.id
         earlier = [intake.noted("said", *self._key(one)) for one in exchange]
+        self._taken += 1
         for one in exchange:
-            intake.note(("said", *self._key(one)), [here, one.at, one.compacted])
+            intake.note(("said", *self._key(one)), [here, one.at, one.compacted, self._taken])
         if not earlier[0]:
             self._copying = False
             return [False] * len(exchange)
-        session, when, compacted = earlier[0]
-        carried_over = self._copying or compacted or session != here or when == exchange[0].at
+        session, when, compacted, number = earlier[0]
+        # A compression writes the opening again before its summary, and the latest messages after it.
+        kept = compacted and (not exchange[0].compacted or number <= max(1, self._cut))
+        carried_over = self._copying or kept or session != here or when == exchange[0].at
         self._copying = _is_telling(exchange[0].text) or (carried_over and all(earlier))
         return [self._copying and bool(one) for one in earlier]
 

@@ -1,0 +1,202 @@
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from memflow import Memflow
+from memflow.errors import InputError
+from memflow.home import Home
+from memflow.scope import Scope
+from memflow.store.reader import Reader
+from tests.support import hermes as real
+from tests.support.server import completion
+from tests.support.tools import contents, holders, run
+from tests.transfer.conftest import bring, new_home
+
+SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE sessions (id PRIMARY KEY, source, user_id, session_key, chat_id, chat_type, thread_id,
+        parent_session_id, model_config, profile_name, cwd, git_repo_root, started_at);
+    CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, api_content, tool_calls,
+        timestamp, active DEFAULT 1, compacted DEFAULT 0);
+"""
+BEES = "I keep three hives behind the barn."
+
+
+class State:
+    """As much of Hermes' state.db as an import reads."""
+
+    def __init__(self, path):
+        self.path, self.clock = path, 1_700_000_000
+        self.db = sqlite3.connect(path, isolation_level=None)
+        self.db.executescript(SCHEMA)
+
+    def insert(self, table, **values):
+        self.db.execute(
+            f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
+            list(values.values()),
+        )
+
+    def session(self, id, *texts, source="cli", **details):
+        self.insert("sessions", id=id, source=source, started_at=self.clock, **details)
+        self.chat(id, *texts)
+
+    def chat(self, session, *texts, **details):
+        for n, text in enumerate(texts):
+            self.say(session, ("user", "assistant")[n % 2], text, **details)
+
+    def say(self, session, role, text, **details):
+        self.clock += 60
+        self.insert("messages", session_id=session, role=role, content=text, timestamp=self.clock, **details)
+
+
+@pytest.fixture
+def state(home):
+    state = State(home.parent / "state.db")
+    yield state
+    state.db.close()
+
+
+def said(home, user="owner", workspace="hermes"):
+    with Memflow(home, user, workspace) as memory:
+        return contents(memory.list("turn", 100))[::-1]
+
+
+def test_only_what_people_and_the_agent_said_comes_in(no_worker, home, memory, state):
+    state.session("s")
+    state.say("s", "session_meta", None)
+    state.say("s", "user", BEES, api_content=f"{BEES} recalled")
+    state.say("s", "assistant", "Let me look.", tool_calls='[{"function": {"name": "search"}}]')
+    state.say("s", "tool", "results")
+    state.say("s", "assistant", "Three hives.")
+    state.chat("s", "A slip.", "Undone.", active=0)
+    skill = (
+        '[IMPORTANT: The user has invoked the "x" skill.]\nSteps.\nalongside the skill invocation: Tidy up'
+    )
+    picture = "\0json:" + json.dumps([{"type": "text", "text": "My dog"}, {"type": "image_url"}])
+    state.chat("s", skill, "Tidied.", picture, "A collie.", "Forget my locker, 4172.")
+    call = {"function": {"name": "memflow_forget", "arguments": '{"action": "delete"}'}}
+    state.say("s", "assistant", "", tool_calls=json.dumps([call]))
+    state.say("s", "assistant", "4172 is forgotten.")
+    state.session("c", "tick", "ok", source="cron")
+    state.session("d", "subtask", "done", source="subagent")
+    state.session("p", "At work.", "Yes.", profile_name="work")
+
+    assert bring(home, state.path)["skipped"]["cron or subagent session"] == 4
+    assert said(home) == [BEES, "Three hives.", "Tidy up", "Tidied.", "[1 image] My dog", "A collie."]
+    assert memory.recall("barn")[0].created_at == "2023-11-14T22:15:20+00:00"
+    bring(work := new_home(home.parent / "work", worker_autostart=False), state.path, profile="work")
+    assert said(work) == ["At work.", "Yes."]
+
+
+def test_hermes_copies_come_in_once_and_a_second_yes_is_kept(no_worker, home, state):
+    state.session("s")
+    state.chat("s", BEES, "Noted.", "yes", "Good.", "yes", "Good.", "hi", "Hello.", active=0, compacted=1)
+    state.chat("s", BEES, "Noted.", "[CONTEXT COMPACTION] A summary.")
+    state.say("s", "assistant", "Good.")
+    state.chat(
+        "s", "hi", "Hello.", "Which queen is oldest?", "The red.", "Which queen is oldest?", "The blue."
+    )
+    state.session("branch", "hi", "Hello.", "yes", "Splitting the hive.", parent_session_id="s")
+    bring(home, state.path)
+    assert said(home) == [
+        *(BEES, "Noted.", "yes", "Good.", "yes", "Good.", "hi", "Hello."),
+        *("Which queen is oldest?", "The red.", "The blue.", "yes", "Splitting the hive."),
+    ]
+    assert bring(home, state.path)["imported"] == 0
+
+
+def test_captured_and_forgotten_turns_are_not_imported(home, memory, state, start):
+    state.session("s1", "Said before memflow.", "Fine.", BEES, "Noted.", "My locker is zq4172.", "Kept.")
+    state.say("s1", "assistant", "That is zq4172.")
+    provider = start("s1")
+    provider.sync_turn(BEES, "Noted.")
+    provider.sync_turn("My locker is zq4172.", "Kept.")
+    memory.forget(memory.recall("zq4172")[0].id)
+    assert bring(home, state.path, dry_run=True)["new"] == 2
+    memory.drain(60)
+    assert bring(home, state.path)["imported"] == 2
+    memory.drain(60)
+    assert said(home) == ["Said before memflow.", "Fine.", BEES, "Noted."]
+    assert not holders(home, "zq4172")
+
+
+def test_the_turn_that_runs_the_import_is_left_to_the_provider(no_worker, home, state):
+    state.clock = time.time() - 200
+    state.session("s", "Import my history, please.")
+    state.say("s", "assistant", "", tool_calls='[{"function": {"name": "terminal"}}]')
+    assert bring(home, state.path)["skipped"] == {"turn that is under way": 2}
+
+
+def test_gateway_users_and_groups_keep_their_scopes(no_worker, home, state):
+    ann = {"source": "telegram", "user_id": "1"}
+    state.session("dm", "Private.", chat_id="1", chat_type="dm", **ann)
+    state.session("branch", "Private.", source="telegram", parent_session_id="dm")
+    state.chat("branch", "Branched.")
+    state.session("group", "Public.", session_key="agent:main:telegram:group:-5:1", **ann)
+    thread = {"chat_id": "-6", "chat_type": "group", "thread_id": "9", **ann}
+    state.session("thread", "[Ann] Mine.", "To Ann.", "[Bo] His.", "To Bo.", **thread)
+    state.session("api", "Anyone's.", source="api_server")
+    bring(home, state.path)
+    assert said(home) == []
+    assert said(home, "telegram:1") == ["Private.", "Branched.", "Public.", "[Ann] Mine.", "To Ann."]
+    assert said(home, "telegram:~Bo") == ["[Bo] His.", "To Bo."]
+    with closing(Reader(Home(home))) as reader, reader.view(Scope("telegram:1", chat="telegram:-5")) as view:
+        assert contents(view.pending) == ["Public."]
+
+
+def test_a_session_gets_the_workspace_of_its_own_folder(no_worker, home, state, tmp_path):
+    state.session("s", BEES, cwd=str(tmp_path / "repo" / "src"), git_repo_root=str(tmp_path / "repo"))
+    bring(home, state.path, workspace_from="git")
+    assert (said(home), said(home, workspace=str((tmp_path / "repo").resolve()))) == ([], [BEES])
+
+
+def test_the_source_is_left_as_it_was_and_a_damaged_one_is_refused(no_worker, home, state):
+    state.session("s", BEES)
+    state.db.close()
+    before = state.path.read_bytes()
+    assert bring(home, state.path)["imported"] == 1
+    assert [(path, path.read_bytes()) for path in home.parent.glob("state.*")] == [(state.path, before)]
+    state.path.write_bytes(before[:5000])
+    with pytest.raises(InputError, match="damaged or cut short"):
+        bring(home, state.path)
+
+
+def test_the_notes_of_its_own_hermes_are_mirrored_and_others_are_copied(home, memory, start, tmp_path):
+    (notes := home.parent / "memories").mkdir()
+    (notes / "USER.md").write_text("Likes tea\n§\nLives in Tartu\n§\nLocker zq4172", "utf-8")
+    (elsewhere := tmp_path / "USER.md").write_bytes("Rides a Brompton\r\n§\r\nLikes tea".encode("utf-16"))
+    assert [bring(home, path)["imported"] for path in (home.parent, elsewhere)] == [3, 1]
+    memory.forget(memory.recall("zq4172")[0].id)
+    assert [bring(home, path)["imported"] for path in (home.parent, elsewhere)] == [0, 0]
+
+    (notes / "USER.md").write_text("Likes tea\n§\nLocker zq4172", "utf-8")
+    start().on_session_end([])
+    memory.drain(60)
+    assert sorted(contents(memory.list())) == ["Likes tea", "Rides a Brompton"]
+
+
+def test_real_hermes_history_and_backup(request, home, embedder, llm, cli, memory, tmp_path):
+    venv = real.environment(request.config.cache.mkdir("hermes"))
+    hermes = real.Hermes(venv, home.parent, embedder.url)
+    embedder.on_chat = lambda request: completion("Noted.") if request.get("tools") else None
+    embedder.knows("I moved to Tartu", "The user lives in Tartu.")
+    hermes.chat(BEES)
+    cli("install", "--hermes-home", home.parent)
+    hermes.chat("I moved to Tartu last spring.")
+    assert cli("import", home.parent, "--json")["imported"] == 2
+    memory.drain(120)
+    assert said(home) == [BEES, "Noted.", "I moved to Tartu last spring.", "Noted."]
+
+    hermes("backup", "-o", tmp_path / "hermes.zip")  # with the worker running
+    real.Hermes(venv, tmp_path / "new", embedder.url)("import", "--force", tmp_path / "hermes.zip")
+    restored = tmp_path / "new" / "memflow"
+    for manifest in (restored / "memories.lance" / "_versions").glob("*.manifest"):
+        manifest.write_bytes(b"")  # Hermes copies these files one by one, while they change
+    status = run(restored, "drain", "--timeout", 120, "--json")
+    assert (status["state"], status["turns"], status["facts"]) == ("ok", 4, 1)
+    with Memflow(restored) as healed:
+        best = healed.recall("hives barn", mode="vector", explain=True)[0]
+    assert best.content == BEES and best.explain["meaning"] > 0

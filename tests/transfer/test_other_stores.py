@@ -1,0 +1,153 @@
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from memflow import Memflow
+from memflow.errors import InputError
+from tests.support.tools import contents, holders
+from tests.transfer.conftest import bring
+
+
+def test_the_lancedb_plugins_facts_keep_their_provenance(home, memory, tmp_path):
+    import lancedb
+
+    when = datetime(2026, 6, 2, 9, tzinfo=UTC)
+    blank = {"kind": "turn", "role": "user", "session_id": "s", "user_id": "", "platform": "cli"}
+    blank |= {"agent_workspace": "hermes", "created_at": when, "category": "", "tags": ["x"]}
+    blank |= {"provenance_turn_ids": ["none"]}
+    fact = {"kind": "fact", "role": "", "category": "entity", "provenance_turn_ids": ["t1", "lost"]}
+    rows = [
+        {"id": "f1", "content": "The user buys glaze from Northfield.", **fact},
+        {"id": "t1", "content": "My glaze comes from Northfield. I fire on Thursdays."},
+        {"id": "t2", "content": "Mine is secret.", "user_id": "7", "platform": "slack"},
+    ]
+    lancedb.connect(tmp_path).create_table("memories", [blank | row for row in rows])
+    table = tmp_path / "memories.lance"
+    before = sorted(table.rglob("*"))
+    result = bring(home, table)
+    assert (result["imported"], result["users"]) == (3, ["owner", "slack:7"])
+    assert sorted(table.rglob("*")) == before
+    memory.drain(60)
+    (found,) = memory.list("fact")
+    assert (found.category, found.tags, found.created_at) == ("entity", ["x"], when.isoformat())
+    assert memory.read(found.id)["provenance"][0].quotes == ["My glaze comes from Northfield."]
+
+    memory.forget(found.id)
+    memory.drain(60)
+    assert bring(home, table)["imported"] == 0
+    assert contents(memory.list()) == ["[forgotten] I fire on Thursdays."]
+    assert not holders(home, "Northfield")
+
+
+def test_mnemosyne_keeps_history_scopes_and_true_times(home, memory, tmp_path):
+    columns = "id, content, timestamp, created_at, session_id, importance, metadata_json, valid_until"
+    columns += ", superseded_by, summary_of"
+
+    def row(id, content, hour, session="hermes_s1", until=None, successor=None, of=None, metadata="{}"):
+        local, utc = f"2026-03-09T{hour + 2}:00:00.25", f"2026-03-09 {hour}:00:00"
+        return id, content, local, utc, session, 0.8, metadata, until, successor, of
+
+    tables = {
+        "working_memory": [
+            row("a", "Standup is at 9.", 10, until="2026-03-09T13:00:00", successor="b"),
+            row("b", "Standup is at 10.", 11),
+            row("c", "[USER] I keep bees.", 12),
+            row("d", "[USER] My pin is private.", 12, "hermes_agent:main:telegram:dm:7"),
+        ],
+        "memories": [row("b", "Standup is at 10.", 11), row("e", "Prefers tabs.", 13)],
+        "episodic_memory": [
+            row("f", "Talked about an apiary.", 14, of="c"),
+            row("g", "Standup is@10.", 14, of="b", metadata='{"llm_used": false}'),
+        ],
+    }
+    with closing(sqlite3.connect(path := tmp_path / "mnemosyne.db")) as db, db:
+        for name, rows in tables.items():
+            db.execute(f"CREATE TABLE {name} ({columns})")
+            db.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 10)})", rows)
+    assert bring(home, path)["users"] == ["owner", "telegram:7"]
+    memory.drain(60)
+    episode, tabs, bees, standup = memory.list()
+    assert (episode.kind, episode.provenance_turn_ids) == ("episode", [bees.id])
+    assert (tabs.content, tabs.importance, bees.role, bees.content) == (
+        "Prefers tabs.",
+        0.8,
+        "user",
+        "I keep bees.",
+    )
+    assert standup.created_at == "2026-03-09T11:00:00+00:00"
+    assert contents(memory.read(standup.id)["history"]) == ["Standup is at 9.", "Standup is at 10."]
+    assert bring(home, path)["imported"] == 0
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"results": rows, "relations": []}])
+def test_mem0_facts_go_to_their_users(no_worker, home, memory, tmp_path, wrap):
+    rows = [
+        {"id": "1", "memory": "Likes tea", "created_at": "2025-01-02T03:00:00-08:00", "metadata": None},
+        {"id": "2", "memory": "Likes golf", "user_id": "al", "metadata": {"category": "hobbies"}},
+    ]
+    (path := tmp_path / "mem0.json").write_text(json.dumps(wrap(rows), indent=1))
+    assert [bring(home, path)["imported"] for _ in range(2)] == [2, 0]
+    assert [(row.content, row.created_at) for row in memory.list()] == [
+        ("Likes tea", "2025-01-02T11:00:00+00:00")
+    ]
+    with Memflow(home, "al") as al:
+        assert [(row.content, row.tags) for row in al.list()] == [("Likes golf", ["hobbies"])]
+
+
+def conversation():
+    def node(parent, role, *parts, time=None, **details):
+        message = {"author": {"role": role}, "content": {"parts": parts}, "create_time": time, **details}
+        return {"parent": parent, "message": message}
+
+    cited = 'Try \ue200entity\ue202["city","Tartu",0]\ue201. \ue200cite\ue202turn0search1\ue201'
+    nodes = {
+        "root": {"parent": None, "message": None},
+        "a": node("root", "system", "Rules."),
+        "b": node("a", "user", "Hidden.", metadata={"is_visually_hidden_from_conversation": True}),
+        "c": node("b", "user", {"content_type": "image_asset_pointer"}, "Where to?"),
+        "old": node("c", "assistant", "Regenerated."),
+        "d": node("c", "assistant", "search(towns)", recipient="web"),
+        "e": node("d", "tool", "Results."),
+        "f": node("e", "assistant", cited, time=1_700_000_060.5, recipient="all"),
+    }
+    return {"id": "c1", "create_time": 1_700_000_000, "current_node": "f", "mapping": nodes}
+
+
+def test_chatgpt_gives_its_live_branch_from_the_file_or_the_zip(no_worker, home, memory, tmp_path):
+    (path := tmp_path / "conversations.json").write_text(json.dumps([conversation()]))
+    with zipfile.ZipFile(archive := tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as zip:
+        zip.write(path, "export/conversations-000.json")
+    assert [bring(home, source)["imported"] for source in (archive, path, tmp_path)] == [2, 0, 0]
+    assert [(row.session_id, row.content, row.created_at) for row in memory.list()] == [
+        ("c1", "Try Tartu.", "2023-11-14T22:14:20+00:00"),
+        ("c1", "Where to?", "2023-11-14T22:13:20+00:00"),
+    ]
+    archive.write_bytes(archive.read_bytes()[:-30])
+    with pytest.raises(InputError, match="cut short"):
+        bring(home, archive)
+
+
+def test_a_chatgpt_loop_is_named(no_worker, home, tmp_path):
+    (looped := conversation())["mapping"]["a"]["parent"] = "f"
+    (path := tmp_path / "conversations.json").write_text(json.dumps([conversation(), looped]))
+    with pytest.raises(InputError, match=r"line 1 \(record 2\).*loop"):
+        bring(home, path)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("x.json", b'{"a": 1}', "no known format"),
+        ("x.db", b"", "not a SQLite"),
+        ("README.md", b"Hello", "not Hermes' MEMORY.md"),
+        ("x.png", b"\x89PNG\r\n\x1a\n\0\xff\xfe\xfd", "line 1"),
+    ],
+)
+def test_an_unknown_file_is_refused(no_worker, home, tmp_path, name, data, cause):
+    (path := tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        bring(home, path)

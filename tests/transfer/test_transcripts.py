@@ -1,0 +1,134 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from memflow import Memflow
+from memflow.errors import InputError, StoreError
+from memflow.store.outbox import Outbox
+from tests.support.tools import contents, holders
+from tests.transfer.conftest import bring
+
+LINES = [
+    {
+        "session_id": "s",
+        "role": "user",
+        "content": "My café is in Tartu.",
+        "timestamp": "2024-03-14T09:30:00Z",
+    },
+    {"session_id": "s", "role": "assistant", "content": "Noted.", "timestamp": "2024-04-02T09:31:00Z"},
+]
+EXPECTED = [
+    ("assistant", "Noted.", "2024-04-02T09:31:00+00:00"),
+    ("user", "My café is in Tartu.", "2024-03-14T09:30:00+00:00"),
+]
+
+
+def jsonl(lines=LINES):
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+
+def dated(*times):
+    return jsonl([line | {"timestamp": time} for line, time in zip(LINES, times, strict=True)])
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(data):
+        (path := tmp_path / "chat.jsonl").write_bytes(data.encode() if isinstance(data, str) else data)
+        return path
+
+    return save
+
+
+SAVED = {
+    "plain": jsonl(),
+    "bom": jsonl().encode("utf-8-sig"),
+    "utf-16": jsonl().encode("utf-16"),
+    "ansi": jsonl().encode("cp1252"),
+    "crlf and blank lines": jsonl().replace("\n", "\r\n\r\n"),
+    "array": json.dumps(LINES, indent=2),
+    "capitals": jsonl().replace('"user"', '"User"').replace('"role"', '"Role"'),
+    "epochs": dated(1710408600, "1712050260000"),
+    "day first": dated("14/03/2024 09:30", "02/04/2024 09:31"),
+    "day first, shown later": "".join(
+        reversed(dated("14/03/2024 09:30", "02/04/2024 09:31").splitlines(True))
+    ),
+    "spelled": dated("9:30 am on 14 March, 2024", "Tue Apr 02 2024 11:31:00 GMT+0200 (CEST)"),
+}
+
+
+@pytest.mark.parametrize("data", SAVED.values(), ids=SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(no_worker, home, memory, save, data):
+    assert bring(home, save(data))["imported"] == 2
+    assert [(row.role, row.content, row.created_at) for row in memory.list()] == EXPECTED
+    assert bring(home, save(jsonl()))["imported"] == 0
+
+
+BROKEN = {
+    '{"session_id": "s", "role": ': "not valid JSON",
+    "[1]": "must be a JSON object",
+    jsonl([LINES[0] | {"role": "narrator"}]): "role must be",
+    jsonl([LINES[0] | {"content": 7}]): "content must be text",
+    jsonl([LINES[0] | {"timestamp": "soon"}]): "timestamp",
+    jsonl([LINES[0] | {"timestamp": "March 2024"}]): "whole date",
+    jsonl([LINES[0] | {"timestamp": "02/04/2024"}]): "--day-first",
+    '{"role": "user", "content": "hi"}': "session_id is missing",
+}
+
+
+@pytest.mark.parametrize(("line", "cause"), BROKEN.items(), ids=BROKEN.values())
+def test_a_broken_record_is_named_and_nothing_comes_in(no_worker, home, memory, save, line, cause):
+    with pytest.raises(InputError, match=f"line 4.*{cause}.*Nothing was imported"):
+        bring(home, save(f"{jsonl()}\n{line}"))
+    assert memory.list() == []
+
+
+def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save):
+    llm.knows("My café is in Tartu", "The user has a café in Tartu.")
+    dry = cli("import", save(jsonl()), "--dry-run", "--json")
+    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 1)
+    assert not (home / "outbox.db").exists()
+    assert "line 3" in cli("import", save(jsonl() + "{"), code=2).stderr
+
+    cli("import", save(jsonl([LINES[0] | {"session_id": "free"}])), "--no-extract")
+    assert (memory.drain(60)["turns"], llm.chats) == (1, [])
+    assert "2 were imported" in cli("import", save(jsonl())).stdout
+    memory.drain(60)
+    assert [row.created_at for row in memory.list("fact")] == ["2024-03-14T09:30:00+00:00"]
+
+
+def test_scopes_and_repeats_are_kept_and_secrets_are_not(no_worker, home, memory, save):
+    yes = LINES[0] | {"content": "yes"}
+    bobs = LINES[0] | {"user": "bob", "workspace": "w", "ref": "D1", "content": "password=hunter2hunter2"}
+    bring(home, save(jsonl([yes, yes, bobs])))
+    assert contents(memory.list()) == ["yes", "yes"]
+    with Memflow(home, "bob", "w") as bob:
+        assert [(row.content, row.ref) for row in bob.list()] == [("password=[REDACTED]", "D1")]
+    assert not holders(home, "hunter2")
+
+
+def test_what_was_forgotten_does_not_come_back(home, memory, save):
+    bring(home, path := save(jsonl()))
+    memory.forget(memory.recall("Tartu")[0].id)
+    assert bring(home, path)["imported"] == 0
+    memory.drain(60)
+    assert bring(home, path)["imported"] == 0
+    assert not holders(home, "Tartu")
+
+
+def test_an_import_that_runs_out_of_room_says_so_and_resumes(no_worker, home, memory, save, monkeypatch):
+    path = save(jsonl(LINES[0] | {"content": f"Message {n} {'x ' * 200}"} for n in range(1200)))
+    opened = Outbox._open
+
+    def small(outbox):
+        (db := opened(outbox)).execute("PRAGMA max_page_count = 140")
+        return db
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="500 of 1,200 records are in"):
+        patch.setattr(Outbox, "_open", small)
+        bring(home, path)
+    assert bring(home, path)["imported"] == 700
+    with closing(sqlite3.connect(home / "outbox.db")) as db:
+        assert db.execute("SELECT count(*), count(DISTINCT body) FROM events").fetchone() == (1200, 1200)
