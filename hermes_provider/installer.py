@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import re
 import shutil
@@ -32,6 +33,9 @@ def install(profile: Path, home: Home) -> str | None:
     for name, text in _files().items():
         write_whole(folder / name, text, mode=0o644)
     remove(folder / "__pycache__")
+    # uv installs no bytecode, and Hermes may be unable to write any. Without it every start is slow.
+    for package in (folder, *(_HERE.parent / name for name in ("memflow", "workers", "hermes_provider"))):
+        compileall.compile_dir(package, quiet=2)
     config.set_provider("memflow")
     if not find_hermes(home) and (python := _hermes_python()):
         record_hermes(home, Hermes(python))

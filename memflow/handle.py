@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from memflow import config
 from memflow.channel import Message
@@ -13,12 +15,15 @@ from memflow.errors import MemflowError
 from memflow.events import Event
 from memflow.home import Home
 from memflow.launch import Launcher
+from memflow.limits import OVERLAID
 from memflow.locks import is_held
-from memflow.recall.query import Query
 from memflow.rows import Row
 from memflow.scope import Scope
 from memflow.store.outbox import Outbox
-from memflow.store.reader import DEPTH, Reader
+
+if TYPE_CHECKING:
+    from memflow.recall.query import Query
+    from memflow.store.reader import Reader
 
 logger = logging.getLogger("memflow")
 _ANSWER_S = 3.0  # for the search itself, once the worker has its models
@@ -31,7 +36,13 @@ class Handle:
         """With `lenient` a bad setting takes its default, so that a typo never stops a chat's memory."""
         self.home, self._lenient = home, lenient
         self.launcher = launcher or Launcher(home)
-        self.outbox, self.reader = Outbox(home), Reader(home)
+        self.outbox = Outbox(home)
+
+    @cached_property
+    def reader(self) -> Reader:
+        from memflow.store.reader import Reader  # capture needs none of what this loads
+
+        return Reader(self.home)
 
     def settings(self) -> Settings:
         return config.load_valid(self.home)[0] if self._lenient else config.load(self.home)
@@ -63,7 +74,7 @@ class Handle:
         return self.search_keywords(scope, query)
 
     def search_keywords(
-        self, scope: Scope, query: Query, depth: int = DEPTH, deadline: float | None = None
+        self, scope: Scope, query: Query, depth: int = OVERLAID, deadline: float | None = None
     ) -> list[Row]:
         from memflow.recall.search import search  # the ranking is loaded only by those who fall back on it
 
@@ -74,7 +85,7 @@ class Handle:
         self, scope: Scope, query: Query, settings: Settings, wait: float, rerank: bool
     ) -> Message | None:
         until = time.monotonic() + wait
-        fields = {"query": query._asdict(), "scope": scope, "depth": DEPTH, "rerank": rerank}
+        fields = {"query": query._asdict(), "scope": scope, "depth": OVERLAID, "rerank": rerank}
         while (left := until - time.monotonic()) > 0 and self.home.outbox.exists():
             if reply := self.launcher.ask("recall", settings, left + _ANSWER_S, wait=left, **fields):
                 return reply

@@ -14,6 +14,7 @@ NOTES_CHARS = 32_000
 NAME_CHARS = 1_000
 TAGS = 32
 RESULTS = 1_000
+OVERLAID = 5_000  # turns, and as many facts, that a read searches before the worker has reached them
 
 
 def text(name: str, value: object, most: int, *, blank: bool = False) -> str:

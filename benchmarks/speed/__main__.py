@@ -30,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("--text", type=Path, help="a LongMemEval or LoCoMo file to take text from (Python's manual)")
     add("--stores", type=Path, default=Path(".bench/speed"), help="where things are kept (%(default)s)")
+    add("--python", help="for Hermes' environments, when they are made; its SQLite should load extensions")
     add("--chart", type=Path, help="also write an SVG chart here")
     choice = parser.add_mutually_exclusive_group().add_argument
     choice("--only", nargs="+", choices=_MEASURES, default=list(_MEASURES), help="some of the measures")
@@ -43,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         measures = {"soak": partial(endurance.soak, minutes=arguments.soak)}
     found = []
     try:
-        bench = Bench(arguments.stores, Corpus(arguments.text))
+        bench = Bench(arguments.stores, Corpus(arguments.text), arguments.python)
         for figure in (figure for measure in measures.values() for figure in measure(bench)):
             note(figures.markdown([figure]).splitlines()[-1])
             found.append(figure)

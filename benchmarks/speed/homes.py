@@ -26,8 +26,8 @@ _CHILD = Path(__file__).with_name("in_hermes.py")
 
 
 class Bench:
-    def __init__(self, root: Path, corpus: Corpus) -> None:
-        self.root, self.corpus = root.absolute(), corpus
+    def __init__(self, root: Path, corpus: Corpus, python: str | None = None) -> None:
+        self.root, self.corpus, self._base_python = root.absolute(), corpus, python
 
     def profile(self, name: str) -> Path:
         return self.root / self.corpus.name / name
@@ -90,7 +90,8 @@ class Bench:
 
     def _python(self, provider: str) -> Path:
         (folder := self.root / "environments" / provider).mkdir(parents=True, exist_ok=True)
-        return hermes.scripts(hermes.environment(folder, *MNEMOSYNE * (provider == "mnemosyne"))) / "python"
+        beside = MNEMOSYNE if provider == "mnemosyne" else ()
+        return hermes.scripts(hermes.environment(folder, *beside, python=self._base_python)) / "python"
 
 
 def note(text: str) -> None:

@@ -32,6 +32,8 @@ def use_the_same_model():
     from fastembed.common.model_description import ModelSource, PoolingType
     from mnemosyne.core import embeddings
 
+    if not hasattr(sqlite3.Connection, "enable_load_extension"):
+        print("This Python cannot load sqlite-vec, which slows Mnemosyne. See --python.", file=sys.stderr)
     name = os.environ["MNEMOSYNE_EMBEDDING_MODEL"]
     TextEmbedding.add_custom_model(
         name, PoolingType.MEAN, True, ModelSource(hf=name), 384, model_file="onnx/model_quantized.onnx"

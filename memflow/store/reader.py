@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from memflow.errors import StoreDamaged, StoreError
 from memflow.home import Home, identity
+from memflow.limits import OVERLAID
 from memflow.scope import Scope
 from memflow.store import log, schema, sqlite, state
 from memflow.store.sqlite import Connection, Migration
 from memflow.store.view import View
 
-DEPTH = 5_000
 _IDLE_PAIRS = 2
 
 
@@ -63,7 +63,7 @@ class Reader:
 
     @contextmanager
     def view(
-        self, scope: Scope, *, depth: int = DEPTH, turns: bool = True, deadline: float | None = None
+        self, scope: Scope, *, depth: int = OVERLAID, turns: bool = True, deadline: float | None = None
     ) -> Iterator[View]:
         with self.stores(deadline) as stores:
             yield View(stores.db, scope, stores.outbox, depth=depth, turns=turns, deadline=deadline)

@@ -28,14 +28,14 @@ def scripts(environment):
     return Path(environment) / ("Scripts" if os.name == "nt" else "bin")
 
 
-def environment(folder, *beside):
+def environment(folder, *beside, python=None):
     """Made once and kept, by whichever process comes first. `beside` are more packages for it."""
     lock, venv = FileLock(folder / "lock"), folder / f"venv-{VERSION}"
     assert lock.acquire(600)
     try:
         if not (venv / "ready").exists():
-            python = sys.executable if sys.version_info < (3, 14) else "3.13"  # this Hermes stops at 3.13
-            uv("venv", "-q", "--clear", "--no-project", "--python", python, venv)
+            default = sys.executable if sys.version_info < (3, 14) else "3.13"  # this Hermes stops at 3.13
+            uv("venv", "-q", "--clear", "--no-project", "--python", python or default, venv)
             env = {name: value for name, value in os.environ.items() if name != "UV_CONSTRAINT"}
             options = ["-q", "--no-config", "--compile-bytecode", "--python", venv]
             uv("pip", "install", *options, f"hermes-agent=={VERSION}", *beside, env=env)
