@@ -10,7 +10,7 @@ from memflow.errors import describe
 from memflow.models.base import embedder_identity
 from memflow.native import NativeCrash, load_native
 from memflow.scope import Scope
-from memflow.store import coverage, erasure, jobs, sqlite, state
+from memflow.store import coverage, erasure, jobs, keywords, sqlite, state
 from workers.shared import AGAIN, REST, Worker, log
 
 _WRITES_BEFORE_COMPACTION = 48
@@ -36,6 +36,7 @@ class Keeper:
             quiet and self._wal_emptied_at < worker.active_at and worker.caught_up
         ):
             self._wal_emptied_at = time.monotonic()
+            await worker.db.commit_after(keywords.tidy)
             await worker.db.run(sqlite.empty_wal)
             await to_thread.run_sync(worker.outbox.empty_wal)
         for name, seen in asked.items():

@@ -26,14 +26,15 @@ def folder(root: Path, case: Case, settings: Settings) -> Path:
     return root / case.dataset.lower() / f"{re.sub(r'[^A-Za-z0-9_-]', '_', case.name)}-{contents[:8]}"
 
 
-def is_filled(path: Path) -> bool:
-    return (path / "filled").exists()
+def is_drained(path: Path) -> bool:
+    return (path / "drained").exists()
 
 
 @contextmanager
 def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
     """The case's memory with nothing left to do, and its worker running until the block ends."""
-    if path.exists() and not is_filled(path):
+    filled = path / "filled"  # once every message is in the outbox, an interrupted run resumes
+    if path.exists() and not filled.exists():
         with Memflow(path) as interrupted:
             interrupted.stop()
         shutil.rmtree(path)
@@ -41,10 +42,11 @@ def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
     config.save(Home(path), {"extraction": bool(settings.llm_model), "worker_autostart": True})
     with Memflow(path) as memory:
         try:
-            if not is_filled(path):
+            if not filled.exists():
                 _fill(memory, case)
-                (path / "filled").touch()
+                filled.touch()
             memory.drain()
+            (path / "drained").touch()
             yield memory
         finally:
             memory.stop()

@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def samples(root: Path, case: Case, fold: int) -> Iterator[tuple[str, Sample]]:
     settings = Settings()
-    if not stores.is_filled(path := stores.folder(root, case, settings)):
+    if not stores.is_drained(path := stores.folder(root, case, settings)):
         with stores.served(path, case, settings):
             print(f"Filled {path}", file=sys.stderr)
     k = int(headline(case.dataset).partition("@")[2])
@@ -58,9 +58,9 @@ def samples(root: Path, case: Case, fold: int) -> Iterator[tuple[str, Sample]]:
             for mode in MODES:
                 evidence = Evidence(view, Query(question.text, question.now.timestamp(), mode=mode))
                 evidence.gather(nearest)
-                found = list(signals.signals(evidence))
-                values = np.array([row for _, row in found], float).reshape(-1, len(signals.WEIGHTS))
-                hits = np.array([refs[card.id] in question.evidence for card, _ in found], float)
+                cards, columns = signals.signals(evidence)
+                values = np.array([columns.get(name, [0] * len(cards)) for name in signals.WEIGHTS], float).T
+                hits = np.array([refs[card.id] in question.evidence for card in cards], float)
                 yield mode, Sample(case.dataset, fold, k, values, hits, len(question.evidence))
 
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from memflow.recall.matches import Matches, best_places
+from memflow.recall.matches import Matches, best_places, length_factor
 from memflow.recall.pending import Pending
 from memflow.recall.query import Nearest, Query, VectorHit
 from memflow.recall.question import read_question
+from memflow.store.keywords import PLACE_SHIFT
 from memflow.store.postings import Card, Index, Sieve, pending_card
 from memflow.store.view import View
 from memflow.traits import ASKS
 
-_SEEDS = 70  # from each of keywords and vectors
-_SEEDS_WITH_REPLIES = 20
+_SEEDS = 40  # from each of keywords and vectors
+_SEEDS_WITH_NEIGHBOURS = 10
+_STEPS = (1, 2, -1)
 _OWN_TURNS = 500
 _ASSISTANT_SHARE = 0.7
 
@@ -41,14 +43,16 @@ class Evidence:
         if nearest and self.query.mode != "fts" and self.question.terms:
             self._add_nearest(nearest)
         seeds = self._keyword_seeds()
-        self._add_places(seeds)
-        leading = [*seeds[:_SEEDS_WITH_REPLIES], *list(self.hits)[:_SEEDS_WITH_REPLIES]]
-        self._add_places(self._following(leading))
-        self.gains = [match.gains() for match in self.matches.found]
-        self.words = dict.fromkeys(self.cards, 0.0)
-        for gains in self.gains:
-            for place in self.cards.keys() & gains.keys():
-                self.words[place] += gains[place]
+        # What comes after a match may answer it without sharing a word.
+        leading = [*seeds[:_SEEDS_WITH_NEIGHBOURS], *list(self.hits)[:_SEEDS_WITH_NEIGHBOURS]]
+        self._add_places([*seeds, *(place + step for place in leading for step in _STEPS)])
+        # For each match, the places that hold its term.
+        self.holders = [{key >> PLACE_SHIFT for key in match.keys} for match in self.matches.found]
+        self.held = held = dict.fromkeys(self.cards, 0.0)  # the weight of the terms that a row holds
+        for match, holders in zip(self.matches.found, self.holders, strict=True):
+            for place in holders.intersection(held):
+                held[place] += match.weight
+        self.words = {place: held[place] * length_factor(card.chars) for place, card in self.cards.items()}
 
     def _own_turns(self, session: str, since: float) -> set[int]:
         pending = self.pending.rows.items()
@@ -94,10 +98,6 @@ class Evidence:
             seeds += best_places(within, self._seeds // 2, assistant, self._skipped)
         return seeds
 
-    def _following(self, places: list[int]) -> list[int]:
-        """What comes after a match may answer it without sharing a word."""
-        return [place + step for place in places if place in self.cards for step in STEPS]
-
     def _add_places(self, places: Iterable[int]) -> None:
         new = set(places) - self.cards.keys() - self._skipped
         if stored := [place for place in new if place >= 0]:
@@ -117,9 +117,6 @@ class Evidence:
     def answers_question(self, place: int) -> bool:
         before = self.cards.get(place - 1)
         return before is not None and bool(before.traits & ASKS)
-
-
-STEPS = (1, 2, -1)
 
 
 def _sieve(query: Query) -> Sieve:

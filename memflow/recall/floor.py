@@ -73,12 +73,12 @@ def _term_shares(evidence: Evidence) -> dict[int, float]:
     }
     total = sum(sorted(needed.values())[-_MOST_TERMS_NEEDED:])
     shares: dict[int, float] = {}
-    for match, gains in zip(matches.found, evidence.gains, strict=True):
+    for match, holders in zip(matches.found, evidence.holders, strict=True):
         if match.stands_for is not None:
             # A lone letter, digit or character is in many a row by chance.
             slight = len(match.term) == 1 or (len(match.term) == 2 and match.term.isdigit())
             share = min(match.weight, needed[match.stands_for]) / total
             share *= 0.3 if slight and len(needed) > 1 else 1
-            for place in evidence.cards.keys() & gains.keys():
+            for place in holders.intersection(evidence.cards):
                 shares[place] = shares.get(place, 0.0) + share
     return shares

@@ -60,15 +60,13 @@ def _fused(card: Card, names: Sequence[str], weights: Sequence[float], values: S
 
 
 def _tuned(evidence: Evidence) -> list[Fused]:
-    names = (*signals.WEIGHTS, "fact")
-    weights = (*(pair[not evidence.has_vectors] for pair in signals.WEIGHTS.values()), _FACT_LEAD)
-    words, meaning = names.index("words"), names.index("meaning")
-    return [
-        _fused(
-            card, names, weights, (*values, (card.kind == "fact") * max(values[words], values[meaning] ** 2))
-        )
-        for card, values in signals.signals(evidence)
-    ]
+    cards, columns = signals.signals(evidence)
+    weights = [signals.WEIGHTS[name][not evidence.has_vectors] for name in columns]
+    matches = zip(cards, columns["words"], columns.get("meaning", [0.0] * len(cards)), strict=True)
+    facts = [max(words, meaning**2) if card.kind == "fact" else 0.0 for card, words, meaning in matches]
+    names, weights = [*columns, "fact"], [*weights, _FACT_LEAD]
+    rows = zip(cards, zip(*columns.values(), facts, strict=True), strict=True)
+    return [Fused(sum(map(mul, weights, values)), card, names, weights, values) for card, values in rows]
 
 
 def _cosines(evidence: Evidence) -> list[Fused]:

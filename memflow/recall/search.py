@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from memflow.recall import chat, digest, floor, fusions
 from memflow.recall.evidence import Evidence
@@ -145,5 +144,6 @@ def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -
         partial = span != (0, len(text))
         content = shown(text[slice(*span)].strip()) if partial else row.content
         explain = result.parts if query.explain else None
-        rows.append(replace(row, content=content, partial=partial, score=result.score, explain=explain))
+        found = {"content": content, "partial": partial, "score": result.score, "explain": explain}
+        rows.append(Row(**vars(row) | found))
     return rows

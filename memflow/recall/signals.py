@@ -1,42 +1,40 @@
-"""The signals of the `tuned` fusion. benchmarks/tune.py fits their weights."""
+"""The signals of the `tuned` fusion. benchmarks/recall/tune.py fits their weights."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import lru_cache
 
 from memflow import times
 from memflow.recall.evidence import Evidence
-from memflow.recall.periods import Period
 from memflow.store.keywords import POSITION_BITS
 from memflow.store.postings import Card
 from memflow.terms import terms
-from memflow.traits import ADDRESSES, REPORTS
+from memflow.traits import ADDRESSES, ASKS, REPORTS
 
 # Each signal's weight with vectors, and without. docs/recall.md says what each one measures.
 WEIGHTS = {
-    "words": (3.6, 4.8),
-    "nearby words": (2.9, 3.9),
-    "session words": (0.8, 2.2),
-    "meaning": (1.5, 0.0),
-    "nearby meaning": (1.0, 0.0),
-    "question's meaning": (0.8, 0.0),
-    "session meaning": (1.7, 0.0),
-    "speaker": (2.2, 2.2),
-    "assistant": (-2.4, -2.3),
-    "assistant asked for": (4.0, 4.3),
-    "in period": (2.5, 2.5),
-    "near period": (3.5, 3.4),
-    "answer type": (1.7, 1.8),
+    "words": (3.0, 4.6),
+    "nearby words": (2.4, 3.4),
+    "session words": (0.7, 2.2),
+    "meaning": (1.7, 0.0),
+    "question's meaning": (0.6, 0.0),
+    "session meaning": (2.6, 0.0),
+    "speaker": (2.1, 2.2),
+    "assistant": (-3.0, -2.5),
+    "assistant asked for": (3.0, 3.5),
+    "in period": (2.3, 2.4),
+    "near period": (2.4, 2.5),
+    "answer type": (1.4, 1.7),
     "report": (0.4, 0.3),
-    "about the listener": (-0.7, -0.7),
-    "opens session": (0.9, 0.7),
-    "short": (-0.3, -0.2),
-    "long": (-0.4, -0.1),
+    "about the listener": (-0.9, -0.8),
+    "opens session": (0.9, 0.8),
+    "short": (-0.3, -0.1),
 }
-# How much of a term's gain reaches a row from the message that many places before it.
-_CARRY = {1: 0.6, 2: 0.7, -1: 0.4, -2: 0.4}
+# How much of a term's weight reaches a row from the message that many places before it, most first.
+_CARRY = {2: 0.7, 1: 0.6, -1: 0.4, -2: 0.4}
+Columns = dict[str, Sequence[float]]
 _USUAL_CHARS = 300
 
 
@@ -60,62 +58,79 @@ def meanings(evidence: Evidence) -> dict[int, float]:
     return found | {place: by_words[place] for place in waiting if by_words[place]}
 
 
-def signals(evidence: Evidence) -> Iterator[tuple[Card, tuple[float, ...]]]:
-    """Each candidate with its signals, in the order of `WEIGHTS`."""
-    question, own, nearby = evidence.question, words(evidence), _nearby_words(evidence)
-    meaning = {place: math.sqrt(value) for place, value in meanings(evidence).items()}
-    thread_words = evidence.matches.by_thread({place >> POSITION_BITS for place in evidence.cards})
-    best_thread = max(thread_words.values(), default=0.0) or 1.0
-    thread_meaning = {
-        place >> POSITION_BITS: meaning[place] for place in sorted(meaning, key=meaning.__getitem__)
+def signals(evidence: Evidence) -> tuple[list[Card], Columns]:
+    """The candidates, and a value of each signal for each. Signals that the query rules out are absent."""
+    cards = [card for place, card in evidence.cards.items() if evidence.is_eligible(place)]
+    places = [card.place for card in cards]
+    columns = _by_words(evidence, places) | _by_question(evidence, cards) | _by_message(cards)
+    return cards, columns | _by_meaning(evidence, places) if evidence.has_vectors else columns
+
+
+def _by_words(evidence: Evidence, places: list[int]) -> Columns:
+    own, nearby = words(evidence), _nearby_words(evidence)
+    threads = evidence.matches.by_thread({place >> POSITION_BITS for place in places})
+    best_thread = max(threads.values(), default=0.0) or 1.0
+    return {
+        "words": [own[place] for place in places],
+        "nearby words": [nearby[place] for place in places],
+        "session words": [threads[place >> POSITION_BITS] / best_thread for place in places],
     }
-    near = meaning.get
-    for place, card in evidence.cards.items():
-        if not evidence.is_eligible(place):
-            continue
-        thread, by_assistant = place >> POSITION_BITS, card.role == "assistant"
-        length = math.log((min(card.chars, 10 * _USUAL_CHARS) + 10) / _USUAL_CHARS)
-        yield (
-            card,
-            (
-                own[place],
-                nearby[place],
-                thread_words[thread] / best_thread,
-                near(place, 0.0),
-                (near(place - 2, 0.0) + near(place - 1, 0.0) + near(place + 1, 0.0) + near(place + 2, 0.0))
-                / 4,
-                near(place - 1, 0.0) * evidence.answers_question(place),
-                thread_meaning.get(thread, 0.0),
-                question.speaker is not None and question.speaker in _names(card.who),
-                by_assistant and not question.asks_assistant,
-                by_assistant and question.asks_assistant,
-                *(_timing(card, question.period) if question.period else (0.0, 0.0)),
-                bool(card.traits & question.wants),
-                bool(card.traits & REPORTS),
-                bool(card.traits & ADDRESSES),
-                card.kind == "turn" and place == thread << POSITION_BITS,
-                max(0.0, -length) * (card.kind == "turn"),
-                max(0.0, length),
-            ),
-        )
+
+
+def _by_meaning(evidence: Evidence, places: list[int]) -> Columns:
+    meaning = {place: math.sqrt(value) for place, value in meanings(evidence).items()}
+    threads = {place >> POSITION_BITS: meaning[place] for place in sorted(meaning, key=meaning.__getitem__)}
+    asked = {place + 1: value for place, value in meaning.items() if evidence.cards[place].traits & ASKS}
+    return {
+        "meaning": [meaning.get(place, 0.0) for place in places],
+        "question's meaning": [asked.get(place, 0.0) for place in places],
+        "session meaning": [threads.get(place >> POSITION_BITS, 0.0) for place in places],
+    }
+
+
+def _by_question(evidence: Evidence, cards: list[Card]) -> Columns:
+    question = evidence.question
+    role = "assistant asked for" if question.asks_assistant else "assistant"
+    columns: Columns = {role: [card.role == "assistant" for card in cards]}
+    if question.speaker:
+        columns["speaker"] = [question.speaker in _names(card.who) for card in cards]
+    if question.wants:
+        columns["answer type"] = [card.traits & question.wants > 0 for card in cards]
+    if period := question.period:
+        moments = list(map(_moments, cards))
+        columns["in period"] = [any(map(period.holds, some)) for some in moments]
+        columns["near period"] = [max(map(period.closeness, some)) for some in moments]
+    return columns
+
+
+def _by_message(cards: list[Card]) -> Columns:
+    thread = 1 << POSITION_BITS
+    return {
+        "report": [card.traits & REPORTS > 0 for card in cards],
+        "about the listener": [card.traits & ADDRESSES > 0 for card in cards],
+        "opens session": [card.kind == "turn" and not card.place % thread for card in cards],
+        "short": [
+            math.log(_USUAL_CHARS / (card.chars + 10))
+            if card.chars < _USUAL_CHARS - 10 and card.kind == "turn"
+            else 0.0
+            for card in cards
+        ],
+    }
 
 
 def _nearby_words(evidence: Evidence) -> dict[int, float]:
     """What the terms that a row lacks are worth in the messages around it. An answer has its question's."""
-    best = max(evidence.words.values(), default=0.0) or 1.0
     cards = evidence.cards
-    around = {place - step for place in cards for step in _CARRY}
+    best = max(evidence.held.values(), default=0.0) or 1.0
+    # Each ring is the places whose terms reach a candidate, how far on it is, and how much reaches it.
+    rings = [({place for place, card in cards.items() if card.traits & ASKS and place + 1 in cards}, 1, 1.0)]
+    rings += [({place - step for place in cards}, step, share) for step, share in _CARRY.items()]
     nearby = dict.fromkeys(cards, 0.0)
-    for gains in evidence.gains:
-        carried: dict[int, float] = {}
-        for source in around & gains.keys():
-            for step, share in _CARRY.items():
-                if (place := source + step) in cards and place not in gains:
-                    gain = gains[source] * (1.0 if step == 1 and evidence.answers_question(place) else share)
-                    if gain > carried.get(place, 0.0):
-                        carried[place] = gain
-        for place, gain in carried.items():
-            nearby[place] += gain / best
+    for match, holders in zip(evidence.matches.found, evidence.holders, strict=True):
+        shares = {place + step: share for ring, step, share in reversed(rings) for place in ring & holders}
+        weight = match.weight / best
+        for place in shares.keys() - holders:
+            nearby[place] += weight * shares[place]
     return nearby
 
 
@@ -124,9 +139,6 @@ def _names(who: str) -> frozenset[str]:
     return frozenset(terms(who))
 
 
-def _timing(card: Card, period: Period) -> tuple[float, float]:
-    """By when it was said or, if that is closer, by the day that a fact is about."""
-    moments = [card.at]
-    if card.event_date:
-        moments.append(times.parse("event_date", card.event_date))
-    return any(map(period.holds, moments)), max(map(period.closeness, moments))
+def _moments(card: Card) -> tuple[float, ...]:
+    """When it was said and, for a fact, the day that it is about."""
+    return (card.at, times.parse("event_date", card.event_date)) if card.event_date else (card.at,)

@@ -24,6 +24,8 @@ THREAD_LENGTH = (1 << POSITION_BITS) - 4
 PLACE_SHIFT = 5
 ASSISTANT_BIT = 16
 SPEAKER = "@"  # marks a term of the speaker's name
+_SMALL_INDEX = 50_000  # rows
+_TIDY_SEGMENTS = 6
 
 SCHEMA = (
     """CREATE VIRTUAL TABLE keywords USING fts5(
@@ -78,6 +80,14 @@ def purge(db: Connection) -> None:
     """FTS5 keeps the words of a removed row until its segments are merged."""
     db.execute("DELETE FROM places WHERE num NOT IN (SELECT num FROM memories)")
     db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+
+
+def tidy(db: Connection) -> None:
+    """A look-up visits every segment. In a small index that is most of its cost, and merging is quick."""
+    rows = db.execute("SELECT total(rows) FROM keyword_totals").fetchone()[0]
+    segments = "SELECT count(DISTINCT segid) FROM keywords_idx"
+    if rows <= _SMALL_INDEX and db.execute(segments).fetchone()[0] > _TIDY_SEGMENTS:
+        db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
 
 def holding(db: Connection, scopes: Collection[int], wanted: Collection[str]) -> list[int]:

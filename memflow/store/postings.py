@@ -79,6 +79,11 @@ _CARD = f"""place, id, kind, role,
     at, event_date, traits, chars,
     EXISTS (SELECT 1 FROM jobs WHERE jobs.num = memories.num AND task = 'embed')"""
 
+_TOTALS = f"""SELECT scope, rows, threads,
+    EXISTS (SELECT 1 FROM memories WHERE scope = totals.scope AND kind = 'turn'),
+    EXISTS (SELECT 1 FROM memories WHERE scope = totals.scope AND kind IN ('fact', 'episode'))
+    FROM keyword_totals AS totals WHERE rows AND scope IN {LIST}"""
+
 
 def pending_card(place: int, row: Memory) -> Card:
     who = row.speaker if row.kind == "turn" else row.content[:_OPENING_CHARS]
@@ -91,13 +96,14 @@ class Index:
 
     def __init__(self, view: View, sieve: Sieve) -> None:
         self.view, self.db, self.sieve = view, view.db, sieve
-        query = f"SELECT scope, rows, threads FROM keyword_totals WHERE rows AND scope IN {LIST}"
-        totals = self.db.execute(query, (listed(view.scope_nums),)).fetchall()
-        self.scopes = [scope for scope, _, _ in totals]
-        self.rows: int = sum(rows for _, rows, _ in totals)
-        self.threads: int = sum(threads for _, _, threads in totals)
-        sides = [True] * sieve.passes_turns + [False] * (sieve.kind != "turn")
-        self._prefixes = [prefix(scope, is_turn) for scope in self.scopes for is_turn in sides]
+        totals = self.db.execute(_TOTALS, (listed(view.scope_nums),)).fetchall()
+        self.scopes = [row[0] for row in totals]
+        self.rows: int = sum(row[1] for row in totals)
+        self.threads: int = sum(row[2] for row in totals)
+        # Every prefix costs a look-up for each term, so one with no rows is left out.
+        self._prefixes = [prefix(row[0], True) for row in totals if row[3] and sieve.passes_turns]
+        self._prefixes += [prefix(row[0], False) for row in totals if row[4] and sieve.kind != "turn"]
+        self._tokens: set[str] = set()  # that `counts` has found
 
     def counts(self, terms: Iterable[str], openings: Iterable[str] = ()) -> Counter[str]:
         """How many rows hold each of `terms`, and each term that starts with one of `openings`."""
@@ -108,6 +114,7 @@ class Index:
             self.view.check_deadline()
             for start in self._prefixes:
                 found.update(self.db.execute(query, (start + low, start + high)))
+        self._tokens.update(found)
         counts: Counter[str] = Counter()
         for token, rows in found.items():
             counts[token.partition("_")[2]] += rows
@@ -120,10 +127,10 @@ class Index:
     def keys(
         self, groups: Sequence[Collection[str]], most: int, about: tuple[float, float] | None = None
     ) -> list[int]:
-        """The newest rows that hold a term of every group."""
-        if not self._prefixes:
+        """The newest rows that hold a term of every group. The terms must have been counted."""
+        if not all(choices := list(map(self._any, groups))):
             return []
-        match = " AND ".join(f"({self._any(group)})" for group in groups)
+        match = " AND ".join(f"({choice})" for choice in choices)
         sieve = self.sieve._replace(about=about)
         if sieve.kind == "turn":
             sieve = sieve._replace(kind=None)  # the prefixes see to it
@@ -136,7 +143,8 @@ class Index:
         return list(json.loads(self.db.execute(query, (match, *values, most)).fetchone()[0]))
 
     def _any(self, terms: Collection[str]) -> str:
-        return " OR ".join(f'"{start}{term}"' for term in terms for start in self._prefixes)
+        tokens = (start + term for term in terms for start in self._prefixes)
+        return " OR ".join(f'"{token}"' for token in tokens if token in self._tokens)
 
     def cards_at(self, places: Iterable[int]) -> list[Card]:
         joins = "places ON place = value CROSS JOIN memories USING (num)"
