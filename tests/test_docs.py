@@ -42,7 +42,8 @@ def test_the_public_surface_is_documented(name, names):
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
-        assert (target := path.parent / file if file else path).exists(), file
+        target = path.parent / file if file else path
+        assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M) if anchor else []
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings

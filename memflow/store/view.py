@@ -129,7 +129,7 @@ class View:
         return since, ids
 
     def rows(self, found: Sequence[Memory], as_of: float | None = None) -> list[Row]:
-        """The public form. A turn is outdated when a fact that quotes it has been closed."""
+        """The public form. A turn is outdated once a fact that quotes it is closed, and so is its episode."""
         cited: dict[str, list[str]] = defaultdict(list)
         if derived := {one.id for one in found if one.kind != "turn"}:
             sources = [source for source in self.sources_of(derived) if source.how != "mention"]
@@ -139,11 +139,14 @@ class View:
                 # The assistant repeating a fact is no evidence for it.
                 if source.how == "quote" or turns[source.turn].role == "user":
                     cited[source.memory].append(source.turn)
-        quoted = self.sources_in({one.id for one in found if one.kind == "turn"})
+        episodes = {one.id: cited[one.id] for one in found if one.kind == "episode"}
+        said = {one.id for one in found if one.kind == "turn"}.union(*episodes.values())
+        quoted = self.sources_in(said)
         quoted = [source for source in quoted if source.how != "mention"]
         facts = self.by_ids({source.memory for source in quoted}) if quoted else []
         closed = {fact.id for fact in [*facts, *found] if _has_ended(fact, as_of)}
         closed |= {source.turn for source in quoted if source.memory in closed}
+        closed |= {id for id, drawn_on in episodes.items() if not closed.isdisjoint(drawn_on)}
         return [self._row(one, list(dict.fromkeys(cited[one.id])), one.id in closed) for one in found]
 
     def _row(self, memory: Memory, provenance: list[str], outdated: bool) -> Row:

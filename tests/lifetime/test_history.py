@@ -43,6 +43,9 @@ def test_an_outdated_turn_is_marked_when_recalled(memory, llm, cli):
     assert [row.outdated for row in memory.list("turn")] == [False, True]
     assert "outdated" in memory.prefetch("what do I use for packages?")
     assert "outdated" in cli("recall", "packages").stdout
+    memory.sleep()
+    memory.drain(60)
+    assert [row.outdated for row in memory.list("episode")] == [False, True]
 
 
 def test_going_back_to_an_old_preference_makes_it_current_again(memory, llm):
