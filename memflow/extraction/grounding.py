@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memflow.extraction.prompts import Part
+from memflow.extraction.prompts import EXTRACT, Part
 from memflow.extraction.replies import Claim
 from memflow.likeness import gist
 from memflow.rows import Memory
@@ -38,7 +38,7 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
         if (span := _find(claim.quote, part.text))
     ]
     quotes = [quote for quote in found if quote.turn.role == "user"] or found
-    if not quotes:
+    if not quotes or _copies_the_prompt(claim):
         return None
     if count_tokens(claim.quote) <= 3 and len(claim.quote.split()) <= 2:
         # "ok" is in many turns and shows nothing, so the fact's own words must be there too.
@@ -48,6 +48,12 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
             else None
         )
     return Grounded(claim, quotes)
+
+
+def _copies_the_prompt(claim: Claim) -> bool:
+    """A small model pairs a line of its instructions with a real quote."""
+    stated = gist(claim.content)
+    return stated <= gist(EXTRACT) and stated.isdisjoint(gist(claim.quote))
 
 
 def is_guess(found: Grounded) -> bool:

@@ -32,7 +32,7 @@ class Part(NamedTuple):
         return self.turn.content[self.start : self.stop]
 
 
-_EXTRACT = f"""You keep the long-term memory of a personal assistant. From the conversation, list the facts \
+EXTRACT = f"""You keep the long-term memory of a personal assistant. From the conversation, list the facts \
 worth knowing in a later one: who the user is, their people, things, plans, events, preferences and habits, \
 and problems together with what solved them.
 
@@ -94,7 +94,7 @@ def _facts(item: dict[str, Any], most: int) -> dict[str, Any]:
 
 
 def extract(parts: Sequence[Part], known: Sequence[Memory], instructions: str | None) -> Prompt:
-    system = _EXTRACT + (
+    system = EXTRACT + (
         f"\n\nThe user's own instructions, which come first:\n{instructions}" if instructions else ""
     )
     listed = f"Known facts:\n{_labelled(known)}\n\n" if known else ""
@@ -117,7 +117,7 @@ def condense(parts: Sequence[Part]) -> Prompt:
 
 def probe() -> Prompt:
     """Holds nobody's text, so a failure is the endpoint's own."""
-    return Prompt(_EXTRACT, "The conversation is empty.", _facts(_object(_FACT, "content", "quote"), 1))
+    return Prompt(EXTRACT, "The conversation is empty.", _facts(_object(_FACT, "content", "quote"), 1))
 
 
 def _labelled(facts: Sequence[Memory]) -> str:

@@ -51,6 +51,13 @@ def test_a_fact_with_no_quote_in_any_turn_is_rejected_and_counted(memory, llm):
     assert (status["state"], status["facts"], status["rejected"]) == ("ok", 0, 4)
 
 
+def test_a_line_of_the_prompt_is_no_fact_even_with_a_real_quote(memory, llm):
+    llm.knows("I moved to Tartu", "The user is the authority on the user.")
+    memory.add_turn("I moved to Tartu")
+    status = memory.drain(60)
+    assert (status["facts"], status["rejected"]) == (0, 1)
+
+
 def test_the_assistants_guess_about_the_user_is_not_a_fact(memory, llm):
     llm.knows("You must hate spreadsheets", "The user hates spreadsheets.")
     llm.knows("pinning numpy fixed the build", "Pinning numpy fixed the build.", category="case")
