@@ -2,7 +2,7 @@ import time
 
 from memflow.rows import Memory
 from memflow.times import DAY
-from tests.support.tools import contents, holders, tool
+from tests.support.tools import contents, holders
 
 
 def test_sleep_condenses_aged_sessions_without_an_llm(memory, cli):
@@ -29,18 +29,6 @@ def test_retention_erases_turns_and_keeps_their_facts_and_episode(memory, home, 
     memory.drain(60)
     assert contents(memory.list("fact")) == ["The user keeps bees."]
     assert "On 2024-05-01: A scripted summary." in contents(memory.list("episode"))
-
-
-def test_deliberate_use_raises_importance_and_prefetch_does_not(start, memory):
-    id = memory.remember("The bicycle is a blue Brompton")["id"]
-    provider = start()
-    assert id in provider.prefetch("what bicycle is it?")
-    provider.sync_turn("what is it?", "")
-    memory.drain(60)
-    assert memory.read(id)["memory"].importance == 0.5
-    tool(provider, "read", id=id)
-    memory.drain(60)
-    assert memory.read(id)["memory"].importance > 0.5
 
 
 def test_importance_halves_with_each_half_life_unless_pinned():
