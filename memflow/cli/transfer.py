@@ -141,9 +141,8 @@ def _imported(result: dict[str, Any], handle: Handle, scope: Scope) -> list[str]
         lines.append(f"Some belong to {names}. If one is you, run `memflow identity link ID {scope.user}`.")
     if result["estimate"]["calls"]:
         llm = describe_llm(handle.home, handle.settings())
-        cost = "Extracting facts takes about {calls:,} LLM calls and {tokens:,} tokens".format(
-            **result["estimate"]
-        )
+        calls, tokens = result["estimate"]["calls"], result["estimate"]["tokens"]
+        cost = f"Extracting facts takes about {calls:,} LLM call{'s' * (calls > 1)} and {tokens:,} tokens"
         lines.append(f"{cost}, on {llm}." if llm else f"{cost}, once an LLM is set.")
     if result["dry_run"]:
         lines.append(

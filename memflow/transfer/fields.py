@@ -56,7 +56,7 @@ def name(what: str, value: object) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         value = str(value).removesuffix(".0")
     if isinstance(value, str):
-        value = value.strip()
+        value = unicodedata.normalize("NFC", value).strip()
     return "" if value is None else limits.name(what, value, blank=True)
 
 

@@ -136,6 +136,9 @@ def _document(path: Path) -> Document:
 
 def _records(document: Document) -> Found:
     keys = next((record.lowered().keys() for record in document.records()), ())
+    with document.open() as file:
+        if not keys and not re.search(rb"[\[{]", file.read(4096)):
+            raise InputError(f"{document.name} is empty. Save or download it again.")
     if lines.MARK in keys:
         return Found("memflow", [partial(exports.read, document=document)])
     if "mapping" in keys:

@@ -87,7 +87,8 @@ class _Scanner:
             elif wrapper := _WRAPPER.match(self._text, self._at, self._at + _LOOKAHEAD):
                 yield from self._array(wrapper.end())
                 self._text, self._at = '{"":0' + self._text[self._at :], 0  # the rest of the wrapper
-                self._value()
+                with at(self._place()):
+                    self._value()
             else:
                 yield from _unwrapped(self._record(self._place()))
 

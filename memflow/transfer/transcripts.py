@@ -41,7 +41,7 @@ def _message(intake: Intake, line: dict[str, Any], dates: fields.Dates) -> None:
         _ROLES[role],
         _content(line["content"]),
         dates.read("timestamp", line["timestamp"]),
-        speaker=fields.text("speaker", named["speaker"]),
+        speaker=named["speaker"],
         ref=named["ref"],
     )
     return None

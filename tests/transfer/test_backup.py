@@ -114,3 +114,17 @@ def test_the_commands_load_nothing_heavy_until_they_run():
     code = "import sys, memflow.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"memflow.transfer", "pydantic", "dateutil", "lancedb"} & set(loaded.split())
+
+
+def test_with_a_damaged_store_the_log_is_still_saved_and_the_gap_is_named(cli, home, memory, other, tmp_path):
+    memory.remember("Likes tea")
+    memory.drain(60)
+    memory.stop()
+    memory.close()
+    (home / "memory.db").write_bytes(b"x" * 8192)
+    for side in home.glob("memory.db-*"):
+        side.unlink()
+    assert "Extracted facts are missing" in cli("backup", tmp_path / "backup.zip", code=1).stderr
+    backups.restore(Home(other), tmp_path / "backup.zip", silent, force=False)
+    with Memflow(other) as restored:
+        assert contents(restored.list()) == ["Likes tea"]

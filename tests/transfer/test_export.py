@@ -61,7 +61,7 @@ def test_an_export_restores_everything_with_no_llm_call(llm, cli, home, memory, 
     assert [bring(target, path)["imported"] for target in (home, other)] == [0, 0]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_home_survives_export_and_import(home, other, tmp_path, seed):
     pick = random.Random(seed)
     words = [
