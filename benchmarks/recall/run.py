@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -29,8 +29,8 @@ class Run:
     def measure(self, case: Case) -> None:
         path, searches = stores.folder(self.root, case, self.settings), {}
         with stores.served(path, case, self.settings) as memory:
+            systems.warm_up(memory, self.settings)
             for name, options in systems.options(self.settings).items():
-                systems.search(memory, replace(case.questions[0], text="warm up"), options)
                 searches[name] = [systems.search(memory, question, options) for question in case.questions]
             self._prefetch("with the worker", memory, case)
         with stores.cold(path) as memory:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from benchmarks.recall.datasets import Question
+from benchmarks.recall.datasets import BenchmarkError, Question
 from benchmarks.recall.metrics import LIMIT, Result, Search
 from memflow import Memflow, Row
 from memflow.config import Settings
 
 DEFAULT = "hybrid, tuned (default)"
+_LOADING_S = 300
 
 
 def options(settings: Settings) -> dict[str, dict[str, Any]]:
@@ -23,6 +24,22 @@ def options(settings: Settings) -> dict[str, dict[str, Any]]:
         DEFAULT: plain,
     }
     return found | ({"hybrid, tuned, reranked": plain | {"rerank": True}} if settings.reranker_model else {})
+
+
+def warm_up(memory: Memflow, settings: Settings) -> None:
+    """Recall answers without a model that is slow to load or broken, which must not pass for its result."""
+    until = time.monotonic() + _LOADING_S
+    wanted = {"meaning"} if settings.embedding_provider != "none" else set()
+    wanted |= {"reranker"} if settings.reranker_model else set()
+    text = " ".join(row.content[:100] for row in memory.list("turn", 2))
+    while missing := wanted.difference(
+        *(row.explain or () for row in memory.recall(text, mode="hybrid", explain=True))
+    ):
+        if (problems := memory.status()["problems"]) or time.monotonic() > until:
+            raise BenchmarkError(
+                f"Recall answers without the {' or '.join(missing)} signal. {' '.join(problems)}"
+            )
+    memory.recall(text, mode="fts", rerank=False)
 
 
 def search(memory: Memflow, question: Question, arguments: dict[str, Any]) -> Search:

@@ -101,3 +101,10 @@ def test_an_old_row_is_found_among_thousands_that_share_its_common_words(indexed
 def test_the_forms_of_a_word_share_a_stem_that_can_be_found_in_them(forms):
     (shared,) = {stem(form) for form in forms.split()}
     assert all(any(spelling in form for spelling in spellings(shared)) for form in forms.split())
+
+
+def test_a_common_word_still_matches_when_a_filter_rules_out_the_rare_one(indexed):
+    indexed.say("The marmalade is for the build", at="2020-01-01")
+    runs = [{"role": "user", "content": f"build {run}", "at": "2024-01-01"} for run in range(1_600)]
+    indexed.add_messages(runs, "ci")
+    assert len(indexed.ids("marmalade build", since="2023-01-01")) == 10
