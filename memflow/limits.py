@@ -50,9 +50,10 @@ def number(name: str, value: object, low: float, high: float) -> float:
             and low <= float(value) <= high
         ):
             return float(value)
+        given = f"{value!r:.60}"
     except (ValueError, OverflowError):
-        value = _type(value)
-    raise InputError(f"{name} must be a number from {low:,} to {high:,}, not {value!r:.60}.")
+        given = f"{value!r:.60}" if isinstance(value, str) else "one that large"
+    raise InputError(f"{name} must be a number from {low:,} to {high:,}, not {given}.")
 
 
 def count(name: str, value: object, low: int, high: int) -> int:
