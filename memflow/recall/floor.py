@@ -25,7 +25,7 @@ class _Bar(NamedTuple):
 
 
 _COSINE = _Bar(0.25, 0.08, 0.49, personal=0.11, points_back=0.15)
-_STANDS_OUT = _Bar(0.22, 0.015, 0.28, personal=0.06, points_back=0.08)
+_STANDS_OUT = _Bar(0.3, 0.045, 0.38, personal=0.11, points_back=0.21)
 _TERM_SHARE = _Bar(0.2, 0.18, 0.72, personal=0.25, points_back=0.48)
 _LEAST_TERM_SHARE = 0.15
 _CALIBRATED_MODEL = "all-minilm-l6-v2"

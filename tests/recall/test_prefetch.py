@@ -4,6 +4,7 @@ import pytest
 
 from memflow.recall.chat import is_small_talk
 from memflow.text import count_tokens
+from tests.recall.memory import Memory
 
 
 @pytest.fixture
@@ -78,3 +79,17 @@ def test_lines_are_dated_with_facts_first_and_fit_the_budget(memory):
     lines = text.splitlines()[1:]
     assert lines[0] == f"- [{fact}] 2024-01-05: The allotment is plot 12"
     assert 1 < len(ids) == len(lines) and count_tokens(text) <= 400
+
+
+def test_the_floor_holds_for_an_embedder_whose_cosines_are_all_high(home, embedder):
+    words, embedder.dimensions = embedder.vector, 512
+    embedder.vector = lambda text, model: [*words(text, model), 6.0]
+    with Memory(home, "hermes", settles=True) as memory:
+        ids = [
+            memory.remember(text)["id"] for text in ("Green Brompton bicycle", "Oven runs hot", "Tea black")
+        ]
+        assert memory.recall("seven times eight", mode="vector")[0].score > 0.85
+        assert [memory.prefetched(text) for text in ("Brompton bicycle", "seven times eight")] == [
+            ids[:1],
+            [],
+        ]
