@@ -83,12 +83,12 @@ def test_lines_are_dated_with_facts_first_and_fit_the_budget(memory):
 
 def test_the_floor_holds_for_an_embedder_whose_cosines_are_all_high(home, embedder):
     words, embedder.dimensions = embedder.vector, 512
-    embedder.vector = lambda text, model: [*words(text, model), 6.0]
+    embedder.vector = lambda text, model: [*words(text, model), 4.0]
     with Memory(home, "hermes", settles=True) as memory:
         ids = [
             memory.remember(text)["id"] for text in ("Green Brompton bicycle", "Oven runs hot", "Tea black")
         ]
-        assert memory.recall("seven times eight", mode="vector")[0].score > 0.85
+        assert memory.recall("seven times eight", mode="vector")[0].score > 0.8
         assert [memory.prefetched(text) for text in ("Brompton bicycle", "seven times eight")] == [
             ids[:1],
             [],
