@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 FOLDS = 5
-_SHARES = {"LongMemEval": 0.4, "LoCoMo": 0.5, "Everyday": 0.1}  # of the loss
+_SHARES = {"LongMemEval": 0.4, "LoCoMo": 0.5, "Everyday": 0.05}  # of the loss
 _RIDGE = 0.001
 _MOST_STEPS = 30
 _CLOSE_ENOUGH = 0.1
@@ -24,13 +24,14 @@ class Sample(NamedTuple):
     fold: int  # by case, so that no history is on both sides of a split
     k: int
     signals: Array  # a row for each candidate
+    fixed: Array  # what the signals that are not fitted add to each score
     is_evidence: Array
     evidence: int  # how many messages hold the answer, among the candidates or not
 
 
 def fit(samples: Sequence[Sample], start: Array | None = None) -> Array:
     """Newton's method on a softmax over each question's candidates."""
-    samples = [sample for sample in samples if sample.is_evidence.any()]
+    samples = [sample for sample in samples if sample.dataset in _SHARES and sample.is_evidence.any()]
     sizes = Counter(sample.dataset for sample in samples)
     counts = [len(sample.signals) for sample in samples]
     firsts = np.cumsum([0, *counts[:-1]])
@@ -53,7 +54,7 @@ def fit(samples: Sequence[Sample], start: Array | None = None) -> Array:
 
 
 def recall(sample: Sample, weights: Array) -> float:
-    best = np.argsort(-(sample.signals @ weights), kind="stable")[: sample.k]
+    best = np.argsort(-(sample.signals @ weights + sample.fixed), kind="stable")[: sample.k]
     return float(sample.is_evidence[best].sum() / sample.evidence)
 
 

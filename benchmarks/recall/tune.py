@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.recall import fitting, in_process, stores
 from benchmarks.recall.datasets import EVERYDAY, BenchmarkError, Case, read_cases
 from benchmarks.recall.fitting import Sample
+from benchmarks.recall.needles import needles
 from benchmarks.recall.report import headline
 from memflow.config import Settings
 from memflow.recall import signals
@@ -23,6 +24,7 @@ from memflow.recall.evidence import Evidence
 from memflow.recall.query import Query
 
 MODES = ("hybrid", "fts")  # in the order of each pair in `signals.WEIGHTS`
+FITTED = [name for name in signals.WEIGHTS if name not in signals.FIXED]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,30 +52,39 @@ def samples(root: Path, case: Case, fold: int) -> Iterator[tuple[str, Sample]]:
     if not stores.is_drained(path := stores.folder(root, case, settings)):
         with stores.served(path, case, settings):
             print(f"Filled {path}", file=sys.stderr)
-    k = int(headline(case.dataset).partition("@")[2])
     with in_process.opened(path) as (view, nearest):
         sessions = {message.session for message in case.messages}
         refs = {row.id: row.ref for session in sessions for row in view.session(session)}
-        for question in case.questions:
-            for mode in MODES:
+        asked = [(one.dataset, question) for one in (case, needles(case)) for question in one.questions]
+        for dataset, question in asked:
+            k = int(headline(dataset).partition("@")[2])
+            for column, mode in enumerate(MODES):
                 evidence = Evidence(view, Query(question.text, question.now.timestamp(), mode=mode))
                 evidence.gather(nearest)
                 cards, columns = signals.signals(evidence)
-                values = np.array([columns.get(name, [0] * len(cards)) for name in signals.WEIGHTS], float).T
+                values = {
+                    name: np.array(columns.get(name, [0] * len(cards)), float) for name in signals.WEIGHTS
+                }
+                fitted = np.column_stack([values[name] for name in FITTED])
+                fixed = np.sum([values[name] * signals.WEIGHTS[name][column] for name in signals.FIXED], 0)
                 hits = np.array([refs[card.id] in question.evidence for card in cards], float)
-                yield mode, Sample(case.dataset, fold, k, values, hits, len(question.evidence))
+                yield mode, Sample(dataset, fold, k, fitted, fixed, hits, len(question.evidence))
 
 
 def table(found: Sequence[Sample], column: int) -> str:
-    shipped = np.array([pair[column] for pair in signals.WEIGHTS.values()])
+    shipped = np.array([signals.WEIGHTS[name][column] for name in FITTED])
     weights, validated = fitting.fit(found), fitting.cross_validate(found)
     rows = [["Signal", "Weight", *validated], ["---", *["--:"] * (1 + len(validated))]]
     for name, recalls in (
         ("All, as shipped", fitting.mean_recall(found, [shipped] * fitting.FOLDS)),
         ("All, cross-validated", validated),
+        (
+            "Without the fixed ones",
+            fitting.cross_validate([one._replace(fixed=0 * one.fixed) for one in found]),
+        ),
     ):
         rows.append([name, "", *(f"{value:.3f}" for value in recalls.values())])
-    for at, name in enumerate(signals.WEIGHTS):
+    for at, name in enumerate(FITTED):
         if weights[at]:
             rest = fitting.cross_validate(fitting.without(found, at))
             lost = (f"{validated[dataset] - rest[dataset]:+.3f}" for dataset in validated)

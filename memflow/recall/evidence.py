@@ -42,9 +42,10 @@ class Evidence:
         self.matches = Matches(self.index, self.pending, self.question)
         if nearest and self.query.mode != "fts" and self.question.terms:
             self._add_nearest(nearest)
-        seeds = self._keyword_seeds()
+        share = 1 if self.has_vectors else 2  # with no vectors, keywords take their part of the candidates
+        seeds = self._keyword_seeds(share * self._seeds)
         # What comes after a match may answer it without sharing a word.
-        leading = [*seeds[:_SEEDS_WITH_NEIGHBOURS], *list(self.hits)[:_SEEDS_WITH_NEIGHBOURS]]
+        leading = [*seeds[: share * _SEEDS_WITH_NEIGHBOURS], *list(self.hits)[:_SEEDS_WITH_NEIGHBOURS]]
         self._add_places([*seeds, *(place + step for place in leading for step in _STEPS)])
         # For each match, the places that hold its term.
         self.holders = [{key >> PLACE_SHIFT for key in match.keys} for match in self.matches.found]
@@ -89,13 +90,13 @@ class Evidence:
             if id in cards and hit.cosine > 0:
                 self.cards[cards[id].place], self.hits[cards[id].place] = cards[id], hit
 
-    def _keyword_seeds(self) -> list[int]:
+    def _keyword_seeds(self, most: int) -> list[int]:
         assistant = 1.0 if self.question.asks_assistant else _ASSISTANT_SHARE
-        seeds = best_places(self.matches.found, self._seeds, assistant, self._skipped)
-        if self.question.period and len(seeds) == self._seeds:
+        seeds = best_places(self.matches.found, most, assistant, self._skipped)
+        if self.question.period and len(seeds) == most:
             within = self.matches.read(self.question.period.reach)
             self.matches.merge(within)
-            seeds += best_places(within, self._seeds // 2, assistant, self._skipped)
+            seeds += best_places(within, most // 2, assistant, self._skipped)
         return seeds
 
     def _add_places(self, places: Iterable[int]) -> None:

@@ -15,27 +15,32 @@ from memflow.traits import ADDRESSES, ASKS, REPORTS
 
 # Each signal's weight with vectors, and without. docs/recall.md says what each one measures.
 WEIGHTS = {
-    "words": (3.0, 4.6),
-    "nearby words": (2.4, 3.4),
-    "session words": (0.7, 2.2),
-    "meaning": (1.7, 0.0),
-    "question's meaning": (0.6, 0.0),
-    "session meaning": (2.6, 0.0),
-    "speaker": (2.1, 2.2),
-    "assistant": (-3.0, -2.5),
-    "assistant asked for": (3.0, 3.5),
-    "in period": (2.3, 2.4),
-    "near period": (2.4, 2.5),
-    "answer type": (1.4, 1.7),
-    "report": (0.4, 0.3),
-    "about the listener": (-0.9, -0.8),
-    "opens session": (0.9, 0.8),
-    "short": (-0.3, -0.1),
+    "words": (3.3, 4.4),
+    "rare words": (8.0, 4.0),
+    "all words": (3.0, 1.5),
+    "nearby words": (2.4, 3.1),
+    "session words": (0.4, 2.3),
+    "meaning": (1.4, 0.0),
+    "question's meaning": (0.8, 0.0),
+    "session meaning": (2.8, 0.0),
+    "speaker": (2.2, 2.2),
+    "assistant": (-3.6, -3.0),
+    "assistant asked for": (3.2, 3.7),
+    "in period": (2.5, 2.5),
+    "near period": (2.7, 2.5),
+    "answer type": (1.7, 1.7),
+    "report": (0.3, 0.3),
+    "about the listener": (-0.5, -0.6),
+    "opens session": (0.8, 0.7),
+    "short": (-0.4, -0.3),
 }
+# Set, not fitted. The data sets ask whole questions, and these two are for looking up a name or an id.
+FIXED = ("rare words", "all words")
 # How much of a term's weight reaches a row from the message that many places before it, most first.
 _CARRY = {2: 0.7, 1: 0.6, -1: 0.4, -2: 0.4}
 Columns = dict[str, Sequence[float]]
 _USUAL_CHARS = 300
+_RARE_ROWS = 10
 
 
 def words(evidence: Evidence) -> dict[int, float]:
@@ -67,11 +72,16 @@ def signals(evidence: Evidence) -> tuple[list[Card], Columns]:
 
 
 def _by_words(evidence: Evidence, places: list[int]) -> Columns:
-    own, nearby = words(evidence), _nearby_words(evidence)
+    own, rare, nearby = words(evidence), _rare_words(evidence), _nearby_words(evidence)
+    complete = _with_all_words(evidence)
+    # An answer has its question's words, or the question would always outrank it.
+    asked = [(place, place - evidence.answers_question(place)) for place in places]
     threads = evidence.matches.by_thread({place >> POSITION_BITS for place in places})
     best_thread = max(threads.values(), default=0.0) or 1.0
     return {
         "words": [own[place] for place in places],
+        "rare words": [max(rare.get(place, 0.0), rare.get(asker, 0.0)) for place, asker in asked],
+        "all words": [place in complete or asker in complete for place, asker in asked],
         "nearby words": [nearby[place] for place in places],
         "session words": [threads[place >> POSITION_BITS] / best_thread for place in places],
     }
@@ -116,6 +126,25 @@ def _by_message(cards: list[Card]) -> Columns:
             for card in cards
         ],
     }
+
+
+def _rare_words(evidence: Evidence) -> dict[int, float]:
+    """Each term's share of the query, split among its rows. A vector often misses a name or an identifier."""
+    matches = evidence.matches
+    whole = sum(matches.rarity(matches.counts[term]) for term in matches.terms)
+    shares: dict[int, float] = {}
+    for match, holders in zip(matches.found, evidence.holders, strict=True):
+        if match.rows <= _RARE_ROWS:
+            for place in holders:
+                shares[place] = shares.get(place, 0.0) + match.weight / whole / match.rows
+    return shares
+
+
+def _with_all_words(evidence: Evidence) -> set[int]:
+    holders: dict[str, set[int]] = {}
+    for match, places in zip(evidence.matches.found, evidence.holders, strict=True):
+        holders.setdefault(match.term, places)
+    return set(evidence.cards).intersection(*(holders.get(term, ()) for term in evidence.matches.terms))
 
 
 def _nearby_words(evidence: Evidence) -> dict[int, float]:

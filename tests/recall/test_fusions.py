@@ -120,3 +120,12 @@ def test_the_reranker_adds_most_to_the_row_that_answers(home, configure):
 
 def reranked(memory, query):
     return [row for row in memory.recall(query, explain=True) if "reranker" in row.explain]
+
+
+def test_an_identifier_in_a_long_reply_beats_what_only_resembles_it(memory):
+    for number in range(60):
+        memory.say(f"I filed a ticket about serial number {number}", session=f"chat-{number}")
+    recipe = "Simmer the lentils with cumin and stir in the spinach at the end. " * 6
+    reply = memory.say(f"{recipe}Batch qx7741z. {recipe}", role="assistant")
+    assert memory.ids("qx7741z")[0] == reply
+    assert reply in memory.ids("Which ticket had qx7741z?", limit=3)

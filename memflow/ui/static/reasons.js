@@ -5,10 +5,11 @@ import * as format from "./format.js";
 
 const MEANINGS = {
   words: "has the query's words",
+  "rare words": "has a word of the query that few rows have",
+  "all words": "has every word of the query",
   "nearby words": "the messages around it have the words",
   "session words": "its conversation has the words",
   meaning: "is close to the query in meaning",
-  "nearby meaning": "the messages around it are close in meaning",
   "question's meaning": "answers a question like the query",
   "session meaning": "its conversation is close in meaning",
   speaker: "was said by the person named",
@@ -21,7 +22,6 @@ const MEANINGS = {
   "about the listener": "is about the other party",
   "opens session": "opens its conversation",
   short: "is a short message",
-  long: "is long",
   fact: "is a fact, and facts lead",
   importance: "its importance, after decay",
   "source turn": "takes the rank of the message it quotes",
