@@ -64,11 +64,9 @@ def _search(handle: Handle, scope: Scope, query: Query, settings: Settings, star
         reply = _reply(call, started + _WORKER_ALONE * budget)
         keywords = None if reply and "rows" in reply else _Keywords(handle, scope, query, until, wake=False)
         reply = _reply(call, until) if reply is None else reply
-    return (
-        keywords.rows()
-        if keywords and "rows" not in (reply or {})
-        else [Row(**row) for row in (reply or {})["rows"]]
-    )
+    if reply and "rows" in reply:
+        return [Row(**row) for row in reply["rows"]]
+    return keywords.rows() if keywords else []
 
 
 def _send(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Sequence
 
@@ -11,10 +12,12 @@ from memflow.recall.query import Rerank
 
 def load_reranker(name: str) -> Rerank:
     try:
+        import torch
         from sentence_transformers import CrossEncoder
     except ImportError as error:
         fix = "Install memflow with its rerank extra, or unset reranker_model."
         raise Outage(f"reranker_model is set, but sentence-transformers is missing. {fix}") from error
+    torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))  # the other cores are the agent's
     try:
         model = CrossEncoder(name, max_length=256, device="cpu")
     except (OSError, ValueError) as error:
