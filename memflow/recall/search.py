@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from typing import Any
 
 from memflow.recall import chat, digest, floor, fusions
 from memflow.recall.evidence import Evidence
@@ -144,6 +145,11 @@ def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -
         partial = span != (0, len(text))
         content = shown(text[slice(*span)].strip()) if partial else row.content
         explain = result.parts if query.explain else None
-        found = {"content": content, "partial": partial, "score": result.score, "explain": explain}
+        found: dict[str, Any] = {
+            "content": content,
+            "partial": partial,
+            "score": result.score,
+            "explain": explain,
+        }
         rows.append(Row(**vars(row) | found))
     return rows
