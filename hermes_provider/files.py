@@ -24,12 +24,12 @@ class Mirror:
 
     def written(
         self, action: object, target: object, content: object, metadata: object, session: str
-    ) -> None:
-        """The entry belongs to whoever is chatting."""
+    ) -> list[str]:
+        """The entry belongs to whoever is chatting. Gives the ids of the new facts."""
         from memflow import mirror
 
         if not self._enabled or action not in ("add", "replace", "remove"):
-            return
+            return []
         details = metadata if isinstance(metadata, Mapping) else {}
         new, old = text_of(content), text_of(details.get("previous_content") or details.get("old_text"))
         new, old = ("", old or new) if action == "remove" else (new, old if action == "replace" else "")
@@ -41,6 +41,7 @@ class Mirror:
             for event in added:
                 self._handle.outbox.capture(event)
         self._handle.nudge()
+        return [event.body["id"] for event in added if event.kind == "remember"]
 
     def _changed(self) -> list[str]:
         return [name for name, path in self._paths.items() if stamp(path) not in (None, self._seen[name])]

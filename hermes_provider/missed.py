@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hermes_provider.turns import Turn
+from hermes_provider.turns import Turns
 from memflow import events
 from memflow.events import Body
-from memflow.store import listing
+from memflow.store import listing, log
 from memflow.store.view import View
 from memflow.transcript import is_forget_call, is_synthetic, text_of
 
 Exchange = list[Mapping[str, Any]]
 _DISTINCTIVE_CHARS = 40
 _JOINTS = 4
+_CONTINUE = "[System: Your previous response was truncated"
+_SPEAKER = re.compile(r"\[([^]\n]{1,80})\] ")
 
 
-def missed_turns(view: View, session: str, messages: Sequence[object], current: Turn) -> list[Body]:
+def missed_turns(
+    view: View, session: str, messages: Sequence[object], turns: Turns, speaker: object
+) -> list[Body]:
     """Transcripts have no ids, so messages are matched by digest, and counted: "yes" twice is two messages."""
     exchanges = [(exchange, _said(exchange)) for exchange in _exchanges(messages)]
     wanted = {one["digest"] for _, said in exchanges for first in said for one in (first, *_tails(first))}
@@ -34,8 +39,11 @@ def missed_turns(view: View, session: str, messages: Sequence[object], current: 
         counts[said["digest"]] -= 1
         return counts[said["digest"]] >= 0
 
-    bodies = []
-    for exchange, said in exchanges:
+    bodies, current = [], turns.current
+    stale = _before_a_forget(
+        view, session, [said for _, said in exchanges], {one[0] for one in captured}, turns
+    )
+    for number, (exchange, said) in enumerate(exchanges):
         distinctive = [one for one in said if len(one["text"]) >= _DISTINCTIVE_CHARS] or said[1:]
         carried_over = bool(distinctive) and all(elsewhere[one["digest"]] > 0 for one in distinctive[-1:])
         carried_over = carried_over and (
@@ -46,18 +54,50 @@ def missed_turns(view: View, session: str, messages: Sequence[object], current: 
             missed[:1] = _unsynced_part(missed[0], exchange, here)
         is_current = exchange is exchanges[-1][0] and (current.forgot or bool(current.about))
         calls = [message.get("tool_calls") for message in exchange]
-        if missed and not is_current and not any(is_forget_call(one, "(?:delete|preview)") for one in calls):
+        forgets = is_current or any(is_forget_call(one, "(?:delete|preview)") for one in calls)
+        named = _SPEAKER.match(said[0]["text"]) if view.scope.chat and said else None  # in a shared thread
+        if missed and number >= stale and not forgets and (not named or named[1] == speaker):
             bodies.append({"messages": missed})
     return bodies
 
 
+def _before_a_forget(
+    view: View, session: str, said: list[list[Body]], captured: set[str], turns: Turns
+) -> int:
+    """How many exchanges came before the user's last forget. It never saw their unsynced text, so that stays out."""
+    forgets = log.of_kind(view.outbox, "forget", 0, 200) if view.outbox else []
+    asked = [
+        one.at for one in forgets if one.scope.user in view.identities and one.body.keys() & {"roots", "wipe"}
+    ]
+    if not asked:
+        return 0
+    since = {row.hash for row in view.session(session) if row.at > asked[-1]}
+    started = tuple(turns.started_before(asked[-1]))
+
+    def is_older(one: Body) -> bool:
+        if one["digest"] in captured:
+            return one["digest"] not in since
+        return one["role"] == "user" and str(one["text"]).startswith(started)
+
+    return max((number for number, some in enumerate(said, 1) if any(map(is_older, some))), default=0)
+
+
 def _exchanges(messages: Sequence[object]) -> list[Exchange]:
     found: list[Exchange] = []
+    continues = False
     for message in messages:
-        if isinstance(message, Mapping) and message.get("role") in ("user", "assistant"):
-            if message["role"] == "user" or not found:
-                found.append([])
-            found[-1].append(message)
+        if not isinstance(message, Mapping) or message.get("role") not in ("user", "assistant"):
+            continue
+        text = text_of(message.get("content"))
+        if found and text.startswith(_CONTINUE):
+            continues = True
+            continue
+        if continues and message["role"] == "assistant":  # Hermes syncs the parts of a long reply as one
+            message = {**message, "content": text_of(found[-1].pop().get("content")) + text}
+        elif message["role"] == "user" or not found:
+            found.append([])
+        found[-1].append(message)
+        continues = False
     return found
 
 

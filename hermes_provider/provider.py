@@ -146,7 +146,7 @@ class MemflowProvider(MemoryProvider):
     def on_memory_write(
         self, /, action: object, target: object, content: object = "", metadata: object = None, **_: object
     ) -> None:
-        self._chat.mirror.written(action, target, content, metadata, self._chat.session)
+        self._chat.file_written(action, target, content, metadata)
 
     @_hook(None)
     def on_delegation(self, /, task: object = "", result: object = "", **_: object) -> None:

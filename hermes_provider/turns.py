@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+import time
+from collections import deque
 from collections.abc import Sequence
 
 from memflow import events
@@ -37,6 +39,7 @@ class Turns:
         self.current = Turn()
         self._unsynced: list[Turn] = []
         self._early: list[Body] = []
+        self._starts: deque[tuple[float, str]] = deque(maxlen=1_000)
         self._lock = threading.Lock()
 
     def start(self, message: str) -> None:
@@ -44,6 +47,12 @@ class Turns:
             if self.current.message is not None:
                 self._unsynced = [*self._unsynced, self.current][-_UNSYNCED:]
             self.current = Turn(message)
+            self._starts.append((time.time(), message[:200]))
+
+    def started_before(self, moment: float) -> list[str]:
+        """The openings of the messages that began a turn before then, synced or not."""
+        with self._lock:
+            return [text for at, start in self._starts if at < moment and (text := events.storable(start))]
 
     def finish(self, user: str, assistant: str) -> Body | None:
         """The body of the turn's event, less what a compression has captured already."""

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from memflow import events
 from memflow.events import Body, Event
@@ -12,63 +11,10 @@ from memflow.likeness import gist
 from memflow.rows import LIVE, Memory, Source
 from memflow.store import history, keywords, listing
 from memflow.store.view import View
-from memflow.text import ERASED, Span, erase, is_blank, sentences
+from memflow.text import Span, erase, is_blank
+from memflow.traces import Traces
 
-# A locker number or a room code tells on its own. A year does not.
-_CODE = re.compile(r"(?<![\w-])(?!(?:19|20)\d\d\b)(?=[\w-]{0,60}\d)[\w-]{4,}+", re.ASCII)
-_WORD = re.compile(r"\w+")
-
-
-class Traces:
-    """Finds a fact in other text: word for word, or in a sentence that holds all that is telling in it."""
-
-    def __init__(self, content: str, quotes: Iterable[str] = ()) -> None:
-        self.terms = gist(content)
-        self.codes = {code.casefold() for code in _CODE.findall(content)}
-        # A quote such as "the blue one" would match much that has nothing to do with the fact.
-        telling = (
-            quote for quote in quotes if len(gist(quote) & self.terms) >= max(2, 0.6 * len(self.terms))
-        )
-        phrases = (phrase.strip().rstrip(".!。") for phrase in (content, *telling) if ERASED not in phrase)
-        self.phrases = {phrase for phrase in phrases if len(gist(phrase)) >= 2 or _CODE.search(phrase)}
-
-    def searches(self) -> set[frozenset[str]]:
-        return {gist(text) for text in (*self.phrases, *self.codes)} | {self.terms}
-
-    def verbatim(self, text: str) -> list[Span]:
-        return [span for phrase in self.phrases for span in _occurrences(phrase, text)]
-
-    def restated(self, text: str) -> list[Span]:
-        return [(start, stop) for start, stop in sentences(text) if self._is_told_by(text[start:stop])]
-
-    def beside(self, text: str, quote: Span) -> list[Span]:
-        """The fact's words that a quote left out of its sentence. The rest of the sentence is another matter."""
-        missed = self.terms - gist(text[slice(*quote)])
-        around = (span for span in sentences(text) if span[0] < quote[1] and quote[0] < span[1])
-        told = (span for span in around if self._is_told_by(text[slice(*span)]))
-        return [
-            word.span() for span in told for word in _WORD.finditer(text, *span) if gist(word[0]) & missed
-        ]
-
-    def _is_told_by(self, sentence: str) -> bool:
-        shared = gist(sentence) & self.terms
-        if len(shared) < 2:
-            return False
-        codes = {code.casefold() for code in _CODE.findall(sentence)}
-        return shared == self.terms or (
-            bool(self.codes) and self.codes <= codes and 2 * len(shared) > len(self.terms)
-        )
-
-    def is_restated_by(self, other: str) -> bool:
-        """For a fact that quotes the same words, where less is enough."""
-        if self.codes & {code.casefold() for code in _CODE.findall(other)}:
-            return True
-        return bool(self.terms) and len(gist(other) & self.terms) >= 0.75 * len(self.terms)
-
-
-def _occurrences(phrase: str, text: str) -> list[Span]:
-    words = r"\s+".join(map(re.escape, phrase.split()))
-    return [match.span() for match in re.finditer(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])", text, re.I)]
+_ANSWERS = 200  # of the assistant's latest messages with each of a fact's terms, those that are read
 
 
 class Plan:
@@ -107,14 +53,13 @@ class Plan:
             if source.turn in turns:
                 self.spans[source.turn] += traces.beside(turns[source.turn].content, quote)
         for turn in turns.values():
-            self.spans[turn.id] += [
-                span for code in traces.codes for span in _occurrences(code, turn.content)
-            ]
+            self.spans[turn.id] += traces.codes_in(turn.content)
             self.gone |= {reply.id: reply for reply in listing.replies(self.view, turn)}
         self._elsewhere(fact, traces)
         edits = [one[:2] for one in history.changes(self.view.db, [fact.id]) if one.how == "edit"]
         earlier = [old for new, old in [*edits, *self.view.overlay.edits] if new == fact.id]
-        twins = self.view.twins(fact.content, self.view.scopes[fact.scope])
+        places = {self.view.scopes[fact.scope], self.view.scope}
+        twins = [twin for place in places for twin in self.view.twins(fact.content, place)]
         for other in [
             *self.view.by_ids(earlier),
             *(one for one in twins if one.event_date == fact.event_date),
@@ -126,13 +71,21 @@ class Plan:
         nums = {
             num for terms in traces.searches() for num in keywords.holding(view.db, view.scope_nums, terms)
         }
+        for term in sorted(traces.terms, key=len)[-16:]:  # "Tartu." can answer a question in one word
+            nums.update(keywords.assistants_holding(view.db, view.scope_nums, term, _ANSWERS))
         for row in [*view.by_nums(nums), *view.pending]:
             if row.kind == "fact":
                 continue
             found = traces.verbatim(row.content)
-            echoes = row.role != "user" and row.at >= fact.at
-            if row.kind == "episode" or echoes or (fact.session and row.session == fact.session):
-                found += traces.restated(erase(row.content, self.spans.get(row.id, ())))
+            if (
+                row.role == "assistant"
+                and row.at >= fact.at
+                and not traces.terms.isdisjoint(gist(row.content))
+            ):
+                found += traces.echoed(row.content, listing.question_of(view, row))
+            if row.kind == "episode" or (fact.session and row.session == fact.session):
+                rest = erase(row.content, self.spans.get(row.id, ()))
+                found += traces.restated(rest) + traces.codes_in(rest)
             if found and row.kind == "episode":
                 self.gone[row.id] = row
             elif found:
@@ -184,13 +137,18 @@ class Plan:
             self._fact(fact)
         elif not all(map(self._hits, evidence)) and fact.shelf == LIVE:
             return
-        elif shares_words and fact.shelf == LIVE and (fact.kept or self._may_spare(fact)):
+        elif (shares_words or self._is_unrelated(fact)) and fact.shelf == LIVE and self._may_spare(fact):
             self.spared[fact.id] = fact
         else:
             self.gone[fact.id] = fact
 
+    def _is_unrelated(self, fact: Memory) -> bool:
+        """For a fact from a reply that goes only because it answered the forgotten one's message."""
+        only_facts = all(root.kind == "fact" for root in self.roots)
+        return only_facts and all(traces.terms.isdisjoint(gist(fact.content)) for traces in self.traces)
+
     def _may_spare(self, fact: Memory) -> bool:
-        return self._only_spare is None or fact.id in self._only_spare
+        return bool(fact.kept) or self._only_spare is None or fact.id in self._only_spare
 
     def partly_erased(self) -> list[Memory]:
         """The turns that lose some of their text, as they will be."""
@@ -223,8 +181,10 @@ class Plan:
 
 
 def session_roots(view: View, session: str) -> list[Memory]:
-    """A session's messages, and what was remembered during it."""
-    facts = listing.newest(view, ["fact", "episode"])
+    """A session's messages, what was remembered during it, and the facts that outlived their messages."""
     return view.session(session) + [
-        row for row in facts if row.session == session and row.origin != "extracted"
+        row
+        for row in listing.newest(view, ["fact", "episode"])
+        if row.session == session
+        and (row.origin != "extracted" or not view.by_ids({one.turn for one in view.sources_of([row.id])}))
     ]

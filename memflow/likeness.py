@@ -9,6 +9,8 @@ from functools import lru_cache
 from memflow.rows import Memory
 from memflow.terms import content_terms, terms
 
+FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|we|our)\b|我", re.I)
+SECOND_PERSON = re.compile(r"\byou(?:r|rs)?\b|[你您]", re.I)
 _SUBJECT = frozenset(terms("user user's assistant"))
 _FILLER = frozenset(terms("the an is are am does do currently still also really")) | {"a", "s"}
 _WORD = re.compile(r"[-+]?\d+(?:[.,:/-]\d+)*|[^\W\d]+(?:['’]t)?")
@@ -17,7 +19,8 @@ _NUMBERS_AND_DATES = re.compile(
     r"[-+]?\d.*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|once|twice|half"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|first|second|third|am|pm"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august"
-    r"|september|october|november|december"
+    r"|september|october|november|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|tue|wed|thu|fri"
+    r"|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th"
 )
 
 
@@ -62,5 +65,7 @@ def _particulars(text: str) -> tuple[list[str], int]:
 
 
 def _symbols(text: str) -> list[str]:
-    """What stemming would hide: signs, single capitals as in "vitamin A", and the past tense."""
-    return re.findall(r"[^\w\s.,;:!'’\"-]|(?<=\w )[A-Z]\b|\b(?:was|were|had|did)\b|(?<=\w\w)ed\b", text)
+    """What stemming would hide: signs, names as in "Ann" and "Anne" or "vitamin A", and the past tense."""
+    return re.findall(
+        r"[^\w\s.,;:!'’\"-]|(?<=\w )(?!User)[A-Z]\w*|\b(?:was|were|had|did)\b|(?<=\w\w)ed\b", text
+    )

@@ -29,7 +29,11 @@ def scrub(text: str) -> str:
 
 def without_context(text: str) -> str:
     """Drop Hermes' blocks of recalled memory, closed or not, so that recall never feeds on itself."""
-    return _CONTEXT_BLOCK.sub("", text) if "<" in text else text
+    if "<" not in text:
+        return text
+    return _CONTEXT_BLOCK.sub(
+        "", text.replace("`<memory-context>`", "`‹memory-context›`")
+    )  # a mention opens none
 
 
 def clip(text: str, most: int) -> str:

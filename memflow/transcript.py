@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 _SUMMARIES = ("[PRIOR CONTEXT", "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
-_SKILL = "[IMPORTANT: The user has invoked the "
+_AS_THE_USER = ("[IMPORTANT: The user has invoked the ", "[System:", "[Your active task list")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
 
@@ -22,9 +22,9 @@ def text_of(content: object) -> str:
 
 
 def is_synthetic(role: str, text: str) -> bool:
-    """Whether Hermes wrote this itself: a compression summary, or a skill's expanded text."""
+    """Whether Hermes wrote this itself: a compression summary, a nudge, or a skill's expanded text."""
     start = text[:200].lstrip()
-    return start.startswith(_SUMMARIES) or (role == "user" and start.startswith(_SKILL))
+    return start.startswith(_SUMMARIES) or (role == "user" and start.startswith(_AS_THE_USER))
 
 
 def is_forget_call(tool_calls: object, action: str = "delete") -> bool:

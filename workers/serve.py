@@ -188,12 +188,16 @@ class Server:
             await worker.db.commit_after(state.hurry)
             await worker.load_failures()
         worker.wake()
-        with anyio.move_on_after(0.5):
+        with anyio.move_on_after(0.5) as waiting:
             while not await worker.is_done():
                 await worker.rest(0.1)
-            worker.check_files()
-            return {"stopping": True} if worker.stopping.is_set() else {"done": True}
-        return {"pending": await self._pending(), "problems": list(worker.problems.values())}
+        if waiting.cancelled_caught:
+            return {"pending": await self._pending(), "problems": list(worker.problems.values())}
+        with anyio.move_on_after(0.3):  # a loop clears its failure just after its last piece of work
+            while worker.problems:
+                await worker.rest(0.1)
+        worker.check_files()
+        return {"stopping": True} if worker.stopping.is_set() else {"done": True}
 
     async def _pending(self) -> int:
         """Counted off the writer's thread, which may be busy for long, and no more often than it is cheap."""

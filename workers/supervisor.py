@@ -59,6 +59,7 @@ async def _run(home: Home, foreground: bool, repair: bool) -> Worker:
                     await _run_loops(worker, watcher)
                 if worker.outcome != "repair" and not watcher.stores_replaced():
                     await table.close(worker)
+                    await db.run(sqlite.empty_wal)
     return worker
 
 

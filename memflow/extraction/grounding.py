@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from memflow.extraction.prompts import EXTRACT, Part
 from memflow.extraction.replies import Claim
-from memflow.likeness import gist
+from memflow.likeness import SECOND_PERSON, gist
 from memflow.rows import Memory
-from memflow.text import ERASED, Span, count_tokens
+from memflow.text import ERASED, Span, count_tokens, sentences
 
 _PIECE = re.compile(r"\w+")
 _ABOUT_THE_USER = re.compile(r"\buser\b", re.I)
 _CREDITED = re.compile(r"\bassistant\b", re.I)
-_SECOND_PERSON = re.compile(r"\byou(?:r|rs|'re|’re)?\b|[你您]", re.I)
+_ASSENT = re.compile(
+    r"\b(?:yes|yeah|yep|right|correct|exactly|true|indeed|sure|i do|i am|no|never)\b|[是对]", re.I
+)
 
 
 class Grounded(NamedTuple):
@@ -40,14 +43,35 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
     quotes = [quote for quote in found if quote.turn.role == "user"] or found
     if not quotes or _copies_the_prompt(claim):
         return None
-    if count_tokens(claim.quote) <= 3 and len(claim.quote.split()) <= 2:
-        # "ok" is in many turns and shows nothing, so the fact's own words must be there too.
-        return (
-            Grounded(claim, quotes[:1])
-            if any(gist(claim.content) & gist(part.text) for part in parts)
-            else None
-        )
-    return Grounded(claim, quotes)
+    stated = gist(claim.content)
+    shared = {quote: len(stated & gist(_around(quote))) for quote in quotes}
+    quotes = [
+        quote for quote in quotes if shared[quote] == max(shared.values())
+    ]  # the words may recur by chance
+    is_short = count_tokens(claim.quote) <= 3 and len(claim.quote.split()) <= 2
+    if shared[quotes[0]]:
+        return Grounded(claim, quotes[:1] if is_short else quotes)
+    # None of the fact's words are there: either the model put it in its own, or it took them from the assistant.
+    prompts = [one for one in _said_before(quotes[0], parts) if 2 * len(stated & gist(one)) >= len(stated)]
+    if _ASSENT.search(claim.quote) and prompts:
+        return Grounded(claim, quotes[:1])
+    is_unconfirmed = bool(prompts) and not any(one.endswith(("?", "？")) for one in prompts)
+    return None if is_short or is_unconfirmed else Grounded(claim, quotes)
+
+
+def _around(quote: Part) -> str:
+    return quote.turn.content[max(0, quote.start - 500) : quote.stop + 500]
+
+
+def _said_before(quote: Part, parts: Sequence[Part]) -> list[str]:
+    """The sentences of the assistant's message that a user's quote answers."""
+    earlier = list(takewhile(lambda part: part.turn.id != quote.turn.id, parts))
+    text = (
+        earlier[-1].text
+        if earlier and (earlier[-1].turn.role, quote.turn.role) == ("assistant", "user")
+        else ""
+    )
+    return [text[start:stop] for start, stop in sentences(text)]
 
 
 def _copies_the_prompt(claim: Claim) -> bool:
@@ -63,7 +87,7 @@ def is_guess(found: Grounded) -> bool:
         return False
     if claim.category == "preference" or found.quotes[0].text.rstrip().endswith(("?", "？")):
         return True
-    personal = _ABOUT_THE_USER.search(claim.content) or _SECOND_PERSON.search(_sentence(found.quotes[0]))
+    personal = _ABOUT_THE_USER.search(claim.content) or SECOND_PERSON.search(_sentence(found.quotes[0]))
     return bool(personal) and not _CREDITED.search(claim.content)
 
 

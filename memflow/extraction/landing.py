@@ -12,6 +12,7 @@ from memflow.extraction.replies import Claim
 from memflow.recall.query import Nearest
 from memflow.recall.search import related_facts
 from memflow.rows import ADDED, LIVE, OUTGOING, STAGED, Memory, Source
+from memflow.scope import DEFAULT_WORKSPACE, EVERYWHERE
 from memflow.store import generations, history, jobs, listing, memories, state
 from memflow.store.jobs import Job
 from memflow.store.view import View
@@ -180,6 +181,10 @@ class Landing:
 
     def _replace(self, found: Grounded, fact: Memory) -> None:
         targets = [target for target in self._facts(found.claim.replaces) if target.id != fact.id]
+        if (
+            self.view.scope.workspace != DEFAULT_WORKSPACE
+        ):  # one project's news must not end what holds in all
+            targets = [target for target in targets if self.view.scopes[target.scope].workspace != EVERYWHERE]
         if not found.by_user:
             targets = [target for target in targets if self._is_the_assistants(target)]
         history.link(self.db, fact, targets, staged=self.replay)

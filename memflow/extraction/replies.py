@@ -68,9 +68,17 @@ def _category(value: object) -> str:
 
 def claims(reply: str) -> list[Claim | None]:
     """Each item of the reply in order, None where it is not a fact."""
-    found = [[_claim(item) for item in items] for items in _fact_lists(reply)]
-    fitting = [items for items in found if not items or any(items)]
-    return (fitting or found)[-1]
+    lists = [items for items in _fact_lists(reply) if not items or any(map(_has_content, items))]
+    if not lists:
+        raise Unclear("The LLM's facts had no content and quote. Try a more capable llm_model.")
+    found = [[_claim(item) for item in items] for items in lists]
+    if _answer(reply).lstrip().startswith(("{", "```")) and any(found[0]) and not found[-1]:
+        return found[0]  # the answer came first, and an afterthought does not take it back
+    return ([items for items in found if not items or any(items)] or found)[-1]
+
+
+def _has_content(item: object) -> bool:
+    return isinstance(item, dict) and "content" in item
 
 
 def _claim(item: object) -> Claim | None:

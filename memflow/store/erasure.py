@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from memflow import forgetting
 from memflow.events import Body, Event
 from memflow.rows import LIVE, MIRRORED, SHELVED, STAGED, Memory
+from memflow.scope import EVERYWHERE
 from memflow.store import history, jobs, keywords, log, memories, sqlite, state
 from memflow.store.outbox import Outbox
 from memflow.store.sqlite import LIST, Connection, listed
@@ -34,11 +36,18 @@ class Eraser:
         roots = view.admit(filter(None, (memories.get(self.db, id) for id in body.get("roots", ()))))
         if body.get("wipe") == "session":
             roots = forgetting.session_roots(view, event.session)
-        fresh = forgetting.Plan(view, roots, only_spare=body.get("spared", ())).body()
-        spans = {id: [*body.get("spans", {}).get(id, ()), *found] for id, found in fresh["spans"].items()}
-        ids = {*body.get("ids", ()), *fresh["ids"]}
-        keys = [*ids, *body.get("hashes", ()), *fresh["hashes"]]
-        self._erase(event, memories.by_ids(self.db, ids), body.get("spans", {}) | spans, keys)
+        plans = [body, forgetting.Plan(view, roots, only_spare=body.get("spared", ())).body()]
+        if shared := [root for root in roots if view.scopes[root.scope].workspace == EVERYWHERE]:
+            others = {scope.workspace for scope in memories.scopes(self.db, view.identities).values()}
+            for workspace in others - {event.scope.workspace, EVERYWHERE}:
+                there = View(self.db, event.scope._replace(workspace=workspace), shelves=view.shelves)
+                plans.append(forgetting.Plan(there, shared).body())
+        spans: dict[str, list[Sequence[int]]] = defaultdict(list)
+        for id, found in (item for plan in plans for item in plan.get("spans", {}).items()):
+            spans[id] += found
+        ids = {id for plan in plans for id in plan.get("ids", ())}
+        keys = [*ids, *(hash for plan in plans for hash in plan.get("hashes", ()))]
+        self._erase(event, memories.by_ids(self.db, ids), spans, keys)
 
     def discard(self, event: Event) -> None:
         """Erase an event that arrived after the forget of what it holds."""

@@ -53,6 +53,17 @@ def replies(view: View, turn: Memory) -> list[Memory]:
     return view.admit(takewhile(lambda row: row.role != "user", sorted(after, key=_order)))
 
 
+def question_of(view: View, reply: Memory) -> str:
+    """The end of the user's last message before a reply."""
+    where = """kind = 'turn' AND session = ? AND scope = ? AND (at, num) < (?, ?) AND role = 'user'
+        ORDER BY at DESC, num DESC LIMIT 1"""
+    last = reply.num if reply.num > 0 else 2**62
+    stored = view.admit(memories.select(view.db, where, reply.session, reply.scope, reply.at, last))
+    pending = (row for row in view.pending if (row.role, row.session) == ("user", reply.session))
+    before = [row for row in (*stored, *pending) if _order(row) < _order(reply)]
+    return max(before, key=_order).content[-1_000:] if before else ""
+
+
 def weightiest(view: View) -> list[Memory]:
     """The pinned and the most important of the facts that have not been closed, other than events."""
     where = """num IN (SELECT num FROM memories INDEXED BY memories_current

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import threading
 import time
@@ -40,7 +41,7 @@ class Outbox:
         self._threads = threading.Lock()
         self._lock: FileLock | None = None
         self._db: sqlite.Connection | None = None
-        self._opened: tuple[int, int | None] | None = None
+        self._opened: tuple[int | None, ...] | None = None
         self._spooling = False
 
     def append(self, events: Sequence[Event]) -> int:
@@ -93,6 +94,12 @@ class Outbox:
         self._spooling = False
 
     def close(self) -> None:
+        """Leaves the whole log in its one file, unless someone is using it."""
+        if self._opened == self._files():
+            try:
+                self._write(_checkpoint, None)
+            except StoreError as error:
+                logging.getLogger("memflow").warning("memflow: the outbox's WAL stays as it is. %s", error)
         with self._threads:
             self._close()
 
@@ -119,7 +126,7 @@ class Outbox:
         if not self._threads.acquire(timeout=_SLICE_S):
             raise self._busy()
         try:
-            if self._opened and self._opened != (os.getpid(), identity(self._path)):
+            if self._opened and self._opened != self._files():
                 self._close()  # forked, or the home was restored: this handle would write to nowhere
             if not self._lock:
                 self.home.create()
@@ -139,8 +146,11 @@ class Outbox:
 
     def _open(self) -> sqlite.Connection:
         self._db = sqlite.open_writer(self.home.outbox, log.MIGRATIONS, timeout=_SLICE_S, durable=True)
-        self._opened = os.getpid(), identity(self._path)
+        self._opened = self._files()
         return self._db
+
+    def _files(self) -> tuple[int | None, ...]:
+        return os.getpid(), identity(self._path)
 
     def _close(self) -> None:
         for handle in (self._db, self._lock):
@@ -157,6 +167,11 @@ def _insert(db: sqlite.Connection, events: Sequence[Event]) -> int:
         return db.execute(_INSERT, _values(events[0])).rowcount
     with sqlite.transaction(db):
         return db.executemany(_INSERT, map(_values, events)).rowcount
+
+
+def _checkpoint(db: sqlite.Connection, _: None) -> None:
+    db.execute("PRAGMA busy_timeout = 0")
+    sqlite.empty_wal(db)
 
 
 def _values(event: Event) -> Sequence[object]:

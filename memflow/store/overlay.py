@@ -26,7 +26,7 @@ class Overlay:
         self._spans: dict[str, list[list[int]]] = defaultdict(list)
         self._amends: dict[str, list[Body]] = defaultdict(list)
         self.closed: dict[str, tuple[float, str]] = {}
-        self._wipes: list[Event] = []
+        self.wipes: list[Event] = []
 
     def add(
         self, pending: Iterable[Event], sees: Callable[[Scope], bool], stored: Callable[[str], bool]
@@ -70,13 +70,13 @@ class Overlay:
         for turn, spans in body.get("spans", {}).items():
             self._spans[turn] += spans
         if "wipe" in body and event.scope.user in self.identities:
-            self._wipes.append(event)
+            self.wipes.append(event)
 
     def apply(self, memory: Memory) -> Memory | None:
         """A row as it will be once the worker has caught up, or None if it will be gone."""
         if not self.changed:
             return memory
-        if memory.id in self.forgotten or any(self._wiped(memory, event) for event in self._wipes):
+        if memory.id in self.forgotten or any(self._wiped(memory, event) for event in self.wipes):
             return None
         if memory.id in self._spans:
             memory = memory._replace(content=erase(memory.content, self._spans[memory.id]))

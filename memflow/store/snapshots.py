@@ -81,6 +81,7 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
                 _ingest(db, reader, outbox, settings)
             if state.get(db, "purge") is not None:
                 erasure.purge(db)
+            sqlite.empty_wal(db)
         outbox.empty_wal()
 
 

@@ -60,12 +60,31 @@ def open_reader(path: Path, timeout: float = 5.0) -> Connection:
     return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
 
 
+class _Writer(sqlite3.Connection):
+    """Never the last connection to close, because that one deletes the WAL.
+
+    SQLite knows that it is last by POSIX locks, and a process loses those as soon as any of its code opens
+    and closes the file, as a backup does. That process would go on writing to the deleted WAL.
+    """
+
+    reader: Connection | None = None
+
+    def close(self) -> None:
+        super().close()
+        if self.reader:
+            self.reader.close()
+
+    __del__ = close
+
+
 def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, durable: bool) -> Connection:
     """Open a store, creating or upgrading it. The caller holds the lock that makes it the only writer."""
     if not path.exists():
         remove(path)  # the side files of a deleted database must not be applied to a new one
         path.touch(mode=0o600)
-    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        path, timeout=timeout, isolation_level=None, check_same_thread=False, factory=_Writer
+    )
     try:
         found = version(db, path, migrations)
         db.execute("PRAGMA journal_mode = WAL")
@@ -79,6 +98,8 @@ def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, 
                     for statement in migration:
                         db.execute(statement)
                 db.execute(f"PRAGMA user_version = {len(migrations)}")
+        db.reader = open_reader(path)
+        version(db.reader, path, migrations)  # the first read takes the lock
     except BaseException:
         db.close()
         raise

@@ -118,3 +118,16 @@ def test_the_agent_can_replace_a_fact(start, memory):
     assert [row["content"] for row in tool(provider, "recall", query="standup")["results"]] == [
         "Standup is at 10"
     ]
+
+
+def test_names_that_share_a_stem_are_not_a_rewording():
+    assert likeness.is_reworded("The user works with Ann.", "User still works with Ann")
+    assert not likeness.is_reworded("The user works with Ann.", "The user works with Anne.")
+
+
+def test_one_projects_news_does_not_end_a_fact_that_holds_everywhere(memory, home, llm):
+    memory.remember("Uses uv", everywhere=True)
+    llm.knows("switched to pixi", "The user uses pixi.", replaces=["uv"])
+    with Memflow(home, workspace="shop") as shop:
+        shop.add_turn("In this repo I switched to pixi")
+    assert memory.drain(60)["facts"] == 2 and contents(memory.list()) == ["Uses uv"]

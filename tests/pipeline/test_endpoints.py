@@ -34,6 +34,7 @@ def query(home, statement):
     [
         f"Notes {{draft}} follow\n```json\n{BEES}\n```\nDone {{ok}}",
         f'{BEES} and, for the record, {{"note": 1}}',
+        f'{BEES} If there were none I would say {{"facts": []}}',
         f"<think>Perhaps {DRAFT}</think>{BEES}",
         f"First I thought of {DRAFT}. The answer: {BEES}",
     ],
@@ -42,7 +43,10 @@ def test_the_answer_is_found_among_prose_and_reasoning(reply):
     assert [claim.content for claim in replies.claims(reply)] == ["The user keeps bees."]
 
 
-@pytest.mark.parametrize("reply", ["I cannot help with that.", BEES[:-9], f"<think>{DRAFT}", "<html></html>"])
+@pytest.mark.parametrize(
+    "reply",
+    ["I cannot help with that.", BEES[:-9], f"<think>{DRAFT}", "<html></html>", '{"facts": ["Keeps bees"]}'],
+)
 def test_a_reply_with_no_answer_never_means_no_facts(reply):
     with pytest.raises(Unclear):
         replies.claims(reply)

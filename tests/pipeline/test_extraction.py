@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from memflow import Memflow
 from tests.support.server import completion, text_of
 from tests.support.tools import contents, until
@@ -110,3 +112,19 @@ def test_with_no_llm_extraction_waits_and_status_says_how_to_turn_it_on(memory, 
     assert (status["state"], status["backlog"]["extract"]) == ("ok", 1) and "llm_model" in status["notes"][0]
     configure(**server.llm)
     assert memory.drain(60)["facts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "facts"),
+    [
+        ("You probably dislike cilantro.", "Let us move on to dessert", 0),
+        ("Do you dislike cilantro?", "Moving on", 0),
+        ("Do you dislike cilantro?", "Yes", 1),
+        ("Do you dislike cilantro?", "It tastes of soap to me", 1),
+    ],
+)
+def test_the_assistants_words_need_the_users_assent(memory, llm, prompt, answer, facts):
+    llm.knows(answer, "The user dislikes cilantro.", category="preference")
+    memory.add_turn("Any recipes?", prompt, "s1")
+    memory.add_turn(answer, "", "s1")
+    assert memory.drain(60)["facts"] == facts

@@ -193,3 +193,13 @@ def test_the_provider_imports_only_the_standard_library():
     source = f"import sys; before = set(sys.modules); import {light}; print(*set(sys.modules) - before)"
     loaded = subprocess.check_output([sys.executable, "-c", source], text=True).split()
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"memflow", "hermes_provider"}
+
+
+def test_compression_skips_hermes_nudges_and_other_speakers(start, memory, home):
+    provider = start(platform="slack", user_id="B", user_name="Bob", chat_type="group", chat_id="c")
+    provider.sync_turn("[Bob] write it", "part one part two")
+    nudge = "[System: Your previous response was truncated by the output length limit.]"
+    provider.on_pre_compress(
+        transcript("[Bob] write it", "part one ", nudge, "part two", "[Ann] I quit", "Oh.")
+    )
+    assert memory.drain(60)["turns"] == 2

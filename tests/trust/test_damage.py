@@ -196,3 +196,15 @@ def test_a_failed_clean_up_shows_in_status(memory, home, filled):
         memory.forget(filled[0].id)
         assert "WAL" in until(lambda: memory.status()["problems"])[0]
     assert memory.drain(60)["state"] == "ok"
+
+
+def test_no_write_is_lost_after_the_host_has_read_the_files_itself(memory, home, cli):
+    memory.add_turn("before")
+    memory.drain(60)
+    assert memory.list() and holders(home, "before")  # closing a file drops this process's locks on it
+    memory.stop()
+    cli("remember", "between")
+    memory.add_turn("after")
+    cli("drain")
+    assert [row["content"] for row in cli("list", "--json")["results"]] == ["after", "between", "before"]
+    assert contents(memory.list()) == ["after", "between", "before"]

@@ -140,3 +140,61 @@ def test_a_user_can_be_forgotten_in_every_workspace(memory, home, secret, cli):
         memory.drain(60)
         assert not any(holders(home, text) for text in ("zq4172", "zq9000", "bees"))
         assert len(other.list()) == 1
+
+
+def test_a_short_answer_in_a_later_chat_goes_and_a_chance_match_stays(memory, home, llm):
+    llm.knows("I am allergic to kiwifruit", "The user is allergic to kiwifruit.")
+    memory.add_turn("I am allergic to kiwifruit", "", "s1")
+    memory.add_turn("What am I allergic to?", "Kiwifruit.", "s2")
+    chance = "Kiwifruit vines need a trellis, and their pollen rarely causes allergic reactions in gardeners."
+    memory.add_turn("How are vines grown?", chance, "s3")
+    memory.drain(60)
+    memory.forget(memory.list("fact")[0].id)
+    assert [row.content for row in memory.list() if row.role == "assistant"] == [chance]
+
+
+def test_the_same_words_about_someone_else_stay_and_so_does_a_fact_from_the_reply(memory, llm):
+    llm.knows("is allergic to peanuts", "Tom is allergic to peanuts.")
+    llm.knows("Staging runs on port 8443", "Staging runs on port 8443.")
+    memory.add_turn("Tom is allergic to peanuts", "Staging runs on port 8443.", "s1")
+    memory.add_turn("Our dog is allergic to peanuts too", "", "s1")
+    memory.drain(60)
+    memory.forget(memory.recall("Tom", kind="fact")[0].id)
+    memory.drain(60)
+    assert sorted(contents(memory.list())) == [
+        "Our dog is allergic to peanuts too",
+        "Staging runs on port 8443.",
+    ]
+
+
+def test_compression_does_not_bring_back_what_was_never_synced(memory, home, start):
+    provider = start()
+    provider.on_turn_start(1, "My safe code is zq9911, and")  # interrupted
+    memory.forget(memory.remember("The safe code is zq9911")["id"])
+    provider.on_turn_start(2, "Lunch is at noon")
+    said = ["My safe code is zq9911, and", "Lunch is at noon"]
+    provider.on_pre_compress([{"role": "user", "content": text} for text in said])
+    memory.drain(60)
+    assert contents(memory.list()) == ["Lunch is at noon"] and not holders(home, "zq9911")
+
+
+def test_a_mirrored_fact_goes_with_its_twin_its_turn_and_its_echo_in_any_workspace(memory, home, start):
+    provider = start()
+    tool(provider, "remember", content="Passport number is zq77419")
+    provider.on_memory_write("add", "user", "Passport number is zq77419")
+    provider.sync_turn("Note my passport: zq77419", "Saved.")
+    with Memflow(home, workspace="work") as at_work:
+        at_work.add_turn("Passport?", "Your passport number is zq77419.")
+    memory.drain(60)
+    memory.forget(memory.list("fact", tag="USER.md")[0].id)
+    memory.drain(60)
+    assert not holders(home, "zq77419")
+
+
+def test_a_session_takes_the_facts_that_outlived_its_turns(memory, home, secret, configure):
+    configure(retention_days=1)
+    memory.sleep()
+    assert memory.drain(60)["turns"] == 0
+    memory.forget_session("s1")
+    memory.drain(60)
+    assert memory.list() == [] and not holders(home, "zq4172")
