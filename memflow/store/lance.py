@@ -25,6 +25,7 @@ VERSION = 1
 INDEX_FROM_ROWS = 10_000
 # Compaction and erasure rewrite whole fragments, so their size bounds the cost of both.
 _FRAGMENT_ROWS = 16_384
+_SCANNED_ROWS = 75_000
 _CACHES = {"index_cache_size_bytes": 512 << 20, "metadata_cache_size_bytes": 16 << 20}
 _TYPES = {
     "tags": pa.list_(pa.string()),
@@ -204,4 +205,5 @@ def _partitions(rows: int) -> int:
 
 
 def _probes(trained_on: int) -> int:
-    return max(20, _partitions(trained_on) // 5)
+    """Quantised rows are cheap to scan and conversation clusters poorly, so a search reads many of them."""
+    return round(_partitions(trained_on) * min(1.0, max(0.2, _SCANNED_ROWS / max(1, trained_on))))
