@@ -15,24 +15,24 @@ from memflow.traits import ADDRESSES, ASKS, REPORTS
 
 # Each signal's weight with vectors, and without. docs/recall.md says what each one measures.
 WEIGHTS = {
-    "words": (3.3, 4.4),
+    "words": (3.4, 4.5),
     "rare words": (8.0, 4.0),
     "all words": (3.0, 1.5),
-    "nearby words": (2.4, 3.1),
-    "session words": (0.4, 2.3),
-    "meaning": (1.4, 0.0),
-    "question's meaning": (0.8, 0.0),
-    "session meaning": (2.8, 0.0),
-    "speaker": (2.2, 2.2),
-    "assistant": (-3.6, -3.0),
-    "assistant asked for": (3.2, 3.7),
+    "nearby words": (2.5, 3.3),
+    "session words": (0.4, 2.6),
+    "meaning": (1.5, 0.0),
+    "question's meaning": (0.9, 0.0),
+    "session meaning": (2.6, 0.0),
+    "speaker": (2.1, 2.2),
+    "assistant": (-2.9, -2.4),
+    "assistant asked for": (3.3, 3.8),
     "in period": (2.5, 2.5),
-    "near period": (2.7, 2.5),
+    "near period": (2.7, 2.6),
     "answer type": (1.7, 1.7),
-    "report": (0.3, 0.3),
-    "about the listener": (-0.5, -0.6),
-    "opens session": (0.8, 0.7),
-    "short": (-0.4, -0.3),
+    "report": (0.4, 0.4),
+    "about the listener": (-0.8, -0.8),
+    "opens session": (0.9, 0.7),
+    "short": (-0.4, -0.2),
 }
 # Set, not fitted. The data sets ask whole questions, and these two are for looking up a name or an id.
 FIXED = ("rare words", "all words")
