@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from memflow.recall.matches import Matches, best_places, length_factor
 from memflow.recall.pending import Pending
@@ -18,6 +19,8 @@ _SEEDS_WITH_NEIGHBOURS = 10
 _STEPS = (1, 2, -1)
 _OWN_TURNS = 500
 _ASSISTANT_SHARE = 0.7
+# Embedding and vector search release the GIL, so they run while the keyword index is read.
+_THREADS = ThreadPoolExecutor(32, "vectors")
 
 
 class Evidence:
@@ -39,14 +42,14 @@ class Evidence:
         self.saw_all = False  # the hits are all the vectors there are
 
     def gather(self, nearest: Nearest | None) -> None:
+        by_meaning = nearest and self.query.mode != "fts" and self.question.terms
+        searching = _THREADS.submit(self._search_vectors, nearest) if nearest and by_meaning else None
         self.matches = Matches(self.index, self.pending, self.question)
-        if nearest and self.query.mode != "fts" and self.question.terms:
-            self._add_nearest(nearest)
-        share = 1 if self.has_vectors else 2  # with no vectors, keywords take their part of the candidates
-        seeds = self._keyword_seeds(share * self._seeds)
-        # What comes after a match may answer it without sharing a word.
-        leading = [*seeds[: share * _SEEDS_WITH_NEIGHBOURS], *list(self.hits)[:_SEEDS_WITH_NEIGHBOURS]]
-        self._add_places([*seeds, *(place + step for place in leading for step in _STEPS)])
+        if searching:
+            self._add_keyword_seeds(1)
+            self._add_hits(searching.result())
+        if not self.has_vectors:
+            self._add_keyword_seeds(2)  # keywords take the vectors' part of the candidates
         # For each match, the places that hold its term.
         self.holders = [{key >> PLACE_SHIFT for key in match.keys} for match in self.matches.found]
         self.held = held = dict.fromkeys(self.cards, 0.0)  # the weight of the terms that a row holds
@@ -64,7 +67,7 @@ class Evidence:
         }
         return said | self.index.places_in(session, since, _OWN_TURNS)
 
-    def _add_nearest(self, nearest: Nearest) -> None:
+    def _search_vectors(self, nearest: Nearest) -> list[VectorHit]:
         sieve, period = self.index.sieve, self.question.period
         # Vector search cannot apply the filters on a fact's details, so it looks further.
         detailed = sieve.category or sieve.tag or sieve.min_importance
@@ -72,7 +75,7 @@ class Evidence:
         kind = sieve.kind or (None if sieve.passes_turns else "fact")
         hits = nearest(self.question.meaning, most, kind=kind, since=sieve.since, until=sieve.until)
         if not hits:
-            return
+            return []
         self.has_vectors = True
         self.cosines = sorted((hit.cosine for hit in hits), reverse=True)
         self.saw_all = len(hits) < most
@@ -82,22 +85,27 @@ class Evidence:
             hits = hits + (
                 nearest(self.question.meaning, most // 3, kind=kind, since=since, until=until) or []
             )
+        return hits
+
+    def _add_hits(self, hits: list[VectorHit]) -> None:
         best: dict[str, VectorHit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.cosine):
             best.setdefault(hit.id, hit)
-        cards = {card.id: card for card in self.index.cards_of(best) if card.place not in self._skipped}
+        cards = {card.id: card for card in self.cards.values() if card.place >= 0}
+        cards |= {card.id: card for card in self.index.cards_of(best.keys() - cards.keys())}
         for id, hit in best.items():
-            if id in cards and hit.cosine > 0:
+            if id in cards and hit.cosine > 0 and cards[id].place not in self._skipped:
                 self.cards[cards[id].place], self.hits[cards[id].place] = cards[id], hit
+        self._add_places(_around(list(self.hits)[:_SEEDS_WITH_NEIGHBOURS]))
 
-    def _keyword_seeds(self, most: int) -> list[int]:
-        assistant = 1.0 if self.question.asks_assistant else _ASSISTANT_SHARE
+    def _add_keyword_seeds(self, share: int) -> None:
+        assistant, most = 1.0 if self.question.asks_assistant else _ASSISTANT_SHARE, share * self._seeds
         seeds = best_places(self.matches.found, most, assistant, self._skipped)
         if self.question.period and len(seeds) == most:
             within = self.matches.read(self.question.period.reach)
             self.matches.merge(within)
             seeds += best_places(within, most // 2, assistant, self._skipped)
-        return seeds
+        self._add_places([*seeds, *_around(seeds[: share * _SEEDS_WITH_NEIGHBOURS])])
 
     def _add_places(self, places: Iterable[int]) -> None:
         new = set(places) - self.cards.keys() - self._skipped
@@ -118,6 +126,11 @@ class Evidence:
     def answers_question(self, place: int) -> bool:
         before = self.cards.get(place - 1)
         return before is not None and bool(before.traits & ASKS)
+
+
+def _around(places: list[int]) -> list[int]:
+    """What comes after a match may answer it without sharing a word."""
+    return [place + step for place in places for step in _STEPS]
 
 
 def _sieve(query: Query) -> Sieve:
