@@ -10,7 +10,7 @@ from benchmarks.recall.systems import DEFAULT
 
 Results = Mapping[str, Any]  # by data set, what `Run.results` gives
 _DECIMALS = {"questions": 0, "tokens": 0, "p50 ms": 1, "p95 ms": 1}
-_LABELS, _PANEL, _BAR, _LINE, _TOP = 180, 290, 240, 26, 44
+_LABELS, _PANEL, _BAR, _LINE, _TOP = 200, 290, 240, 26, 44
 _STYLE = """text { font: 13px system-ui, sans-serif; fill: #1f2328 } .strong { font-weight: 600 }
 rect { fill: #8fb4dc } .hermes { fill: #b4b9bf } .default { fill: #0b5cad } .page { fill: #fff }"""
 
