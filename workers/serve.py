@@ -179,7 +179,7 @@ class Server:
             and not worker.vectors_off
             and not worker.problems.keys() & {"embed", "table"}
         )
-        return embedder or (rerank and worker.rerank is None and "rerank" not in worker.problems)
+        return embedder or (rerank and worker.awaits_reranker())
 
     async def _drain(self, request: Message) -> Message:
         worker = self.worker

@@ -128,7 +128,10 @@ class Worker:
         with self.reader.stores() as stores:
             llm, vectors = bool(self.llm_name), not self.vectors_off
             done = backlog.is_done(stores.db, stores.outbox, self.settings, llm=llm, vectors=vectors)
-        return done and self.caught_up and not self.outbox.spooled()
+        return done and self.caught_up and not self.outbox.spooled() and not self.awaits_reranker()
+
+    def awaits_reranker(self) -> bool:
+        return bool(self.settings.reranker_model) and self.rerank is None and "rerank" not in self.problems
 
     def _table_is_done(self) -> bool:
         if self.vectors is None:
