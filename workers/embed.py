@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -38,9 +39,13 @@ class Embedding:
                 await worker.recover("embed")
             return REST
         if worker.embedder is None:
-            worker.embedder = await to_thread.run_sync(
+            embedder = await to_thread.run_sync(
                 load_embedder, worker.home, worker.settings, abandon_on_cancel=True
             )
+            # A full collection that walks all that was imported by now outlasts a prefetch.
+            gc.collect()
+            gc.freeze()
+            worker.embedder = embedder
             worker.wake()
         items = await worker.db.run(_next_items) if worker.table_checked else []
         if items:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -29,6 +30,7 @@ def run(home: Home, *, foreground: bool) -> NoReturn:
     for name, value in launch.TUNING.items():
         os.environ.setdefault(name, value)
     sys.setswitchinterval(0.0005)  # a recall takes the GIL back after every SQLite call
+    gc.set_threshold(20_000)  # a recall makes thousands of objects, none of them in a cycle
     try:
         from workers.supervisor import supervise
 

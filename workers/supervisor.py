@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import signal
 import sys
@@ -30,6 +31,7 @@ def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | No
     repair = False
     while True:
         worker = anyio.run(_run, home, foreground, repair)
+        gc.unfreeze()  # or this run's models would outlive it
         repair = worker.outcome == "repair"
         if worker.outcome == "idle":
             # A client that appended just now saw the lock held and started nobody.

@@ -15,7 +15,7 @@ from memflow.home import Home
 _PAUSE_S = 0.002
 _BACKLOG = 30_000
 # No word in common, so only a search by meaning finds it.
-_PLANTED, _ASKED = "My puppy is allergic to chicken.", "Which meat must the dog never eat?"
+_PLANTED, _ASKED = "My puppy is allergic to chicken.", "Which meat makes the dog ill?"
 _DEADLINE_MS = config.Settings().prefetch_timeout_ms
 
 
@@ -60,6 +60,11 @@ def prefetch(bench: Bench) -> Iterator[Figure]:
         bench.append("prefetch", 500)
         memory.drain()
         assert all(row.content != _PLANTED for row in memory.recall(_ASKED, mode="fts"))
+        bench.in_hermes(
+            "prefetch", "start", turns=bench.corpus.turns(1)
+        )  # the worker restarts once, to learn of this Hermes
+        memory.drain()
+        assert _PLANTED in memory.prefetch(_ASKED), "it must pass the relevance floor while all is calm"
         bench.append("prefetch", _BACKLOG, skip=500)
         busy = bench.in_hermes("prefetch", "prefetch", questions=[_ASKED] * 500, pause=0.03)
         assert memory.status()["pending"], "the backlog ran out before the measure did"
