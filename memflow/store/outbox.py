@@ -22,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 PATIENCE_S = 20.0
 _SLICE_S = 0.25  # how long a hook waits for the lock before it spools
+_WAL_PAGES = 200
 _INSERT = """INSERT OR IGNORE INTO events
     (version, kind, user, workspace, chat, session, at, logged, key, body)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
@@ -146,6 +147,8 @@ class Outbox:
 
     def _open(self) -> sqlite.Connection:
         self._db = sqlite.open_writer(self.home.outbox, log.MIGRATIONS, timeout=_SLICE_S, durable=True)
+        # A WAL that is reused is synced sooner than one that grows, which also commits the file's size.
+        self._db.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         self._opened = self._files()
         return self._db
 
