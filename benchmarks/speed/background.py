@@ -16,7 +16,7 @@ from memflow.home import Home
 from memflow.models.base import load_embedder
 from tests.support.server import Server
 
-_BACKLOG = 5_000
+_ROUNDS, _BACKLOG = 6, 1_000
 _CALLS, _CALL_S = 40, 0.5
 _SETTLE_S, _REST_S = 12, 30
 _VECTOR_BYTES = 384 * 4
@@ -24,17 +24,19 @@ _VECTOR_BYTES = 384 * 4
 
 def backlog(bench: Bench) -> Iterator[Figure]:
     embedder = load_embedder(Home(bench.root), Settings())
-    alone = _BACKLOG / sum(
-        times_ms(lambda text: embedder.embed([text]), islice(bench.corpus.messages(), _BACKLOG))
-    )
+    alone_s = ours_s = 0.0
     with bench.home("backlog") as memory:
         memory.remember("The worker is warm")
         memory.drain()
-        started = time.perf_counter()
-        bench.append("backlog", _BACKLOG)
-        memory.drain()
-        ours = _BACKLOG / (time.perf_counter() - started)
-    yield Figure("Draining a backlog", ours, "rows/s", 1000 * alone, "the embedder alone", at_least=0.85)
+        for skip in range(0, _ROUNDS * _BACKLOG, _BACKLOG):  # by turns, since a machine's speed drifts
+            texts = islice(bench.corpus.messages(skip), _BACKLOG)
+            alone_s += sum(times_ms(lambda text: embedder.embed([text]), texts)) / 1000
+            started = time.perf_counter()
+            bench.append("backlog", _BACKLOG, skip)
+            memory.drain()
+            ours_s += time.perf_counter() - started
+    ours, alone = (_ROUNDS * _BACKLOG / seconds for seconds in (ours_s, alone_s))
+    yield Figure("Draining a backlog", ours, "rows/s", alone, "the embedder alone", at_least=0.85)
 
     with closing(Server()) as server, bench.home("calls", extraction=True, **server.llm) as memory:
         memory.add_turn("The client is warm")
