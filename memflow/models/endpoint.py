@@ -26,7 +26,7 @@ _EMBED_TIMEOUT_S = 60.0
 
 class _Endpoint:
     def __init__(self, home: Home, role: str, url: str | None, key_name: str) -> None:
-        self._role, self._key_name = role, key_name
+        self._role = role
         self._key = keys.lookup(home, key_name)
         self._needs_key = not url and not self._key
         self.url = url or _OPENAI
