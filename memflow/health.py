@@ -10,7 +10,7 @@ from memflow.config import Settings
 from memflow.errors import MemflowError
 from memflow.files import read_hint
 from memflow.handle import Handle
-from memflow.llm_route import HOW_TO_ENABLE, describe_llm
+from memflow.llm_route import describe_llm, why_no_llm
 from memflow.locks import is_held
 from memflow.store import backlog, generations, jobs, log, memories, state, totals
 from memflow.store.reader import Stores
@@ -140,9 +140,7 @@ def _add_waiting(handle: Handle, report: Status, settings: Settings) -> None:
         )
     if not report["llm"]:
         waits = _count(sum(report["backlog"].get(task, 0) for task in jobs.LLM_TASKS), "message")
-        why, fix = "No LLM is set", HOW_TO_ENABLE
-        if not settings.extraction:
-            why, fix = "Extraction is off", "Run `memflow config set extraction true` to turn it on."
+        why, fix = why_no_llm(settings)
         report["notes"].append(f"{why}, so extraction waits ({waits}). Turns are still searchable. {fix}")
 
 

@@ -10,11 +10,6 @@ from memflow.config import Settings
 from memflow.files import read_hint, read_text, write_whole
 from memflow.home import Home
 
-HOW_TO_ENABLE = (
-    "To turn extraction on, run `memflow config set llm_model NAME` (and llm_base_url for a local server), "
-    "or `memflow install` to use Hermes' own model."
-)
-
 
 class Hermes(NamedTuple):
     python: str
@@ -40,6 +35,16 @@ def describe_llm(home: Home, settings: Settings) -> str | None:
     if settings.llm_model:
         return f"{settings.llm_model} at {settings.llm_base_url or 'OpenAI'}"
     return hermes_model(home.profile) if home.profile and find_hermes(home) else None
+
+
+def why_no_llm(settings: Settings) -> tuple[str, str]:
+    """Why extraction waits, and how to turn it on."""
+    if not settings.extraction:
+        return "Extraction is off", "Run `memflow config set extraction true` to turn it on."
+    return "No LLM is set", (
+        "To turn extraction on, run `memflow config set llm_model NAME` (and llm_base_url for a local server), "
+        "or `memflow install` to use Hermes' own model."
+    )
 
 
 def hermes_model(profile: Path) -> str | None:

@@ -17,7 +17,7 @@ from memflow.config import Settings
 from memflow.errors import MemflowError, StoreDamaged, describe
 from memflow.extraction import prompts, replies
 from memflow.home import Home
-from memflow.llm_route import HOW_TO_ENABLE, describe_llm
+from memflow.llm_route import describe_llm, why_no_llm
 from memflow.models.base import load_embedder, load_llm
 from memflow.store import reader, sqlite
 
@@ -141,7 +141,7 @@ def _reranker(home: Home, settings: Settings) -> str:
 
 def _llm(home: Home, settings: Settings) -> str:
     if not (name := describe_llm(home, settings)):
-        return f"none, so extraction waits. {HOW_TO_ENABLE}" if settings.extraction else "extraction is off"
+        return f"none, so extraction waits. {why_no_llm(settings)[1]}"
     llm = load_llm(home, replace(settings, llm_timeout_s=min(settings.llm_timeout_s, _PROBE_S)))
     replies.claims(anyio.run(llm.complete, prompts.probe()).text())
     return name

@@ -14,7 +14,7 @@ from memflow.cli.common import Json, caller, memory, report, say
 from memflow.cli.upkeep import fetch_model
 from memflow.errors import InputError
 from memflow.home import Home, hermes_home
-from memflow.llm_route import HOW_TO_ENABLE, describe_llm
+from memflow.llm_route import describe_llm, why_no_llm
 from memflow.locks import is_held
 from memflow.scope import OWNER
 
@@ -117,7 +117,7 @@ def set_setting(context: typer.Context, key: str, value: str, as_json: Json = Fa
     settings, faults = config.load_valid(home)
     if key in ("llm_model", "llm_base_url", "extraction") and settings.extraction:
         llm = describe_llm(home, settings)
-        say(f"Conversations are sent to {llm}." if llm else HOW_TO_ENABLE)
+        say(f"Conversations are sent to {llm}." if llm else why_no_llm(settings)[1])
     if home.outbox.exists() and not faults and not is_held(home.worker_lock):
         launch.Launcher(home).wake(settings, force=True)  # work may have been waiting for this
     report(as_json, {key: parsed}, f"{key} = {_spelled(parsed)}")

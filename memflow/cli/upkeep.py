@@ -14,7 +14,7 @@ from memflow.cli.memories import Since, Until
 from memflow.client import Memflow
 from memflow.errors import DrainTimeout, MemflowError
 from memflow.home import Home
-from memflow.llm_route import HOW_TO_ENABLE, describe_llm
+from memflow.llm_route import describe_llm, why_no_llm
 from memflow.locks import is_held
 
 app = typer.Typer()
@@ -123,9 +123,10 @@ def replay(
         result = client.replay(session=session, since=since, until=until, dry_run=dry_run, rollback=rollback)
         if rollback:
             return _queued(as_json, "The rollback")
-        llm = describe_llm(home, config.load(home))
+        llm = describe_llm(home, settings := config.load(home))
         if not llm:
-            say(f"No LLM is set, so a replay waits. {HOW_TO_ENABLE}", "yellow")
+            why, fix = why_no_llm(settings)
+            say(f"{why}, so a replay waits. {fix}", "yellow")
         cost = "{messages:,} messages, about {calls:,} LLM calls and {tokens:,} tokens.".format(**result)
         if dry_run or not llm or not (sys.stdout.isatty() and not as_json if wait is None else wait):
             then = (
