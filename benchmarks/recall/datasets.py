@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gzip
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
@@ -113,6 +113,13 @@ def _cited(evidence: list[str]) -> frozenset[str]:
     """A few ids are run together ("D8:6; D9:17") or misspelt ("D:11:26", "D30:05")."""
     found = re.findall(r"D:?(\d+):(\d+)", " ".join(evidence))
     return frozenset(f"D{int(session)}:{int(position)}" for session, position in found)
+
+
+def buried(histories: Iterable[Case]) -> Iterator[Case]:
+    """Everyday's memories, each group in a long history where some words of a question occur by chance."""
+    for case, history in zip(_everyday(), histories, strict=False):
+        others = [replace(one, ref=f"h{one.ref}", session=f"h{one.session}") for one in history.messages]
+        yield replace(case, dataset="Buried", messages=[*others, *case.messages])
 
 
 def _everyday() -> Iterator[Case]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.recall import fitting, in_process, stores
-from benchmarks.recall.datasets import EVERYDAY, BenchmarkError, Case, read_cases
+from benchmarks.recall.datasets import EVERYDAY, BenchmarkError, Case, buried, read_cases
 from benchmarks.recall.fitting import Sample
 from benchmarks.recall.needles import needles
 from benchmarks.recall.report import headline
@@ -35,8 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     found: dict[str, list[Sample]] = {mode: [] for mode in MODES}
     try:
-        for path in [*arguments.paths, EVERYDAY]:
-            for number, case in enumerate(read_cases(path)):
+        for cases in [*map(read_cases, [*arguments.paths, EVERYDAY]), buried(read_cases(arguments.paths[0]))]:
+            for number, case in enumerate(cases):
                 for mode, sample in samples(arguments.stores, case, number % fitting.FOLDS):
                     found[mode].append(sample)
     except BenchmarkError as error:

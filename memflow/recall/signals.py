@@ -21,6 +21,7 @@ WEIGHTS = {
     "nearby words": (2.5, 3.3),
     "session words": (0.4, 2.6),
     "meaning": (1.5, 0.0),
+    "clear meaning": (3.0, 0.0),
     "question's meaning": (0.9, 0.0),
     "session meaning": (2.6, 0.0),
     "speaker": (2.1, 2.2),
@@ -34,13 +35,15 @@ WEIGHTS = {
     "opens session": (0.9, 0.7),
     "short": (-0.4, -0.2),
 }
-# Set, not fitted. The data sets ask whole questions, and these two are for looking up a name or an id.
-FIXED = ("rare words", "all words")
+# Set, not fitted. The data sets rarely ask for a name or an id alone, or in other words altogether.
+FIXED = ("rare words", "all words", "clear meaning")
 # How much of a term's weight reaches a row from the message that many places before it, most first.
 _CARRY = {2: 0.7, 1: 0.6, -1: 0.4, -2: 0.4}
 Columns = dict[str, Sequence[float]]
 _USUAL_CHARS = 300
 _RARE_ROWS = 10
+_LEADING_HITS = 3
+_CLEAR_LEAD = 0.15  # in cosine
 
 
 def words(evidence: Evidence) -> dict[int, float]:
@@ -91,8 +94,14 @@ def _by_meaning(evidence: Evidence, places: list[int]) -> Columns:
     meaning = {place: math.sqrt(value) for place, value in meanings(evidence).items()}
     threads = {place >> POSITION_BITS: meaning[place] for place in sorted(meaning, key=meaning.__getitem__)}
     asked = {place + 1: value for place, value in meaning.items() if evidence.cards[place].traits & ASKS}
+    # The best chance match of words always scores in full. A hit far ahead of the rest has to beat it.
+    pack = evidence.cosines[:_LEADING_HITS][-1]
+    ahead = {place: hit.cosine - pack for place, hit in evidence.hits.items() if hit.cosine > pack}
     return {
         "meaning": [meaning.get(place, 0.0) for place in places],
+        "clear meaning": [
+            min(1.0, ahead[place] / _CLEAR_LEAD) if place in ahead else 0.0 for place in places
+        ],
         "question's meaning": [asked.get(place, 0.0) for place in places],
         "session meaning": [threads.get(place >> POSITION_BITS, 0.0) for place in places],
     }

@@ -48,6 +48,13 @@ def test_every_fusion_finds_by_meaning_and_by_words(memory, ids, fusion):
     assert memory.ids("4172", fusion=fusion)[0] == ids["ticket"]
 
 
+def test_a_clear_paraphrase_beats_a_chance_word(memory):
+    for text in ("The doctors said Emaad will make a recovery", "A wide hull makes the Predator stable"):
+        memory.say(text)
+    meant = memory.say("My puppy is allergic to chicken")
+    assert memory.ids("Which meat makes the dog ill?")[0] == meant
+
+
 def test_a_mode_uses_only_its_own_index(memory, ids):
     assert memory.ids("bike", mode="fts") == []
     assert memory.ids("bike", mode="vector")[0] == ids["bicycle"]

@@ -10,6 +10,7 @@ const MEANINGS = {
   "nearby words": "the messages around it have the words",
   "session words": "its conversation has the words",
   meaning: "is close to the query in meaning",
+  "clear meaning": "is far closer in meaning than the rest",
   "question's meaning": "answers a question like the query",
   "session meaning": "its conversation is close in meaning",
   speaker: "was said by the person named",
