@@ -41,16 +41,11 @@ class Traces:
 
         def tells(sentence: str) -> bool:
             shared = gist(sentence) & self.terms
-            has_codes = bool(self.codes) and self.codes <= _codes(sentence)
             if self._is_told_by(sentence):  # a long sentence on something else can hold the words by chance
-                return (
-                    has_codes
-                    or 2 * len(shared) >= len(gist(sentence))
-                    or bool(SECOND_PERSON.search(sentence))
-                )
-            return bool(asked and shared - asked) and (
-                has_codes or bool(personal and asked | shared == self.terms)
-            )
+                is_mostly_the_fact = 2 * len(shared) >= len(gist(sentence))
+                return is_mostly_the_fact or self._has_codes(sentence) or bool(SECOND_PERSON.search(sentence))
+            completes = bool(personal) and asked | shared == self.terms
+            return bool(asked and shared - asked) and (completes or self._has_codes(sentence))
 
         return [span for span in sentences(reply) if tells(reply[slice(*span)])]
 
@@ -73,8 +68,10 @@ class Traces:
         shared = gist(sentence) & self.terms
         if len(shared) < 2:
             return False
-        has_codes = bool(self.codes) and self.codes <= _codes(sentence)
-        return shared == self.terms or (has_codes and 2 * len(shared) > len(self.terms))
+        return shared == self.terms or (2 * len(shared) > len(self.terms) and self._has_codes(sentence))
+
+    def _has_codes(self, sentence: str) -> bool:
+        return bool(self.codes) and self.codes <= _codes(sentence)
 
 
 def _codes(text: str) -> set[str]:

@@ -44,18 +44,18 @@ def ground(claim: Claim, parts: Sequence[Part]) -> Grounded | None:
     if not quotes or _copies_the_prompt(claim):
         return None
     stated = gist(claim.content)
+    # The quoted words may recur by chance, so only the places with the most of the fact's words count.
     shared = {quote: len(stated & gist(_around(quote))) for quote in quotes}
-    quotes = [
-        quote for quote in quotes if shared[quote] == max(shared.values())
-    ]  # the words may recur by chance
+    most = max(shared.values())
+    quotes = [quote for quote in quotes if shared[quote] == most]
     is_short = count_tokens(claim.quote) <= 3 and len(claim.quote.split()) <= 2
-    if shared[quotes[0]]:
+    if most:
         return Grounded(claim, quotes[:1] if is_short else quotes)
     # None of the fact's words are there: either the model put it in its own, or it took them from the assistant.
     prompts = [one for one in _said_before(quotes[0], parts) if 2 * len(stated & gist(one)) >= len(stated)]
     if _ASSENT.search(claim.quote) and prompts:
         return Grounded(claim, quotes[:1])
-    is_unconfirmed = bool(prompts) and not any(one.endswith(("?", "？")) for one in prompts)
+    is_unconfirmed = bool(prompts) and not any(map(_is_question, prompts))
     return None if is_short or is_unconfirmed else Grounded(claim, quotes)
 
 
@@ -66,12 +66,14 @@ def _around(quote: Part) -> str:
 def _said_before(quote: Part, parts: Sequence[Part]) -> list[str]:
     """The sentences of the assistant's message that a user's quote answers."""
     earlier = list(takewhile(lambda part: part.turn.id != quote.turn.id, parts))
-    text = (
-        earlier[-1].text
-        if earlier and (earlier[-1].turn.role, quote.turn.role) == ("assistant", "user")
-        else ""
-    )
+    if not earlier or (earlier[-1].turn.role, quote.turn.role) != ("assistant", "user"):
+        return []
+    text = earlier[-1].text
     return [text[start:stop] for start, stop in sentences(text)]
+
+
+def _is_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))
 
 
 def _copies_the_prompt(claim: Claim) -> bool:
@@ -85,7 +87,7 @@ def is_guess(found: Grounded) -> bool:
     claim = found.claim
     if found.by_user:
         return False
-    if claim.category == "preference" or found.quotes[0].text.rstrip().endswith(("?", "？")):
+    if claim.category == "preference" or _is_question(found.quotes[0].text):
         return True
     personal = _ABOUT_THE_USER.search(claim.content) or SECOND_PERSON.search(_sentence(found.quotes[0]))
     return bool(personal) and not _CREDITED.search(claim.content)
