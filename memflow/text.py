@@ -31,9 +31,8 @@ def without_context(text: str) -> str:
     """Drop Hermes' blocks of recalled memory, closed or not, so that recall never feeds on itself."""
     if "<" not in text:
         return text
-    return _CONTEXT_BLOCK.sub(
-        "", text.replace("`<memory-context>`", "`‹memory-context›`")
-    )  # a mention opens none
+    # A mention of the tag opens no block.
+    return _CONTEXT_BLOCK.sub("", text.replace("`<memory-context>`", "`‹memory-context›`"))
 
 
 def clip(text: str, most: int) -> str:

@@ -60,9 +60,8 @@ def prefetch(bench: Bench) -> Iterator[Figure]:
         bench.append("prefetch", 500)
         memory.drain()
         assert all(row.content != _PLANTED for row in memory.recall(_ASKED, mode="fts"))
-        bench.in_hermes(
-            "prefetch", "start", turns=bench.corpus.turns(1)
-        )  # the worker restarts once, to learn of this Hermes
+        # The worker restarts once, to learn of this Hermes.
+        bench.in_hermes("prefetch", "start", turns=bench.corpus.turns(1))
         memory.drain()
         assert _PLANTED in memory.prefetch(_ASKED), "it must pass the relevance floor while all is calm"
         bench.append("prefetch", _BACKLOG, skip=500)

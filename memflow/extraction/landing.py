@@ -181,9 +181,8 @@ class Landing:
 
     def _replace(self, found: Grounded, fact: Memory) -> None:
         targets = [target for target in self._facts(found.claim.replaces) if target.id != fact.id]
-        if (
-            self.view.scope.workspace != DEFAULT_WORKSPACE
-        ):  # one project's news must not end what holds in all
+        # One project's news must not end what holds in all.
+        if self.view.scope.workspace != DEFAULT_WORKSPACE:
             targets = [target for target in targets if self.view.scopes[target.scope].workspace != EVERYWHERE]
         if not found.by_user:
             targets = [target for target in targets if self._is_the_assistants(target)]

@@ -42,8 +42,9 @@ class Evidence:
         self.saw_all = False  # the hits are all the vectors there are
 
     def gather(self, nearest: Nearest | None) -> None:
-        by_meaning = nearest and self.query.mode != "fts" and self.question.terms
-        searching = _THREADS.submit(self._search_vectors, nearest) if nearest and by_meaning else None
+        searching = None
+        if nearest and self.query.mode != "fts" and self.question.terms:
+            searching = _THREADS.submit(self._search_vectors, nearest)
         self.matches = Matches(self.index, self.pending, self.question)
         if searching:
             self._add_keyword_seeds(1)
