@@ -83,3 +83,24 @@ def test_a_message_that_a_compression_kept_stays(no_worker, start, home, state):
     state.say("s1", "user", "[CONTEXT COMPACTION] A summary.", message_uid="u1")
     start()
     assert said(home) == ["hello"]
+
+
+@pytest.mark.parametrize(
+    "joined",
+    [
+        {"text": "Reworded.", "message_uid": "u1", "absorbed_message_uids": '["u2"]'},
+        {"text": "Are you there?\n\nMy locker is by the door."},
+    ],
+)
+def test_a_message_that_a_compression_joined_to_another_stays(no_worker, start, home, state, joined):
+    provider = start()
+    provider.sync_turn("My locker is by the door.", "Noted.")
+    provider.sync_turn("A slip.", "Oh.")
+    state.say("s1", "user", "Are you there?", active=0, message_uid="u1")
+    state.say("s1", "user", "My locker is by the door.", active=0, message_uid="u2")
+    state.say("s1", "assistant", "Noted.", active=0)
+    state.say("s1", "user", **joined)
+    state.say("s1", "assistant", "Noted.")
+    state.chat("s1", "A slip.", "Oh.", active=0)
+    start()
+    assert said(home) == ["My locker is by the door.", "Noted."]

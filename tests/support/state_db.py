@@ -10,7 +10,7 @@ SCHEMA = """
     CREATE TABLE sessions (id PRIMARY KEY, source, user_id, session_key, chat_id, chat_type, thread_id,
         parent_session_id, model_config, profile_name, cwd, git_repo_root, started_at);
     CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, api_content, tool_calls,
-        tool_call_id, message_uid,
+        tool_call_id, message_uid, absorbed_message_uids,
         timestamp, active DEFAULT 1, compacted DEFAULT 0);
 """
 

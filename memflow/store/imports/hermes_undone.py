@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +12,13 @@ from typing import NamedTuple
 from memflow.errors import StoreError
 from memflow.records.scope import Scope
 from memflow.store import sqlite
-from memflow.store.imports.foreign import Foreign
+from memflow.store.imports.foreign import Fields, Foreign
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
 
 _UNDONE = "active = 0 AND NOT ifnull(compacted, 0)"
+_COLUMNS = ("role", "content", "active", "compacted", "message_uid", "absorbed_message_uids")
+_QUOTED = re.compile(r"""["']([^"']+)["']""")  # a list of uids is JSON in state.db, and a list in an export
 
 
 class Marked(NamedTuple):
@@ -38,20 +41,51 @@ def sessions(path: Path, only: str | None = None) -> dict[str, int]:
 def messages(path: Path, session: str) -> list[Marked]:
     """The user's and the assistant's, in order."""
     with _opened(path) as db:
-        names = ("role", "content", "active", "compacted", "message_uid")
-        found = Foreign(db).rows("messages", names, session_id=session)
+        found = Foreign(db).rows("messages", _COLUMNS, session_id=session)
         rows = [row for row in found if row["role"] in ("user", "assistant")]
-    # A compression may mark a message as it marks an undone one, and keep it under the same uid.
-    kept = {row["message_uid"] for row in rows if row["active"] or row["compacted"]} - {None, ""}
+    undone = undone_places(rows)
     return [
-        Marked(
-            row["role"],
-            row["content"] if isinstance(row["content"], str) else "",
-            undone=row["active"] == 0 and not row["compacted"] and row["message_uid"] not in kept,
-            compacted=bool(row["compacted"]),
-        )
-        for row in rows
+        Marked(row["role"], _content(row), place in undone, bool(row["compacted"]))
+        for place, row in enumerate(rows)
     ]
+
+
+def undone_places(rows: Iterable[Fields]) -> set[int]:
+    """Which of a session's rows were undone, by their places in it.
+
+    A compression flags the originals of the messages that it carries over just as undone rows are flagged. Their
+    copies have the same uid, or are joined into a row that lists that uid or holds their text.
+    """
+    flagged: dict[int, Fields] = {}
+    carried: set[object] = set()
+    for place, row in enumerate(rows):
+        if row["active"] == 0 and not row["compacted"]:
+            flagged[place] = row
+        elif flagged and (row["role"] == "user" or _content(row).startswith("[PRIOR CONTEXT")):
+            words = _spaced(row)
+            flagged = {earlier: old for earlier, old in flagged.items() if not _is_inside(old, words)}
+        if place not in flagged:
+            carried.update(_uids(row))
+    return {place for place, row in flagged.items() if row["message_uid"] not in carried}
+
+
+def _content(row: Fields) -> str:
+    return row["content"] if isinstance(row["content"], str) else ""
+
+
+def _spaced(row: Fields) -> str:
+    return f" {' '.join(_content(row).split())} "
+
+
+def _is_inside(row: Fields, words: str) -> bool:
+    """The very same words are no sign of a join: they were said again."""
+    own = _spaced(row) if row["role"] == "user" else ""
+    return bool(own.strip()) and own != words and own in words
+
+
+def _uids(row: Fields) -> list[str]:
+    absorbed = _QUOTED.findall(str(row.get("absorbed_message_uids") or ""))
+    return [uid for uid in (row["message_uid"], *absorbed) if uid]
 
 
 def scopes_in(db: Connection, outbox: Connection, session: str) -> set[Scope]:
