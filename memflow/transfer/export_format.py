@@ -56,7 +56,7 @@ class Stored(Placed):
     content: str
 
 
-class Message(Stored):
+class MessageLine(Stored):
     role: Literal["user", "assistant", "tool"]
     speaker: Name = ""
     digest: Key | None = None  # of the text as it was said, where a forget has changed it since
@@ -64,7 +64,7 @@ class Message(Stored):
     condensed: bool = False
 
 
-class Fact(Stored):
+class FactLine(Stored):
     """An episode has the same fields."""
 
     origin: Who
@@ -87,34 +87,34 @@ class Fact(Stored):
     replaces: list[tuple[Key, Literal["update", "edit", "close"]]] = []
 
 
-class Link(BaseModel):
+class LinkLine(BaseModel):
     user: Who
     person: Who
 
 
-class Forgotten(Placed):
+class ForgottenLine(Placed):
     keys: list[Key]
     erases: bool = False  # someone asked for it, unlike retention, so it holds for any copy
 
 
-class Omitted(BaseModel):
+class OmittedLine(BaseModel):
     user: Who
     session_id: Name = ""
     digests: list[Key]
 
 
-class End(BaseModel):
+class EndLine(BaseModel):
     """Shows that the file was not cut short."""
 
 
 KINDS: dict[str, type[BaseModel]] = {
-    "link": Link,
-    "turn": Message,
-    "forgotten": Forgotten,
-    "omitted": Omitted,
-    "fact": Fact,
-    "episode": Fact,
-    "end": End,
+    "link": LinkLine,
+    "turn": MessageLine,
+    "forgotten": ForgottenLine,
+    "omitted": OmittedLine,
+    "fact": FactLine,
+    "episode": FactLine,
+    "end": EndLine,
 }
 
 

@@ -44,18 +44,18 @@ def read(intake: Intake, document: Document) -> None:
                 continue
             kind, line = export_format.parse(fields)
             match line:
-                case export_format.Message():
+                case export_format.MessageLine():
                     _message(intake, line)
                     arrived.message(line)
-                case export_format.Fact():
+                case export_format.FactLine():
                     _fact(intake, kind, line)
                     arrived.fact(line)
-                case export_format.Link():
+                case export_format.LinkLine():
                     _link(intake, line)
-                case export_format.Forgotten():
+                case export_format.ForgottenLine():
                     _forgotten(intake, line)
                     arrived.forgotten(line)
-                case export_format.Omitted():
+                case export_format.OmittedLine():
                     _omitted(intake, line)
             ended = ended or kind == "end"
     if not ended:
@@ -73,18 +73,18 @@ class _Arrived:
         self._trimming: dict[Scope, list[str]] = defaultdict(list)
         self._spared: list[str] = []
 
-    def message(self, line: export_format.Message) -> None:
+    def message(self, line: export_format.MessageLine) -> None:
         if ERASED in line.content and (own := self._intake.holdings.text_of(line.id)):
             spans = [match.span() for match in re.finditer(f"{ERASED}+", line.content)]
             if erase(own, spans) != own and len(own) == len(line.content):
                 self._trimmed[line.id] = spans
 
-    def fact(self, line: export_format.Fact) -> None:
+    def fact(self, line: export_format.FactLine) -> None:
         """It is in the export, so it outlived whatever it quotes."""
         if any(self._intake.noted("forgotten", f"erased:{source[0]}") for source in line.sources):
             self._spared.append(line.id)
 
-    def forgotten(self, line: export_format.Forgotten) -> None:
+    def forgotten(self, line: export_format.ForgottenLine) -> None:
         holdings = self._intake.holdings
         for key in line.keys if line.erases else ():
             if key.startswith("erased:"):
@@ -116,7 +116,7 @@ def _content(line: export_format.Stored) -> str:
     return _UNERASED.sub(lambda part: redact(scrub(part[0])), line.content)
 
 
-def _message(intake: Intake, line: export_format.Message) -> None:
+def _message(intake: Intake, line: export_format.MessageLine) -> None:
     text = _content(line)
     if len(text) != len(line.content):
         intake.note(("resized", line.id), len(text))
@@ -126,7 +126,7 @@ def _message(intake: Intake, line: export_format.Message) -> None:
     intake.take("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
 
 
-def _fact(intake: Intake, kind: str, line: export_format.Fact) -> None:
+def _fact(intake: Intake, kind: str, line: export_format.FactLine) -> None:
     if intake.noted("replaced", line.id) and not intake.noted("fact", line.id):
         raise InputError("this fact comes after the one that replaces it. Keep an export's lines in order.")
     intake.note(("fact", line.id), True)
@@ -159,13 +159,13 @@ def _source(intake: Intake, turn: str, start: int, stop: int, how: str) -> Quote
     return Quote(turn, 0, size, how) if size and stop else Quote(turn, start, stop, how)
 
 
-def _link(intake: Intake, line: export_format.Link) -> None:
+def _link(intake: Intake, line: export_format.LinkLine) -> None:
     """A link that was made or undone here stands."""
     if line.user not in intake.holdings.linked:
         intake.hold("links", events.make(Scope(line.user), Link(line.person)))
 
 
-def _forgotten(intake: Intake, line: export_format.Forgotten) -> None:
+def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
     """Keeps later imports from bringing these back."""
     holdings = intake.holdings
     for key in line.keys:
@@ -174,7 +174,7 @@ def _forgotten(intake: Intake, line: export_format.Forgotten) -> None:
         intake.hold("marks", events.make(line.scope, Forget(hashes=keys)))
 
 
-def _omitted(intake: Intake, line: export_format.Omitted) -> None:
+def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
     if digests := [one for one in line.digests if not intake.copies(one, [line.session_id])]:
         body = Turn([Message(one) for one in digests])
         intake.hold("marks", Event(Scope(line.user), body, line.session_id, time.time()))
