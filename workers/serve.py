@@ -9,8 +9,14 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +39,6 @@ from memflow.sync import connect
 from workers.vector_search import Neighbours
 from workers.worker import Successor, Worker, log
 
-_SOCKET_PATH_BYTES = 100  # macOS allows 104
 _REQUEST_BYTES = 4 << 20
 _CATCH_UP_S = 1.5
 _DEPTH_IN_AN_IMPORT = 16  # pending events: enough for the chat beside it, and quick to read anew each time
@@ -54,24 +59,40 @@ async def listen(worker: Worker, *, task_status: TaskStatus[None]) -> None:
 
 @asynccontextmanager
 async def _listener(folder: Path) -> AsyncIterator[tuple[Listener[SocketStream], dict[str, Any]]]:
-    if sys.platform == "win32":  # Python has no Unix sockets there; the token keeps other users out
-        async with await anyio.create_tcp_listener(local_host="127.0.0.1") as tcp:
-            yield tcp, {"port": tcp.extra(SocketAttribute.local_port)}
-        return
+    """In the home if it can hold a socket, since every container that mounts the home reaches it there."""
     folder.mkdir(mode=0o700, exist_ok=True)
-    path, borrowed = folder / "worker.sock", None
-    if len(os.fsencode(path)) > _SOCKET_PATH_BYTES:
-        base = tempfile.gettempdir()
-        borrowed = Path(tempfile.mkdtemp(prefix="memflow-", dir=base if len(base) < 60 else "/tmp"))
-        path = borrowed / "worker.sock"
+    places: list[AbstractContextManager[str]] = [nullcontext(str(folder)), _borrowed_folder()]
+    for place in places if sys.platform != "win32" else ():  # Python has no Unix sockets on Windows
+        async with AsyncExitStack() as stack:
+            try:
+                path = Path(stack.enter_context(place), "worker.sock")
+                unix = await stack.enter_async_context(_unix_listener(path))
+            except OSError as error:
+                log.info("socket_refused", error=describe(error))
+                continue
+            yield unix, {"socket": str(path)}
+            return
+    async with await anyio.create_tcp_listener(local_host="127.0.0.1") as tcp:  # the token keeps others out
+        yield tcp, {"port": tcp.extra(SocketAttribute.local_port)}
+
+
+@contextmanager
+def _borrowed_folder() -> Iterator[str]:
+    base = tempfile.gettempdir()
+    with tempfile.TemporaryDirectory(prefix="memflow-", dir=base if len(base) < 60 else "/tmp") as folder:
+        yield folder
+
+
+@asynccontextmanager
+async def _unix_listener(path: Path) -> AsyncIterator[Listener[SocketStream]]:
+    """The worker's umask makes it private: virtiofs refuses chmod on a socket."""
     path.unlink(missing_ok=True)
     try:
-        async with await anyio.create_unix_listener(path, mode=0o600) as unix:
-            yield unix, {"socket": str(path)}
+        async with await anyio.create_unix_listener(path) as unix:
+            await (await anyio.connect_unix(path)).aclose()  # some mounts make one that nobody can reach
+            yield unix
     finally:
         path.unlink(missing_ok=True)
-        if borrowed and borrowed.exists():
-            borrowed.rmdir()
 
 
 class Server:

@@ -40,7 +40,7 @@ class Watcher:
         worker.check_files = lambda: self._check(worker)
         appended = None
         while True:
-            now = stamp(f"{self._home.outbox}-wal"), stamp(self._home.spool)
+            now = [stamp(path) for path in (self._home.outbox, f"{self._home.outbox}-wal", self._home.spool)]
             if now != appended:
                 appended = now
                 worker.wake()

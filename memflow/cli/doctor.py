@@ -14,7 +14,7 @@ from typing import Any
 from memflow import __version__
 from memflow.cli import embedder
 from memflow.errors import MemflowError, StoreDamaged, describe
-from memflow.home import config
+from memflow.home import config, mounts
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.ipc.launch import Launcher
@@ -104,11 +104,14 @@ def _home(home: Home, settings: Settings) -> str:
         raise MemflowError(
             f"{nearest} is not a writable directory. Correct that, or choose another with --home."
         )
-    if home.outbox.exists() and sys.platform != "win32" and home.path.stat().st_mode & 0o077:
+    mounts.mark_if_shared(home.path)
+    shared = mounts.shared_kind(home.path)
+    if home.outbox.exists() and sys.platform != "win32" and not shared and home.path.stat().st_mode & 0o077:
         raise MemflowError(f"Other users can enter the home. Run `chmod 700 {home.path}`.")
     if (free := shutil.disk_usage(nearest).free) < _LOW_DISK_BYTES:
         raise MemflowError(f"The disk of {home.path} has only {free >> 20} MB left. Free some space.")
-    return f"{home.path}, {free / 1e9:.1f} GB free"
+    where = f" on {shared}, so with no WAL" if shared else ""
+    return f"{home.path}{where}, {free / 1e9:.1f} GB free"
 
 
 def _stores(home: Home, settings: Settings) -> str:

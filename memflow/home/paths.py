@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from memflow.errors import InputError, StoreError
+from memflow.home import mounts
 
 Stamp = tuple[int, int, int] | None
 
@@ -56,13 +57,20 @@ class Home:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if sys.platform != "win32" and (mode := self.path.stat().st_mode) & 0o077:
-                self.path.chmod(mode & 0o700)
+                self._make_private(mode)
             self.runtime.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise StoreError(
                 f"Cannot write to the home {self.path}: {error.strerror}. "
                 "Make it a writable directory of yours, or choose another with --home."
             ) from error
+
+    def _make_private(self, mode: int) -> None:
+        try:
+            self.path.chmod(mode & 0o700)
+        except OSError:
+            if not mounts.shared_kind(self.path):  # there the host may keep modes to itself
+                raise
 
     def size(self) -> int:
         files = (os.path.join(folder, name) for folder, _, names in os.walk(self.path) for name in names)

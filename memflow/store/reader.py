@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from memflow.errors import StoreDamaged, StoreError
+from memflow.errors import OutOfTime, StoreBusy, StoreDamaged, StoreError
+from memflow.home import mounts
 from memflow.home.paths import Home, identity
 from memflow.records.checks import OVERLAID
 from memflow.records.scope import Scope
@@ -21,6 +22,7 @@ from memflow.store.queue import state
 from memflow.store.sqlite import Connection, Migration
 
 _IDLE_PAIRS = 2
+_WAIT_S = 5.0  # for a writer, which shuts readers out while it commits in a home with no WAL
 
 
 class Stores(NamedTuple):
@@ -41,12 +43,25 @@ class Reader:
     @contextmanager
     def stores(self, deadline: float | None = None) -> Iterator[Stores]:
         """One snapshot of memory.db, and the outbox as it stands."""
-        stores = self._take()
+        try:
+            with self._snapshot(deadline) as stores:
+                yield stores
+        except StoreBusy as error:
+            if deadline is None:
+                raise
+            raise OutOfTime("A write took longer than this read's deadline.") from error
+
+    @contextmanager
+    def _snapshot(self, deadline: float | None) -> Iterator[Stores]:
+        wait = _WAIT_S if deadline is None else max(0.0, deadline - time.monotonic())
+        stores = self._take(wait)
         if deadline is not None:
             for db in stores[:2]:
                 db.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
         reusable = False
         try:
+            for db in stores[:2]:
+                db.execute(f"PRAGMA busy_timeout = {round(wait * 1000)}")
             stores.db.execute("BEGIN")
             yield stores
             reusable = stores.files is not None
@@ -94,16 +109,17 @@ class Reader:
         except IndexError:
             return None
 
-    def _take(self) -> Stores:
+    def _take(self, wait: float) -> Stores:
         files = identity(self.home.memory), identity(self.home.outbox)
         while stores := self._pop():
             if stores.files == files:
                 return stores
             _close(stores)
-        outbox = _open(self.home.outbox, log.MIGRATIONS)
+        mounts.mark_if_shared(self.home.path)
+        outbox = _open(self.home.outbox, log.MIGRATIONS, wait)
         db, fault = None, None
         try:
-            db = _open_memory(self.home.memory)
+            db = _open_memory(self.home.memory, wait)
             with sqlite.translated(self.home.memory):
                 if db and (fault := mismatch(self.home, db, outbox)):
                     db.close()
@@ -143,9 +159,9 @@ def mismatch(home: Home, db: Connection, outbox: Connection | None) -> str | Non
     return None
 
 
-def _open_memory(path: Path) -> Connection | None:
+def _open_memory(path: Path, wait: float) -> Connection | None:
     """An older format gains its missing tables and columns here, so that reading never waits for a worker."""
-    db = _open(path, schema.MIGRATIONS)
+    db = _open(path, schema.MIGRATIONS, wait)
     with sqlite.translated(path):
         if db is None or sqlite.stored_version(db) == len(schema.MIGRATIONS):
             return db
@@ -156,14 +172,14 @@ def _open_memory(path: Path) -> Connection | None:
                 return copy
             with closing(sqlite.open_writer(path, schema.MIGRATIONS, timeout=20, durable=False)) as writer:
                 writer.execute("PRAGMA wal_checkpoint(PASSIVE)")
-    return _open(path, schema.MIGRATIONS)
+    return _open(path, schema.MIGRATIONS, wait)
 
 
-def _open(path: Path, migrations: Sequence[Migration]) -> Connection | None:
+def _open(path: Path, migrations: Sequence[Migration], wait: float) -> Connection | None:
     if not path.exists():
         return None
     with sqlite.translated(path):
-        db = sqlite.open_reader(path)
+        db = sqlite.open_reader(path, wait)
         try:
             if sqlite.version(db, path, migrations):
                 return db

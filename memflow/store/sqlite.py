@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memflow.errors import MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
+from memflow.home import mounts
 
 Connection = sqlite3.Connection
 Error = sqlite3.Error
@@ -17,6 +20,7 @@ Migration = Sequence[str]
 
 # `column IN {LIST}` takes one parameter from `listed`, however many values there are.
 LIST = "(SELECT value FROM json_each(?))"
+SIDES = ("-wal", "-shm", "-journal")  # what SQLite adds to a database's name for the files beside it
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_CANTOPEN)
 _NO_SCRATCH_ROOM = (
     "Cannot write a temporary file. Free some space, or set TMPDIR to a folder that has enough."
@@ -57,11 +61,33 @@ def translated(path: Path) -> Iterator[None]:
 
 
 def open_reader(path: Path, timeout: float = 5.0) -> Connection:
-    """Open a database that exists, never writing to it."""
+    """Open a database that exists, changing nothing that it holds."""
+    if mounts.forbids_wal(path.parent) and os.access(path, os.W_OK):
+        _leave_wal(path, timeout)
+        return _connect(path, "mode=rw", timeout)  # whoever comes first undoes a killed writer's half commit
     # A WAL database needs side files even to be read. Where none can be made, nobody is writing.
     frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
+    return _connect(path, "mode=ro&immutable=1" if frozen else "mode=ro", timeout)
+
+
+def _connect(path: Path, options: str, timeout: float) -> Connection:
+    uri = f"{path.absolute().as_uri()}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
+
+
+def _leave_wal(path: Path, timeout: float) -> None:
+    """Fold in the WAL of a database that came from elsewhere. SQLite refuses while another has it open."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            with closing(_connect(path, "mode=rw", 0)) as db:
+                db.execute("PRAGMA locking_mode = EXCLUSIVE")  # reads the WAL with no shared memory
+                db.execute("PRAGMA journal_mode = DELETE")
+            return Path(f"{path}-shm").unlink(missing_ok=True)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                raise
+        time.sleep(random.uniform(0, 0.02))  # with its lock let go, or two that try at once block each other
 
 
 class _Writer(sqlite3.Connection):
@@ -86,13 +112,19 @@ def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, 
     if not path.exists():
         remove(path)  # the side files of a deleted database must not be applied to a new one
         path.touch(mode=0o600)
+    mounts.mark_if_shared(path.parent)
+    if no_wal := mounts.forbids_wal(path.parent):
+        _leave_wal(path, timeout)
     db = sqlite3.connect(
         path, timeout=timeout, isolation_level=None, check_same_thread=False, factory=_Writer
     )
     try:
         found = version(db, path, migrations)
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        if no_wal:
+            db.execute("PRAGMA cache_spill = 20000")  # pages; a transaction that spills shuts readers out
+        else:
+            db.execute("PRAGMA journal_mode = WAL")
+        set_durable(db, durable)
         db.execute(f"PRAGMA fullfsync = {int(durable)}")
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA journal_size_limit = 8388608")
@@ -104,6 +136,12 @@ def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, 
         db.close()
         raise
     return db
+
+
+def set_durable(db: Connection, durable: bool) -> None:
+    """Whether a commit outlasts a power cut. Either way the file stays sound, which takes FULL with no WAL."""
+    has_wal = db.execute("PRAGMA journal_mode").fetchone()[0] == "wal"
+    db.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL' if has_wal else 'FULL'}")
 
 
 def migrate(db: Connection, path: Path, migrations: Sequence[Migration]) -> None:
@@ -167,7 +205,7 @@ def empty_wal(db: Connection) -> bool:
 
 
 def remove(path: Path) -> None:
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in (*SIDES, ""):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 

@@ -22,6 +22,7 @@ from memflow.home.locks import FileLock
 from memflow.home.paths import Home
 from memflow.ipc import launch
 from memflow.records import times
+from memflow.store import sqlite
 from memflow.store.connections import damaged_copy
 from memflow.transfer import outputs, snapshots
 from memflow.transfer.progress import Advance, Progress
@@ -174,7 +175,7 @@ def _quiet(home: Home) -> Iterator[None]:
 
 def _swap(home: Home, copy: Home, *, settings: bool) -> None:
     """memory.db leaves first and arrives last, so that it never stands beside another home's log."""
-    sides = ("", "-wal", "-shm")
+    sides = ("", *sqlite.SIDES)
     leaving = [Path(f"{store}{side}") for store in (home.memory, home.outbox) for side in sides]
     leaving += [home.lance, home.next_lance, home.spool, damaged_copy(home), *[home.config] * settings]
     arriving = [copy.outbox, copy.memory, *[copy.config] * settings]

@@ -11,7 +11,7 @@ from memflow.home.paths import Home
 def check(path: Path, home: Home, *, force: bool) -> None:
     if not (home.outbox.exists() or home.memory.exists() or home.spool.exists()):
         raise InputError(f"There is no memory in {home.path}. Check --home.")
-    if path.resolve() in vars(home).values() or path.suffix in (".db-wal", ".db-shm"):
+    if path.resolve() in vars(home).values() or path.suffix in (".db-wal", ".db-shm", ".db-journal"):
         raise InputError(f"{path} belongs to the home itself. Choose another path.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device. Give the name of a file.")

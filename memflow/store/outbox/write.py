@@ -100,12 +100,12 @@ class Outbox:
         """One transaction, for sync. What it can find out again need not keep a hook waiting for the disk."""
 
         def atomically(db: sqlite.Connection, _: None) -> R:
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            sqlite.set_durable(db, durable)
             try:
                 with sqlite.transaction(db):
                     return work(db)
             finally:
-                db.execute("PRAGMA synchronous = FULL")
+                sqlite.set_durable(db, True)
 
         return self._patiently(atomically, None)
 
