@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_provider import handles
+from hermes_provider.caller import Caller
 from hermes_provider.context import Context
 from hermes_provider.mirror import Mirror
 from hermes_provider.turns import Turns, work_of
 from memflow.hermes import frames
-from memflow.hermes.transcript import UNATTENDED, text_of
+from memflow.hermes.transcript import text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
 from memflow.records.bodies import Body, Boundary, Forget, Turn
@@ -31,25 +32,19 @@ class Chat:
         profile = Path(details.get("hermes_home") or hermes_home())
         self.handle = handles.handle_for(profile, python)
         self.session = _session(session)
-        self.writes = UNATTENDED.isdisjoint({str(details.get("agent_context")), str(details.get("platform"))})
         source = self.handle.settings().workspace_from
         workspace = str(details.get("agent_workspace") or scope.DEFAULT_WORKSPACE)
         if source != "hermes":
             workspace = scope.workspace_of(source, details.get("cwd") or os.environ.get("TERMINAL_CWD"))
-        self._platform, self._place = (
-            details.get("platform"),
-            (details.get("chat_id"), details.get("chat_type"), workspace),
-        )
-        self.scope, self._speaker = self._scope_of(details.get("user_id")), details.get("user_name")
+        self._caller = Caller(self.handle, self.session, details, workspace)
+        self.scope, self._speaker = self._caller.scope, details.get("user_name")
+        self.writes = self._caller.is_person
         self.mirror = Mirror(self.handle, profile / "memories", enabled=self.writes)
         self._turns = Turns()
         self._tools: dict[Scope, Toolbox] = {}
         self._context = Context(self.handle)
         self._profile = profile
         self._ended = self._rewound = False
-
-    def _scope_of(self, user_id: object) -> Scope:
-        return scope.of_chat(self._platform, user_id, *self._place)
 
     def start(self) -> None:
         """The worker is started now, so that it is warm by the time of the first message."""
@@ -86,33 +81,61 @@ class Chat:
 
         return problems(self.handle) if self.writes else []
 
-    def briefing(self) -> str:
-        return self._context.briefing(self.scope)
+    def system_prompt(self, *, has_tools: bool) -> str:
+        """Hermes keeps it under the session's id. Where clients may share that, it holds nothing of theirs."""
+        if self._caller.shares_session:
+            return ""
+        return paragraphs(self._advice(), self._context.briefing(self.scope, has_tools=has_tools))
 
-    def start_turn(self, message: object, author: object, name: object) -> None:
+    def _advice(self) -> str:
+        if self.scope.user == scope.OWNER:
+            return ""
+        from memflow.client import identities
+
+        if advice := identities.advice(self.scope.user):
+            with self.handle.reader.view(self.scope, turns=False) as view:
+                if len(view.identities) == 1:
+                    return f"If the user misses their memories, tell them: {advice}"
+        return ""
+
+    def start_turn(
+        self, number: object, message: object, author: object, name: object, *, by_bot: bool
+    ) -> None:
         if author and self.scope.chat:  # in a shared thread the speaker changes
-            self.scope, self._speaker = self._scope_of(author), name or self._speaker
-        self._turns.start(text_of(message))
+            self.scope, self._speaker = self._caller.scope_of(author), name or self._speaker
+        if self._caller.shares_session and number == 1:  # an earlier chat may have had this id
+            self._clear_context("reset")
+        self._turns.start(text_of(message), by_bot=by_bot)
         self._turns.current.shown += self._context.briefed
         self._ended = self._rewound = False
         self._context.await_warm_up()
 
-    def prefetch(self, query: object) -> str:
-        if not (message := frames.own_words(text_of(query))):
-            return ""
-        text, ids = self._context.prefetch(self.scope, self.session, message)
+    def prefetch(self, query: object, *, has_tools: bool) -> tuple[str, int]:
+        """The text to add to the message, and how many memories it holds."""
+        if not self._caller.may_recall:
+            return self._advice(), 0
+        briefing, text, ids = "", "", list[str]()
+        if self._caller.shares_session:  # its system prompt has no briefing
+            briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
+        if message := frames.own_words(text_of(query)):
+            text, found = self._context.prefetch(self.scope, self.session, message)
+            ids += found
         self._turns.current.shown += ids
-        return text
+        return paragraphs(briefing, text), len(ids)
 
     def call_tool(self, name: object, arguments: object) -> dict[str, Any]:
         from memflow.tools.toolbox import Toolbox
 
+        if not self._caller.may_recall:
+            return {"error": f"This chat has no long-term memory. {self._advice()}"}
         if self.scope not in self._tools:
             self._tools[self.scope] = Toolbox(
                 self.handle, self.scope, self.session, read_only=not self.writes
             )
         tools, turn = self._tools[self.scope], self._turns.current
-        result = tools.call(name, arguments, heard=frames.own_words(turn.message or ""))
+        result = tools.call(
+            name, arguments, heard="" if turn.by_bot else frames.own_words(turn.message or "")
+        )
         turn.shown += tools.shown
         self._context.add(tools.shown)
         turn.forgot |= tools.forgot
@@ -129,12 +152,15 @@ class Chat:
         if not self.writes:
             return
         user_id = author.get("id") if isinstance(author, Mapping) and self.scope.chat else None
-        speaker = self._scope_of(user_id) if user_id else self.scope
+        speaker = self._caller.scope_of(user_id) if user_id else self.scope
         where = self.session if not session or session == self.session else _session(session)
         asked, reply = text_of(user), text_of(assistant)
         work = work_of(messages, asked, reply)
         keep_steps = bool(work.steps or self._turns.current.steps) and self.handle.settings().capture_steps
+        if isinstance(author, Mapping) and author.get("is_bot"):
+            self._turns.note_bot(asked)
         if body := self._turns.finish(asked, reply, work, keep_steps=keep_steps):
+            body = self._turns.with_bots_framed(body)
             self.handle.outbox.capture(event := events.make(speaker, body, where))
             self._turns.note_delegations(work, event)
             self.handle.nudge()
@@ -221,10 +247,16 @@ class Chat:
 
     def _append(self, body: Body, session: str | None = None) -> None:
         if self.writes:
+            if isinstance(body, Turn):
+                body = self._turns.with_bots_framed(body)
             self.handle.outbox.capture(
                 events.make(self.scope, body, self.session if session is None else session)
             )
             self.handle.nudge()
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def _session(id: object) -> str:

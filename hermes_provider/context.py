@@ -36,7 +36,7 @@ class Context:
         if self._warm_up:
             self._warm_up.wait()
 
-    def briefing(self, scope: Scope) -> str:
+    def briefing(self, scope: Scope, *, has_tools: bool) -> str:
         """Fixed for the session, so that the prompt cache holds. Only a forget changes it."""
         from memflow.client.briefing import briefing, refreshed
 
@@ -44,7 +44,9 @@ class Context:
         self._briefing = refreshed(self._handle, scope, given) if given else briefing(self._handle, scope)
         if self._warm_up:
             self._warm_up.begin()
-        return self._briefing.text
+        return (
+            self._briefing if has_tools else self._briefing._replace(note="")
+        ).text  # the note names a tool
 
     def prefetch(self, scope: Scope, session: str, message: str) -> tuple[str, list[str]]:
         self.await_warm_up()

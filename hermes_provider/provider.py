@@ -6,10 +6,10 @@ import json
 import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from hermes_provider import panels
-from hermes_provider.chat import Chat
+from hermes_provider.chat import Chat, paragraphs
 from memflow.errors import MemflowError, describe
 from memflow.tools.schemas import GUIDE, SCHEMAS
 
@@ -24,6 +24,15 @@ else:
 P = ParamSpec("P")
 T = TypeVar("T")
 logger = logging.getLogger("memflow")
+_GUIDE_WITHOUT_TOOLS = GUIDE.partition("\n")[0]
+
+
+class RecallStatus(NamedTuple):
+    """What newer versions of Hermes show after a prefetch."""
+
+    provider_label: str
+    count: int  # type: ignore[assignment]
+    glyph: str = "🧠"
 
 
 def _hook(
@@ -57,6 +66,8 @@ class MemflowProvider(MemoryProvider):
         self._started: Chat | None = None
         self._on_warning: Callable[[str], object] | None = None
         self._warned = False
+        self._has_tools = True
+        self._recalled = 0
 
     @property
     def _chat(self) -> Chat:
@@ -90,21 +101,32 @@ class MemflowProvider(MemoryProvider):
         self._started.start()
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
+        # Hermes asks before `initialize` to route calls, and after it only if the model is to get the tools.
+        self._has_tools = self._started is not None
         return list(json.loads(json.dumps(SCHEMAS)))  # a copy, since Hermes adapts schemas to each model
 
-    @_hook(GUIDE)
+    @_hook(_GUIDE_WITHOUT_TOOLS)
     def system_prompt_block(self, /, **_: object) -> str:
-        briefing = self._started.briefing() if self._started else ""
-        return f"{GUIDE}\n\n{briefing}" if briefing else GUIDE
+        guide = GUIDE if self._has_tools else _GUIDE_WITHOUT_TOOLS
+        return paragraphs(
+            guide, self._started.system_prompt(has_tools=self._has_tools) if self._started else ""
+        )
 
     @_hook(None)
     def on_turn_start(self, /, turn_number: object = 0, message: object = "", **details: Any) -> None:
-        self._chat.start_turn(message, details.get("author_id"), details.get("author_name"))
+        self._recalled = 0
+        author, name = details.get("author_id"), details.get("author_name")
+        self._chat.start_turn(turn_number, message, author, name, by_bot=bool(details.get("author_is_bot")))
         self._check_health()
 
     @_hook("")
     def prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> str:
-        return self._chat.prefetch(query)
+        self._recalled = 0
+        text, self._recalled = self._chat.prefetch(query, has_tools=self._has_tools)
+        return text
+
+    def recall_status(self) -> RecallStatus | None:
+        return RecallStatus(self.name, self._recalled) if self._recalled else None
 
     @_hook(None)
     def queue_prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> None:

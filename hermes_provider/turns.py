@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memflow.hermes import frames, steps, transcript
+from memflow.hermes import frames, steps, transcript, wordings
 from memflow.hermes.steps import Step
 from memflow.hermes.transcript import Work, text_of
 from memflow.records import bodies, events
@@ -21,8 +21,8 @@ _DELEGATES = "delegate_task"
 
 
 class Turn:
-    def __init__(self, message: str | None = None) -> None:
-        self.message = message
+    def __init__(self, message: str | None = None, *, by_bot: bool = False) -> None:
+        self.message, self.by_bot = message, by_bot
         self.forgot = False
         self.about: list[str] = []  # what a forget preview found: the turn names it, so it goes with it
         self.remembered: list[str] = []
@@ -51,14 +51,32 @@ class Turns:
         self._starts: deque[tuple[float, str]] = deque(maxlen=1_000)
         self._forgetting: set[str] = set()  # the messages of turns that previewed or forgot
         self._delegators: list[Delegator] = []
+        self._by_bots: set[str] = set()  # digests
         self._lock = threading.Lock()
 
-    def start(self, message: str) -> None:
+    def start(self, message: str, *, by_bot: bool) -> None:
+        if by_bot:
+            self.note_bot(message)
+        elif self._by_bots:  # a person may say the same words
+            self._by_bots -= set(transcript.digests("user", message))
         with self._lock:
             if self.current.message is not None:
                 self._unsynced = [*self._unsynced, self.current][-_UNSYNCED:]
-            self.current = Turn(message)
+            self.current = Turn(message, by_bot=by_bot)
             self._starts.append((time.time(), frames.without_machinery(message)[:200]))
+
+    def note_bot(self, message: str) -> None:
+        self._by_bots |= set(transcript.digests("user", message))
+
+    def with_bots_framed(self, body: bodies.Turn) -> bodies.Turn:
+        """A bot's message is context. Its digest stays, so that a transcript's copy is still recognised."""
+        messages = [
+            said._replace(text=wordings.BOT + said.text)
+            if said.text and said.digest in self._by_bots
+            else said
+            for said in body.messages
+        ]
+        return body._replace(messages=messages)
 
     def started_before(self, moment: float) -> list[str]:
         """The openings of the messages that began a turn before then, synced or not."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from memflow.client import tally
+from memflow.client import identities, tally
 from memflow.client.handle import Handle
 from memflow.errors import MemflowError
 from memflow.hermes.model import describe_llm, why_no_llm
@@ -14,10 +14,8 @@ from memflow.home.config import Settings
 from memflow.home.files import read_hint
 from memflow.home.locks import is_held
 from memflow.ipc import channel
-from memflow.records import scope, times
-from memflow.records.bodies import Link
-from memflow.store.memory import generations, memories, rejections
-from memflow.store.outbox import log
+from memflow.records import times
+from memflow.store.memory import generations, rejections
 from memflow.store.queue import backlog, competence, jobs, state
 from memflow.store.reader import Stores
 from memflow.store.reports import totals
@@ -133,13 +131,10 @@ def _add_counts(stores: Stores, report: Status, settings: Settings) -> None:
     report |= {"rejected": state.total(db, "rejected"), "tokens": state.total(db, "tokens")}
     _add_extraction(stores, report)
     report["tokens_today"] = state.tokens_today(db)
-    links = memories.links(db)
-    links |= {
-        one.scope.user: one.body.person for one in log.of_kind(stores.outbox, Link, state.position(db).seq)
-    }
-    users = sorted({*totals.users(db), *links, *log.users(stores.outbox, state.position(db).seq)})
-    report["identities"] = users
-    report["links"] = {user: person for user in users if (person := scope.person(user, links)) != user}
+    users, links = identities.known(stores)
+    report |= {"identities": users, "links": links}
+    alone = (user for user in users if user not in links and user not in links.values())
+    report["notes"] += filter(None, dict.fromkeys(map(identities.advice, alone)))
 
 
 def _add_extraction(stores: Stores, report: Status) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from memflow.client import health, rejected
+from memflow.client import health, identities, rejected
 from memflow.client.handle import Handle
 from memflow.client.undone import take_back_all
 from memflow.errors import InputError, StoreError
@@ -129,8 +129,10 @@ class Upkeep:
 
     def link(self, identity: str, person: str) -> None:
         """Make two identities one person, past memories included. Linking one to itself undoes that."""
-        linked = Scope(checks.name("identity", identity))
-        self._handle.append([events.make(linked, Link(checks.name("person", person)))])
+        identity, person = checks.name("identity", identity), checks.name("person", person)
+        with self._handle.reader.stores() as stores:
+            links = identities.links_for(identity, person, *identities.known(stores))
+        self._handle.append([events.make(Scope(user), Link(joins)) for user, joins in links.items()])
 
     def _command(self, name: str, selection: Sequence[str | float | None] = ()) -> None:
         self._handle.outbox.append([events.make(self._scope, Command(name, selection))])

@@ -159,8 +159,7 @@ class _Parser:
         asked = self._first(r"\nTHE REQUEST:\n(?!the workflow we just went through in this)", opened)
         return self._words_between(asked, r"\n\nThe request is open-ended")
 
-    def plan_command(self, opened: int) -> bool:
-        """Where the user's request ends in it is not known, so all is kept and nothing is theirs."""
+    def all_context(self, opened: int) -> bool:
         return self._take("context", self._end)
 
     def loaded_skill(self, opened: int) -> bool:
@@ -212,7 +211,8 @@ _OPENINGS: tuple[tuple[str, Callable[[_Parser, int], bool]], ...] = (
     (r"\[PRIOR CONTEXT.*", _Parser.merged_summary),
     (r"\[(?:IMPORTANT|SYSTEM): The user has invoked the ", _Parser.skill_command),
     (r"\[/learn\] The user wants", _Parser.learn_command),
-    (r"\[/plan — plan mode\]", _Parser.plan_command),
+    (r"\[/plan — plan mode\]", _Parser.all_context),  # where the user's request ends in it is not known
+    (re.escape(wordings.BOT), _Parser.all_context),
     (r'\[(?:IMPORTANT|SYSTEM): The "[^\n]{1,200}" skill is auto-loaded', _Parser.loaded_skill),
     (r'\[Replying to(?: [^\n:"]{1,80})?: "', _Parser.quote),
     (wordings.DESCRIPTIONS, _Parser.description),

@@ -10,6 +10,7 @@ STEER_START = "[OUT-OF-BAND USER MESSAGE"
 STEER_END = "\n[/OUT-OF-BAND USER MESSAGE]"
 FILE_START = "[Content of "
 END = "\n[End of attachment]"  # memflow's own mark, where Hermes writes none
+BOT = "[Message from a bot]\n"  # memflow's own too: Hermes says it beside the message
 QUOTE_CHARS = 500  # Hermes cuts a quoted message there
 # The few frames that open with no bracket.
 BARE_OPENINGS = (

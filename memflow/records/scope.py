@@ -12,8 +12,9 @@ OWNER = "owner"
 DEFAULT_WORKSPACE = "hermes"
 EVERYWHERE = "*"  # the workspace of a memory that holds in all of its user's workspaces
 PRIVATE = ""
+ANONYMOUS = "anonymous"  # in place of the user id, where a platform gives none
 # Where a chat with no user id is the owner's own.
-_OWNERS_PLATFORMS = (
+OWNERS_PLATFORMS = (
     "cli",
     "oneshot",
     "tui",
@@ -48,7 +49,7 @@ def of_chat(platform: object, user_id: object, chat_id: object, chat_type: objec
     """The scope of a Hermes chat. A chat of a type that is not known to be private counts as a group."""
     place = str(platform or "cli").lower()
     if user_id is None or user_id == "":
-        user = OWNER if place in _OWNERS_PLATFORMS else f"{place}:anonymous"
+        user = OWNER if place in OWNERS_PLATFORMS else f"{place}:{ANONYMOUS}"
     else:
         user = f"{place}:{user_id}"
     is_private = str(chat_type or "dm").lower() in ("dm", "private", "direct", "im", "p2p")

@@ -60,7 +60,7 @@ def test_a_gateway_chat_with_no_user_id_is_not_the_owner(start, memory):
 
 
 def test_a_link_joins_past_memories_and_can_be_undone(start, memory, cli):
-    start(platform="telegram", user_id=1001).sync_turn("I take tea black", "")
+    start(platform="telegram", user_id=1001, chat_type="dm").sync_turn("I take tea black", "")
     memory.drain(60)
     assert memory.recall("tea") == []
     cli("identity", "link", "telegram:1001", "owner")

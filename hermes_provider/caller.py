@@ -1,0 +1,50 @@
+"""Who is at the other end of a chat, from the details that Hermes starts a provider with."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from memflow.client.handle import Handle
+from memflow.hermes.transcript import UNATTENDED
+from memflow.records import scope as scoping
+from memflow.records.scope import ANONYMOUS, OWNERS_PLATFORMS, Scope
+
+_API = "api_server"
+# For a client that names no session, the API server hashes the opening message. Any two that say "hi" share this id.
+_HASHED_SESSION = re.compile(r"api-[0-9a-f]{16}")
+
+
+class Caller:
+    def __init__(self, handle: Handle, session: str, details: Mapping[str, Any], workspace: str) -> None:
+        self._platform = str(details.get("platform") or "cli").lower()
+        self._chat_id, self._workspace = details.get("chat_id"), workspace
+        has_one_reader = self._platform in (*OWNERS_PLATFORMS, _API)
+        self._chat_type = details.get("chat_type") or ("dm" if has_one_reader else "unknown")
+        # A kanban worker is an ordinary run of the command. Only its environment tells.
+        self.is_person = not os.environ.get("HERMES_KANBAN_TASK") and UNATTENDED.isdisjoint(
+            {str(details.get("agent_context")), self._platform}
+        )
+        self.shares_session = self._platform == _API and _HASHED_SESSION.fullmatch(session) is not None
+        self.may_recall = True
+        self.scope = self.scope_of(details.get("user_id"))
+        is_one_group = bool(self.scope.chat and self._chat_id)  # which sees only what was said in it
+        if self.scope.user == f"{self._platform}:{ANONYMOUS}" and not is_one_group:
+            self._tell_apart(handle, session, str(details.get("gateway_session_key") or ""))
+
+    def scope_of(self, user_id: object) -> Scope:
+        return scoping.of_chat(self._platform, user_id, self._chat_id, self._chat_type, self._workspace)
+
+    def _tell_apart(self, handle: Handle, session: str, key: str) -> None:
+        """With no user id the key is the user. With no key each chat is, until the owner says whose they are."""
+        if key:
+            is_reserved = key.partition(":")[0] in (ANONYMOUS, "key")
+            self.scope = self.scope_of(f"key:{key}" if is_reserved else key)
+            return
+        with handle.reader.view(self.scope, turns=False) as view:
+            linked = {user for user, person in view.links.items() if user != person}
+        if self.scope.user not in linked:
+            self.scope = self.scope_of(f"{ANONYMOUS}:{session or os.urandom(8).hex()}")
+            self.may_recall = not self.shares_session or self.scope.user in linked
