@@ -13,6 +13,7 @@ from memflow.ingest import migration, reorder
 from memflow.ingest.apply import Ingest
 from memflow.records.events import AnyEvent
 from memflow.store import connections, sqlite
+from memflow.store.outbox import held
 from memflow.store.outbox import log as outbox_log
 from memflow.store.outbox.editor import LogEditor
 from memflow.store.queue import state
@@ -38,8 +39,9 @@ class Ingester:
         if not worker.caught_up:
             await self._start()
         read = await self._read_batch() or await self._reorder()
+        held.release_all(worker.home, held.ABANDONED_S)
         if worker.outbox.spooled():
-            await to_thread.run_sync(worker.outbox.absorb_spool, 0)
+            await to_thread.run_sync(lambda: worker.outbox.absorb_spool(0, unfinished=False))
             return AGAIN
         await worker.recover("ingest")
         return AGAIN if read else REST

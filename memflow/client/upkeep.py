@@ -37,6 +37,7 @@ class Upkeep:
         """Wait until all that can be done is done, and give the status. `progress` gets the pending count."""
         seconds = None if timeout is None else checks.number("timeout", timeout, 0, 10**9)
         with suppress(StoreError):  # the worker meets the same failure, and `status` names it
+            self._handle.outbox.absorb_spool()
             take_back_all(self._handle, {})
         self._handle.launcher.drain(self._handle.settings(), seconds, progress)
         return self.status()

@@ -8,16 +8,18 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
-from memflow.errors import StoreBusy, StoreDamaged, StoreError, describe
+from memflow.errors import StoreBusy, StoreError, describe
 from memflow.home.files import write_whole
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
-from memflow.records.bodies import Body, Erased
-from memflow.records.events import VERSION, AnyEvent, encode, from_list, to_list
+from memflow.records.bodies import Body, Erased, Forget
+from memflow.records.events import VERSION, AnyEvent, encode, to_list
 from memflow.store import sqlite
-from memflow.store.outbox import log
+from memflow.store.outbox import held, log
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,7 +49,8 @@ class Outbox:
 
     def append(self, events: Sequence[AnyEvent]) -> int:
         """Add events, all or none, on disk before this returns. Gives the number whose key was new."""
-        self.absorb_spool()  # a forget must follow the turns that came before it
+        # A forget must follow all that was said before it.
+        self.absorb_spool(unfinished=any(isinstance(event.body, Forget) for event in events))
         return self._patiently(_insert, events)
 
     def append_decided(self, events: Sequence[AnyEvent], position: int) -> bool:
@@ -78,15 +81,27 @@ class Outbox:
         """Append for a hook, which cannot wait or try again: an event that cannot go in is spooled."""
         try:
             if self._spooling:
-                self.absorb_spool(0)
+                self.absorb_spool(0, unfinished=False)
             self._write(_insert, (event,))
         except StoreError as error:
             try:
-                self._spool(event)
+                self._spool(event, ".json")
+                self._spooling = True
             except OSError:
                 raise error from None
             if not isinstance(error, StoreBusy):
                 raise Spooled(f"{error} New turns wait in {self.home.spool}.") from error
+
+    def hold(self, event: AnyEvent) -> Path:
+        """On disk, and not yet in the log. `held` says how it goes on."""
+        self.home.create()
+        return self._spool(event, held.SUFFIX)
+
+    def catch_up(self) -> None:
+        """For a hook: absorb the spool now, or else before its next capture."""
+        self._spooling = True
+        with suppress(StoreError):  # that capture meets the same fault, and reports it
+            self.absorb_spool(0, unfinished=False)
 
     def create(self) -> None:
         self._patiently(lambda db, _: None, None)
@@ -118,17 +133,14 @@ class Outbox:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
-    def absorb_spool(self, patience: float = PATIENCE_S) -> None:
+    def absorb_spool(self, patience: float = PATIENCE_S, *, unfinished: bool = True) -> None:
+        """With `unfinished`, also the messages of turns that have not ended."""
+        if unfinished:
+            held.release_all(self.home)
         for name in self.spooled():
-            path = self.home.spool / name
-            try:
-                event = from_list(json.loads(path.read_bytes())["event"])
-            except FileNotFoundError:
-                continue  # another process absorbed it
-            except (ValueError, KeyError) as error:
-                raise StoreDamaged(f"{path} is damaged. Move it out of the home.") from error
-            self._patiently(_insert, (event,), patience)
-            path.unlink(missing_ok=True)
+            if event := held.read(path := self.home.spool / name):
+                self._patiently(_insert, (event,), patience)
+                path.unlink(missing_ok=True)
         self._spooling = False
 
     def close(self) -> None:
@@ -141,15 +153,13 @@ class Outbox:
         with self._threads:
             self._close()
 
-    def _spool(self, event: AnyEvent) -> None:
+    def _spool(self, event: AnyEvent, suffix: str) -> Path:
         name = f"{time.time_ns():020}-{os.urandom(4).hex()}"
         keyed = event._replace(key=event.key or f"spool:{name}")  # absorbing it twice adds it once
         self.home.spool.mkdir(mode=0o700, exist_ok=True)
-        write_whole(
-            self.home.spool / f"{name}.json",
-            json.dumps({"version": VERSION, "event": to_list(keyed)}, ensure_ascii=False),
-        )
-        self._spooling = True
+        path = self.home.spool / f"{name}{suffix}"
+        write_whole(path, json.dumps({"version": VERSION, "event": to_list(keyed)}, ensure_ascii=False))
+        return path
 
     def _patiently(self, work: Callable[[sqlite.Connection, T], R], what: T, wait: float = PATIENCE_S) -> R:
         deadline = time.monotonic() + wait
