@@ -71,6 +71,18 @@ async def test_a_client_gets_the_briefing_and_prefetch(home, memory):
         assert "Brompton" in fetched and fetched == memory.prefetch("Oil my bicycle")
 
 
+async def test_the_instructions_fit_in_two_kilobytes_and_keep_what_is_pinned(home, memory):
+    memory.remember("Is allergic to penicillin", pinned=True)
+    for number in range(40):
+        memory.remember(f"Сарай номер {number} покрашен в синий цвет этой весной", importance=0.9)
+    for number in range(10):
+        memory.remember(f"Отвечай на вопрос номер {number} очень коротко", "instruction")
+    assert len(memory.briefing().encode()) > 2_000
+    async with connect(home, "mcp") as client:
+        assert len(client.instructions.encode()) <= 2_000
+        assert "penicillin" in client.instructions and "more did not fit" in client.instructions
+
+
 async def test_the_scope_comes_from_the_command(home, memory):
     secret = memory.remember("The owner's locker is 4417")["id"]
     async with connect(home, "--user", "telegram:7", "--workspace", "lab", "mcp", mode="legacy") as client:

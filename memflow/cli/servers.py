@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -66,6 +67,7 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the memory tools to an MCP client on stdio."""
+    from memflow.client.briefing import briefing_within
     from memflow.tools.schemas import MCP_SCHEMAS
     from memflow.tools.toolbox import Toolbox
 
@@ -78,4 +80,4 @@ def mcp(
         where = whereabouts(handle, scope)
         return where.text if where.is_empty else ""
 
-    serve(Toolbox(handle, scope, name, schemas=MCP_SCHEMAS), remark)
+    serve(Toolbox(handle, scope, name, schemas=MCP_SCHEMAS), remark, partial(briefing_within, handle, scope))

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 from memflow.client.handle import Handle
+from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
 from memflow.recall.briefing import Briefing, compose
 from memflow.records import times
 from memflow.records.rows import MIRRORED
 from memflow.records.scope import Scope
+from memflow.text.clean import count_tokens
 
 _DEPTH = 200  # pending events that count too
 
 
 def briefing(handle: Handle, scope: Scope, now: float | None = None) -> Briefing:
+    return _composed(handle, scope, handle.settings(), now)
+
+
+def briefing_within(handle: Handle, scope: Scope, size: int) -> str:
+    """For a host that cuts it off at `size` bytes. It is composed for less room, so what matters most stays."""
     settings = handle.settings()
+    while len((text := _composed(handle, scope, settings, None).text).encode()) > max(size, 0):
+        fewer = min(settings.briefing_max_tokens, count_tokens(text)) * 9 // 10
+        settings = replace(settings, briefing_max_tokens=fewer)
+    return text
+
+
+def _composed(handle: Handle, scope: Scope, settings: Settings, now: float | None) -> Briefing:
     zone = times.zone(zone_name(handle.home, settings))
     with handle.reader.view(scope, depth=_DEPTH, turns=False) as view:
         return compose(view, settings, time.time() if now is None else now, zone, _printed(handle.home))
