@@ -15,6 +15,7 @@ from hermes_provider.handles import note_interpreter
 from hermes_provider.panels import active_home
 from hermes_provider.provider import MemflowProvider
 from memflow.errors import MemflowError, describe
+from memflow.hermes.hints import STARTED_AS, as_typed, hermes_command
 from memflow.home.paths import Home
 
 
@@ -48,9 +49,10 @@ class ClonedProvider(MemflowProvider):
         python = _ready(Environment(profile, self._clone))
         note_interpreter(Home(profile / "memflow"))
         command = [python, "-P", "-m", "memflow", "install", "--hermes-home", str(profile)]
-        if code := subprocess.call(command, env=without_python_variables(), stdin=subprocess.DEVNULL):
+        env = without_python_variables() | {STARTED_AS: hermes_command(profile)}
+        if code := subprocess.call(command, env=env, stdin=subprocess.DEVNULL):
             raise SystemExit(code)
-        print("`hermes memflow` runs the memflow command, as in `hermes memflow doctor`.")
+        print(as_typed("`memflow` runs the memflow command, as in `memflow doctor`.", profile))
 
 
 def memflow_command(args: argparse.Namespace, clone: str) -> None:

@@ -6,6 +6,7 @@ import compileall
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -62,7 +63,9 @@ def wiring_fault(profile: Path) -> str | None:
     """Why Hermes would not use this memflow, and the fix."""
     folder = _folder(profile)
     command = (
-        "hermes memory setup memflow" if is_clone(folder) else f"memflow install --hermes-home {profile}"
+        "hermes memory setup memflow"
+        if is_clone(folder)
+        else f"memflow install --hermes-home {shlex.quote(str(profile))}"
     )
     fix = f"Run `{command}`."
     if not is_clone(folder) and not all((folder / name).is_file() for name in _files()):
@@ -74,6 +77,17 @@ def wiring_fault(profile: Path) -> str | None:
     if not worker_python(profile):
         return f"The plugin points to a memflow that has moved. {fix}"
     return None
+
+
+def profiles_without_plugin(profile: Path) -> list[Path]:
+    """The other profiles that name memflow. `hermes profile create --clone` copies the setting and not the plugin."""
+    root = profile.parents[1] if profile.parent.name == "profiles" else profile
+    others = (path.parent for path in (root / "config.yaml", *sorted(root.glob("profiles/*/config.yaml"))))
+    return [
+        other
+        for other in others
+        if other != profile and not _folder(other).exists() and HermesConfig(other).provider == "memflow"
+    ]
 
 
 def worker_python(profile: Path) -> str | None:

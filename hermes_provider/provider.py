@@ -6,11 +6,13 @@ import json
 import logging
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from hermes_provider import panels
 from hermes_provider.chat import Chat, paragraphs
 from memflow.errors import MemflowError, describe
+from memflow.hermes.hints import as_typed
 from memflow.tools.schemas import GUIDE, SCHEMAS
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class MemflowProvider(MemoryProvider):
         self._python = python
         self._started: Chat | None = None
         self._on_warning: Callable[[str], object] | None = None
+        self._profile = Path()
         self._warned = False
         self._has_tools = True
         self._recalled = 0
@@ -79,7 +82,9 @@ class MemflowProvider(MemoryProvider):
         if self._warned:
             return
         self._warned = True
-        message = f"memflow: memory is degraded. {problem} `hermes memflow status` has details."
+        message = as_typed(
+            f"memflow: memory is degraded. {problem} `memflow status` has details.", self._profile
+        )
         logger.warning("%s", message)
         try:
             if self._on_warning:
@@ -97,6 +102,7 @@ class MemflowProvider(MemoryProvider):
     @_hook(None)
     def initialize(self, /, session_id: object = "", **details: Any) -> None:
         self._on_warning, self._started = details.get("warning_callback"), None
+        self._profile = Path(details.get("hermes_home") or "")
         self._started = Chat(session_id, details, self._python)
         self._started.start()
 
@@ -151,7 +157,10 @@ class MemflowProvider(MemoryProvider):
         )
     )
     def handle_tool_call(self, /, tool_name: object, args: object = None, **_: object) -> str:
-        return json.dumps(self._chat.call_tool(tool_name, {} if args is None else args), ensure_ascii=False)
+        result = self._chat.call_tool(tool_name, {} if args is None else args)
+        if "error" in result:
+            result["error"] = as_typed(result["error"], self._profile)
+        return json.dumps(result, ensure_ascii=False)
 
     @_hook("")
     def on_pre_compress(self, /, messages: object = (), **_: object) -> str:

@@ -15,6 +15,7 @@ from memflow import __version__
 from memflow.cli import chores, embedder, forget, memories, prompt, servers, setup, sync, transfer
 from memflow.cli.common import Caller, say
 from memflow.errors import InputError, MemflowError, describe
+from memflow.hermes.hints import as_typed
 from memflow.records.scope import OWNER
 
 # No pretty tracebacks: they print local variables, which hold memory text.
@@ -60,6 +61,6 @@ def main() -> None:
         os._exit(1)  # the reader has gone, as `head` does
     except (MemflowError, OSError) as error:
         if "--json" in sys.argv:
-            print(json.dumps({"error": describe(error)}))
+            print(json.dumps({"error": as_typed(describe(error))}))
         say(f"Error: {describe(error)}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -14,6 +14,7 @@ import typer
 
 from memflow.client.memory import Memflow
 from memflow.client.workspaces import whereabouts
+from memflow.hermes.hints import as_typed
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
@@ -58,18 +59,21 @@ def name_workspace(client: Memflow, found: object) -> None:
         say(where.text, "yellow")
 
 
-def report(as_json: bool, document: Any, readable: str | Callable[[], object]) -> None:
+def report(
+    as_json: bool, document: Any, readable: str | Callable[[], object], *, verbatim: bool = False
+) -> None:
+    """`verbatim` is for memory text, in which nothing is a hint."""
     if as_json:
         print(json.dumps(document, default=lambda row: row.to_dict()))
     elif isinstance(readable, str):
-        print(printable(readable))
+        print(printable(readable if verbatim else as_typed(readable)))
     else:
         readable()
 
 
 def say(text: str, colour: str | None = None) -> None:
     """A remark beside the output, on stderr."""
-    typer.secho(printable(text), fg=colour, err=True)
+    typer.secho(printable(as_typed(text)), fg=colour, err=True)
 
 
 @contextmanager

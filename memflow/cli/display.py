@@ -9,6 +9,7 @@ from rich.filesize import decimal
 from rich.text import Text
 
 from memflow.cli.tables import line, screenful, short, table
+from memflow.hermes.hints import as_typed
 from memflow.records import times
 
 _FAILED_REPLAY = "The replay failed for some messages, which keep their facts. `memflow retry` finishes it."
@@ -17,13 +18,13 @@ _COLOURS = {"ok": "green", "working": "yellow", "degraded": "red"}
 
 def differences(replay: dict[str, Any]) -> None:
     if replay["phase"] == "failed":
-        line(_FAILED_REPLAY, "red")
+        line(as_typed(_FAILED_REPLAY), "red")
     elif replay["phase"] != "done":
         phases = {
             "none": "No replay has run.",
             "building": "The replay is running; `memflow drain` waits for it.",
         }
-        return line(phases.get(replay["phase"], "The last replay was rolled back."))
+        return line(as_typed(phases.get(replay["phase"], "The last replay was rolled back.")))
     line(", ".join(f"{len(replay[name])} {name}" for name in ("added", "changed", "dropped")))
     changes = [["added", short(row["id"]), row["content"]] for row in replay["added"]]
     changes += [
@@ -66,7 +67,7 @@ def status(report: dict[str, Any]) -> None:
         "background cues": _cues(report["cues"]),
         "identities": ", ".join(people),
         **(sync_fields(report["sync"]) if report["sync"] else {}),
-        "last replay": replay and _replay(replay),
+        "last replay": replay and as_typed(_replay(replay)),
         "last error": error and f"{error['at']} {error['error']}",
     }
     table(["", ""], ([name, value] for name, value in fields.items() if value))
@@ -75,7 +76,7 @@ def status(report: dict[str, Any]) -> None:
 
 def _reasons(counts: dict[str, int]) -> str:
     lines = "".join(f"\n{count:,}: {reason}" for reason, count in counts.items())
-    return f"; `memflow rejected` lists them{lines}" if counts else ""
+    return as_typed("; `memflow rejected` lists them") + lines if counts else ""
 
 
 def _cues(cues: dict[str, int]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 from memflow import __version__
 from memflow.cli import embedder
 from memflow.errors import MemflowError, StoreDamaged, describe
+from memflow.hermes.hints import as_typed
 from memflow.home import config, mounts
 from memflow.home.config import Settings
 from memflow.home.paths import Home
@@ -33,6 +35,7 @@ def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
         "home": _home,
         "stores": _stores,
         "hermes": _hermes,
+        "profiles": _profiles,
         "libraries": _libraries,
     }
     checks = [_check(name, step, home, settings) for name, step in steps.items()]
@@ -44,11 +47,12 @@ def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
     checks += _as_the_worker(
         home, settings, ["worker", *["embedder"] * has_libraries, "reranker", "llm", "keys"]
     )
+    checks = [check | {"detail": as_typed(check["detail"])} for check in checks]
     problems = list(dict.fromkeys([*(one["detail"] for one in checks if not one["ok"]), *status["problems"]]))
     return status | {
         "checks": checks,
         "problems": problems,
-        "notes": [*status["notes"], *embedder.advice(home, settings)],
+        "notes": [*status["notes"], *map(as_typed, embedder.advice(home, settings))],
         "state": "degraded" if problems else status["state"],
     }
 
@@ -136,6 +140,20 @@ def _hermes(home: Home, settings: Settings) -> str:
     if fault := wiring_fault(home.profile):
         raise MemflowError(fault)
     return f"the active provider of {home.profile}"
+
+
+def _profiles(home: Home, settings: Settings) -> str:
+    from hermes_provider.installer import profiles_without_plugin
+
+    if lacking := profiles_without_plugin(home.profile) if home.profile else []:
+        raise MemflowError(
+            " ".join(
+                f"The profile {profile.name} names memflow as its provider but lacks the plugin, so it has no memory. "
+                f"Run `memflow install --hermes-home {shlex.quote(str(profile))}`."
+                for profile in lacking
+            )
+        )
+    return "none lacks the plugin"
 
 
 def _sync(home: Home, settings: Settings) -> str:

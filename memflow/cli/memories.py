@@ -251,7 +251,9 @@ def profile(context: typer.Context, as_json: Json = False) -> None:
     client = memory(context)
     rows = client.profile()
     text = render(rows)
-    report(as_json, {"profile": text, "results": rows}, text or "No fact describes this user yet.")
+    report(
+        as_json, {"profile": text, "results": rows}, text or "No fact describes this user yet.", verbatim=True
+    )
     name_workspace(client, rows)
 
 

@@ -22,7 +22,7 @@ def briefing(context: typer.Context, now: Now = None, as_json: Json = False) -> 
     client = memory(context)
     text = client.briefing(now=now)
     if text or as_json:
-        report(as_json, {"briefing": text}, text)
+        report(as_json, {"briefing": text}, text, verbatim=True)
     else:
         say("The briefing is empty.")
     name_workspace(client, text)
@@ -41,7 +41,7 @@ def prefetch(
     client._await_worker()
     text = client.prefetch(" ".join(message), previous=previous, now=now)
     if text or as_json:
-        report(as_json, {"prefetch": text}, text)
+        report(as_json, {"prefetch": text}, text, verbatim=True)
     else:
         say("Nothing would be added.")
     name_workspace(client, text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -62,8 +63,10 @@ def install(folder: HermesHome = None, profile: Profile = None, as_json: Json = 
         lines.append(
             "Facts are extracted by the model that Hermes uses, once Hermes has one and has run a chat."
         )
-    elsewhere = f"--home {home.given} " if home.path != Home().path else ""
-    lines.append(f"To bring in Hermes' past chats, MEMORY.md and USER.md: memflow {elsewhere}import {target}")
+    elsewhere = f"--home {shlex.quote(str(home.given))} " if home.path != Home().path else ""
+    lines.append(
+        f"To bring in Hermes' past chats, MEMORY.md and USER.md: `memflow {elsewhere}import {shlex.quote(str(target))}`"
+    )
     lines.append("A chat or gateway that is running picks memflow up when it is restarted.")
     report(
         as_json,

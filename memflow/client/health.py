@@ -8,6 +8,7 @@ from typing import Any
 from memflow.client import identities, tally
 from memflow.client.handle import Handle
 from memflow.errors import MemflowError
+from memflow.hermes.hints import as_typed
 from memflow.hermes.model import describe_llm, why_no_llm
 from memflow.home import config
 from memflow.home.config import Settings
@@ -92,7 +93,8 @@ def status(handle: Handle) -> Status:
         report["problems"].append(str(error))
     _add_waiting(handle, report, settings)
     tally.add_to(report, home)
-    report["problems"] = list(dict.fromkeys(report["problems"]))
+    report["problems"] = list(dict.fromkeys(map(as_typed, report["problems"])))
+    report["notes"] = list(map(as_typed, report["notes"]))
     report["state"] = "degraded" if report["problems"] else "working" if report["pending"] else "ok"
     return report
 

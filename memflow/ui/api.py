@@ -154,7 +154,8 @@ def _health(call: Call) -> Document:
     for private in ("identities", "links", "dead_jobs"):  # these name other users and their rows
         del status[private]
     if not call.by_owner:
-        status["sync"] = None  # it names other users too
+        status["sync"] = None  # it names other users too, and so does the advice on linking them
+        status["notes"] = [note for note in status["notes"] if "identity link" not in note]
     if not status["embedder"]:
         status["backlog"].pop("embed", None)  # kept for an embedder that may never be set
     hour = int(time.time() // 3600)

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 
 from memflow.client.handle import Handle, logger
 from memflow.errors import InputError, MemflowError, NotFound, describe
+from memflow.hermes.hints import as_typed
 from memflow.records.scope import Scope
 from memflow.ui import api
 from memflow.ui.call import Call
@@ -57,6 +58,9 @@ def serve(handle: Handle, scope: Scope, port: int, announce: Callable[[str], obj
 
 def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
     static = {file.name: file.read_bytes() for file in (files("memflow.ui") / "static").iterdir()}
+    static |= {
+        name: as_typed(data.decode()).encode() for name, data in static.items() if name.endswith(".js")
+    }
     index = static["index.html"].replace(b"{token}", token.encode())
 
     async def page(request: Request) -> Response:
