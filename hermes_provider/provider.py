@@ -27,6 +27,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 logger = logging.getLogger("memflow")
 _GUIDE_WITHOUT_TOOLS = GUIDE.partition("\n")[0]
+_TELL_THE_USER = (
+    "Long-term memory is degraded, so it may miss things. Tell the user so in one sentence, "
+    "and that `memflow status` shows the owner why."
+)
 
 
 class RecallStatus(NamedTuple):
@@ -69,6 +73,7 @@ class MemflowProvider(MemoryProvider):
         self._on_warning: Callable[[str], object] | None = None
         self._profile = Path()
         self._warned = False
+        self._notice = ""  # for the model to pass on
         self._has_tools = True
         self._recalled = 0
 
@@ -86,6 +91,10 @@ class MemflowProvider(MemoryProvider):
             f"memflow: memory is degraded. {problem} `memflow status` has details.", self._profile
         )
         logger.warning("%s", message)
+        if (
+            not self._on_warning
+        ):  # only the command gives one. No cause is named, since anyone may be chatting
+            self._notice = as_typed(_TELL_THE_USER, self._profile)
         try:
             if self._on_warning:
                 self._on_warning(message)
@@ -129,7 +138,8 @@ class MemflowProvider(MemoryProvider):
     def prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> str:
         self._recalled = 0
         text, self._recalled = self._chat.prefetch(query, has_tools=self._has_tools)
-        return text
+        notice, self._notice = self._notice, ""
+        return paragraphs(notice, text)
 
     def recall_status(self) -> RecallStatus | None:
         return RecallStatus(self.name, self._recalled) if self._recalled else None

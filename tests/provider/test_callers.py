@@ -56,3 +56,12 @@ def test_hermes_is_told_how_much_the_last_prefetch_recalled(start, memory):
     status = provider.recall_status()
     assert (status.provider_label, status.count) == ("memflow", 1) and status.glyph
     assert not provider.prefetch("thanks") and provider.recall_status() is None
+
+
+def test_where_hermes_shows_no_warning_the_model_is_asked_to_once(start, home):
+    (home / "config.json").write_text('{"worker_autostart": false, "embedding_provider": "sideways"}')
+    provider, added = start(platform="telegram", user_id="7", chat_type="dm"), []
+    for turn in range(3):
+        provider.on_turn_start(turn, "hello")
+        added.append(provider.prefetch("hello"))
+    assert "`hermes memflow status`" in added[0] and "sideways" not in added[0] and added[1:] == ["", ""]
