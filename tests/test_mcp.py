@@ -99,6 +99,8 @@ async def test_the_scratchpad_survives_a_restart_and_belongs_to_its_session(home
         await call(client, "scratchpad", action="write", content="step 2 of 5")
     async with connect(home, "mcp") as client:
         assert await call(client, "scratchpad", action="read") == {"content": "step 2 of 5"}
+        async with connect(home, "mcp") as second_agent:
+            assert await call(second_agent, "scratchpad", action="read") == {"content": ""}
     async with connect(home, "mcp", "--session", "other") as client:
         assert await call(client, "scratchpad", action="read") == {"content": ""}
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 from typing import Annotated
 
 import typer
@@ -12,8 +13,10 @@ import typer
 from memflow.cli.common import caller, say
 from memflow.client.handle import Handle
 from memflow.client.workspaces import scope_for, whereabouts
-from memflow.errors import MemflowError
-from memflow.records import checks
+from memflow.errors import MemflowError, StoreError
+from memflow.home.locks import FileLock
+from memflow.home.paths import Home
+from memflow.records import checks, events
 from memflow.records.scope import Scope
 
 app = typer.Typer()
@@ -59,6 +62,25 @@ def ui(
         say("Stopped.")
 
 
+@contextmanager
+def _free_session(home: Home, scope: Scope) -> Iterator[str]:
+    """The first name that no running server has. So a restart finds its notes, and two agents keep theirs apart."""
+    base = f"mcp:{scope.workspace}"
+    with suppress(StoreError, OSError):  # no notes can be written to such a home, and each tool says why
+        home.create()
+    for number in count(1):
+        name = base if number == 1 else f"{base}:{number}"
+        try:
+            lock = FileLock(home.runtime / f"mcp-{events.digest(scope.user, name)}.lock")
+        except OSError:
+            break
+        with closing(lock):
+            if lock.acquire():
+                yield name
+                return
+    yield base
+
+
 @app.command()
 def mcp(
     context: typer.Context,
@@ -72,7 +94,9 @@ def mcp(
     from memflow.tools.toolbox import Toolbox
 
     handle, scope = _open(context)
-    name = checks.name("session", f"mcp:{scope.workspace}" if session is None else session)
+    if session is None:
+        session = context.with_resource(_free_session(handle.home, scope))
+    name = checks.name("session", session)
     with _extra("mcp"):
         from memflow.tools.mcp import serve
 
