@@ -16,7 +16,7 @@ from memflow.extraction import condensing, merge, prompts, replies, simple
 from memflow.extraction.conversation import Part
 from memflow.extraction.exchange import FullExchange
 from memflow.extraction.known import Known
-from memflow.extraction.opinions import Review
+from memflow.extraction.opinions import Note, Review
 from memflow.extraction.replies import Claim, Summary
 from memflow.home.zone import zone_name
 from memflow.models.base import Llm
@@ -86,7 +86,7 @@ class Calls:
         worker = self.worker
         is_simple = (await worker.db.run(competence.read)).is_simple
         gather = partial(self._gather, batch, with_facts=not is_simple)
-        parts, known, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
+        parts, known, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
         instructions = worker.settings.extraction_instructions
         async with self._caller() as caller:
             if is_simple:
@@ -97,7 +97,7 @@ class Calls:
                 rivals = await to_thread.run_sync(
                     self._rivals, batch[0], parts, known, seen, review.news(), abandon_on_cancel=True
                 )
-                reading = await review.finish(caller, rivals)
+                reading = await review.finish(caller, rivals, notes)
         again = await worker.db.commit_after(
             competence.note, batch, len(reading.claims), reading.faults, simple=is_simple
         )
@@ -109,12 +109,15 @@ class Calls:
         await self._record(decide)
         log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(reading.claims))
 
-    def _gather(self, batch: Sequence[Job], with_facts: bool) -> tuple[list[Part], list[Memory], merge.Seen]:
+    def _gather(
+        self, batch: Sequence[Job], with_facts: bool
+    ) -> tuple[list[Part], list[Memory], list[Note], merge.Seen]:
         with self.worker.reader.stores() as stores:
             view = self._view(stores.db, stores.outbox, batch[0])
             parts = merge.parts_of(view, batch)
             known = self._known(view, batch[0], parts).offered() if parts and with_facts else []
-            return parts, known, merge.Seen(memories.newest_num(stores.db), view.head)
+            notes = merge.notes_in(view, parts) if batch[0].task == "extract" else []
+            return parts, known, notes, merge.Seen(memories.newest_num(stores.db), view.head)
 
     def _rivals(
         self,

@@ -15,12 +15,16 @@ from benchmarks.lives.life import Fact, Life
 
 Reply = dict[str, Any]
 _KNOWN = re.compile(r"^\[(F\d+)\] (.*)$", re.M)
+_NOTE = re.compile(r"^\[(C\d+)\] .*\nNote: (.*)$", re.M)
 _OPENING = 200  # characters by which a text is recognised in a prompt, which may cut it short
 _CHANCE = 12  # characters of conversation that a prompt may hold by chance
 
 
 def reply(life: Life, prompt: str) -> Reply:
     """A fact is given only if its quote is in the prompt, and replaces only what the prompt offers."""
+    if notes := _NOTE.findall(prompt):  # the second question
+        true = {fact.content[:_OPENING] for fact in life.facts}
+        return {"supported": [label for label, note in notes if note[:_OPENING] in true]}
     known, said = _KNOWN.findall(prompt), _KNOWN.sub("", prompt)
     found = [fact for fact in life.facts if fact.quote in said]
     offered = known + [(f"N{number}", fact.content) for number, fact in enumerate(found, 1)]

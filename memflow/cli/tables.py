@@ -128,6 +128,7 @@ def speaker(row: Row) -> str:
 def _marks(row: Row, zone: Zone) -> str:
     """They go before the text, whose end may be cut."""
     marks = {"pinned": row.pinned, "past": row.past, "outdated": row.outdated and not row.valid_to}
+    marks["agent's note"] = row.agent_note
     if row.valid_to:
         marks[f"until {day(row.valid_to, zone)}"] = True
     elif row.expires_at:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, cast
 
 from memflow.errors import InputError
 from memflow.records import checks, events, times
+from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Details, Quote, Remember, Reopen, Repeat
 from memflow.records.changes import amended, details_of
 from memflow.records.events import AnyEvent, Event
@@ -49,6 +50,7 @@ def remember(
     replaces: str | None,
     session: str,
     at: float | None,
+    origin: str,
 ) -> tuple[Remembered, list[AnyEvent]]:
     target = current_fact(view, replaces) if replaces else None
     at = time.time() if at is None else at
@@ -61,14 +63,20 @@ def remember(
         )
         details = {"category": target.category, **details}
     twins = view.twins(content, scope)
-    if known := repeated(twins, at):
+    replaced = [(target.id, "update")] if target else []
+    known = repeated(twins, at)
+    if known and is_agent_note(known) and origin != AGENT:  # the user's word takes the note's place
+        replaced = list(dict.fromkeys([*replaced, (known.id, "update")]))
+        at, details = max(at, known.at), {"category": known.category, **details}
+    elif known:
         given = {key: value for key, value in details.items() if key in ("pinned", "expires") or value}
-        added = amend(view, known, cast(Details, given))
+        is_the_users = origin == AGENT and not is_agent_note(known)  # and so not the agent's to change
+        added = [] if is_the_users else amend(view, known, cast(Details, given))
         if target and target.id != known.id:
             added += amend(view, target, {"retired": at})
         return {"id": known.id, "status": "exists"}, added
-    replaced = [(target.id, "update")] if target else []
-    body = _detailed(Remember(events.new_id("fact"), content, exact=bool(twins), replaces=replaced), details)
+    body = Remember(events.new_id("fact"), content, origin, exact=bool(twins), replaces=replaced)
+    body = _detailed(body, details)
     stored = Event(scope, body, session, at)
     return {"id": body.id, "status": "stored"}, [*(amend(view, target, {}) if target else ()), stored]
 

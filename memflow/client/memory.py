@@ -46,6 +46,7 @@ class Memflow(Upkeep):
     """Every write is on disk when it returns, and in force for every later read. Safe between threads."""
 
     _cold_start_s = 20.0  # how long a recall waits for the worker's models
+    _origin = "manual"  # of the facts that it remembers
 
     def __init__(
         self, home: str | os.PathLike[str] | None = None, user: str = OWNER, workspace: str | None = None
@@ -54,10 +55,13 @@ class Memflow(Upkeep):
         self._scope = scope_for(self._handle, user, workspace)
 
     @classmethod
-    def _over(cls, handle: Handle, scope: Scope, cold_start_s: float = _cold_start_s) -> Self:
+    def _over(
+        cls, handle: Handle, scope: Scope, cold_start_s: float = _cold_start_s, origin: str = _origin
+    ) -> Self:
         """For memflow's own front ends, which share one handle among many scopes."""
         client = cls.__new__(cls)
         client._handle, client._scope, client._cold_start_s = handle, scope, cold_start_s
+        client._origin = origin
         return client
 
     def __enter__(self) -> Self:
@@ -130,9 +134,10 @@ class Memflow(Upkeep):
         )
         target = None if replaces is None else checks.name("replaces", replaces)
         session = checks.name("session_id", session_id, blank=True)
+        when = times.optional("at", at)
         with self._handle.reader.view(self._scope, turns=False) as view:
             result, added = facts.remember(
-                view, scope, text, details, replaces=target, session=session, at=times.optional("at", at)
+                view, scope, text, details, replaces=target, session=session, at=when, origin=self._origin
             )
         if added:
             self._handle.append(added)

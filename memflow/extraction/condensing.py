@@ -108,8 +108,9 @@ def extractive(turns: Sequence[Memory]) -> str:
         (part.turn, text)
         for part in excerpts(turns, 2 * _INPUT_TOKENS)
         if part.voice not in ("context", "steps")
-        for span in sentences(part.text)
-        if ERASED not in (text := one_line(part.text[slice(*span)])[:_SENTENCE_CHARS])
+        for own in [part.unquoted(surely=False)]
+        for span in sentences(own)
+        if ERASED not in (text := one_line(own[slice(*span)])[:_SENTENCE_CHARS])
     ]
     terms = [gist(text) for _, text in said]
     weight = Counter(term for found in terms for term in found)

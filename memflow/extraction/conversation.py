@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from memflow.hermes import frames
 from memflow.records.rows import STEPS, Memory
+from memflow.text import quotations
 from memflow.text.clean import count_tokens, sentences
 
 _LEAST_SPLIT = 80  # tokens; half of less makes no sense by itself
@@ -29,6 +31,23 @@ class Part(NamedTuple):
     def voice(self) -> str:
         """user, context, steps, or the role of whoever else spoke."""
         return "context" if self.context else "steps" if self.turn.role == STEPS else self.turn.role
+
+    def unquoted(self, *, surely: bool, filler: str = "\n") -> str:
+        """The text with what the user pasted filled in. With `surely`, also what they may have pasted."""
+        if self.voice != "user":
+            return self.text
+        return _unquoted(self.turn.content, surely, filler)[self.start : self.stop]
+
+
+@lru_cache(maxsize=8)
+def _unquoted(message: str, surely: bool, filler: str) -> str:
+    """The whole message is read, since a batch may begin inside a quotation."""
+    spans = []
+    for start, stop in frames.own_spans(message):
+        found = quotations.find(message[start:stop])
+        quoted = [*found.certain, *found.doubtful] if surely else found.certain
+        spans += [(start + low, start + high) for low, high in quoted]
+    return quotations.covered(message, spans, filler)
 
 
 def by_voice(parts: Iterable[Part]) -> list[Part]:

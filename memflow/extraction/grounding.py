@@ -13,8 +13,8 @@ from memflow.extraction.conversation import Part, by_voice
 from memflow.extraction.prompts import EXTRACT
 from memflow.extraction.replies import Claim
 from memflow.extraction.wording import shared, telling
-from memflow.records.rows import Memory
-from memflow.text.clean import sentences
+from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
+from memflow.text.clean import ERASED, sentences
 from memflow.text.terms import words
 
 _NEARBY = 500  # characters
@@ -35,6 +35,7 @@ class Reason(StrEnum):
     OPPOSITE = "It says the opposite of the message that it quotes."
     BORROWED = "It rests on words that are not the user's own."
     CONTEXT = "It quotes someone else's words in the user's message."
+    PASTED = "It rests on text that the user pasted or quoted."
     GUESS = "Only the assistant said it, and the user did not confirm it."
     STEPS = "It quotes a tool call, which can show only a problem and its fix."
     FORGOTTEN = "It was forgotten on request."
@@ -44,6 +45,7 @@ class Grounded(NamedTuple):
     claim: Claim
     quotes: list[Part]  # earliest first, all in one voice
     objection: Reason | None = None
+    is_pasted: bool = False  # it tells of a document in the user's message
 
     @property
     def turn(self) -> Memory:
@@ -51,12 +53,12 @@ class Grounded(NamedTuple):
 
     @property
     def by_user(self) -> bool:
-        return self.quotes[0].voice == "user"
+        return self.quotes[0].voice == "user" and not self.is_pasted
 
     @property
     def is_doubt(self) -> bool:
         """Only the meaning can settle the objection, so the model is asked."""
-        return self.by_user and self.objection is not None
+        return self.quotes[0].voice == "user" and self.objection is not None
 
 
 def ground(claim: Claim | None, parts: Sequence[Part], *, any_script: bool = False) -> Grounded | Reason:
@@ -80,7 +82,7 @@ def ground(claim: Claim | None, parts: Sequence[Part], *, any_script: bool = Fal
         is_reply = claim.category != "case" and claim.content in _said_by(spoken, "assistant")
         if is_reply and 3 * len(shared(claim.content, _said_by(spoken, "user"))) < 2 * len(stated):
             return Reason.COPIED
-        return Grounded(claim, found, _from_user(claim, found[0], spoken))
+        return _in_users_message(claim, found, spoken)
     if found[0].voice == "steps":
         as_case = claim.model_copy(update={"category": "case"})
         return Grounded(as_case, found, None if _is_case(claim, found[0], spoken) else Reason.STEPS)
@@ -92,12 +94,16 @@ def is_fault(judged: Grounded | Reason) -> bool:
     reason = judged.objection if isinstance(judged, Grounded) else judged
     if isinstance(judged, Grounded) and reason and judged.claim.content in judged.turn.content:
         return True  # it only copied a line out
-    return reason not in (None, Reason.GUESS, Reason.STEPS, Reason.CONTEXT, Reason.BORROWED)
+    return reason not in (None, Reason.GUESS, Reason.STEPS, Reason.CONTEXT, Reason.PASTED, Reason.BORROWED)
 
 
 def _places(claim: Claim, spoken: Sequence[Part]) -> list[Part]:
     """Where the quote is, in the voice that has most authority."""
-    spans = [quotes.exactly(claim.quote, part.text) for part in spoken]
+    spans = [
+        quotes.exactly(claim.quote, part.unquoted(surely=True, filler=ERASED))
+        or quotes.exactly(claim.quote, part.text)
+        for part in spoken
+    ]
     if not any(spans):
         spans = [quotes.nearly(claim.quote, part.text, claim.content) for part in spoken]
     found = [
@@ -107,7 +113,31 @@ def _places(claim: Claim, spoken: Sequence[Part]) -> list[Part]:
     ]
     rank = {"user": 0, "steps": 2, "context": 3}
     best = min((rank.get(part.voice, 1) for part in found), default=0)
-    return [part for part in found if rank.get(part.voice, 1) == best]
+    found = [part for part in found if rank.get(part.voice, 1) == best]
+    return [part for part in found if _is_own(part)] or found
+
+
+def _is_own(quote: Part) -> bool:
+    return quote.unquoted(surely=True) == quote.text
+
+
+def _in_users_message(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Grounded | Reason:
+    """What the user pasted can tell of itself, but neither of them nor of how they want things done."""
+    if not words(found[0].unquoted(surely=False)):
+        if claim.category in _OF_THE_USER or _USER_AS_SUBJECT.match(claim.content):
+            return Reason.PASTED
+        # The profile takes facts about entities, and important ones.
+        category = "general" if claim.category == "entity" else claim.category
+        plain = {"category": category, "importance": min(claim.importance, DEFAULT_IMPORTANCE)}
+        return Grounded(claim.model_copy(update=plain), found, Reason.PASTED, is_pasted=True)
+    own = shared(
+        claim.content, "\n".join(part.unquoted(surely=True) for part in spoken if part.voice == "user")
+    )
+    pasted = shared(claim.content, _said_by(spoken, "user")) - own
+    is_report = claim.category == "case" and not _USER_AS_SUBJECT.match(claim.content)  # it may cite a log
+    if not _is_own(found[0]) or (len(pasted) > len(own) and not is_report):
+        return Grounded(claim, found, Reason.PASTED)
+    return Grounded(claim, found, _from_user(claim, found[0], spoken))
 
 
 def _holder(quote: Part, spoken: Sequence[Part]) -> Part:

@@ -8,15 +8,17 @@ from typing import NamedTuple
 from memflow.extraction import wording
 from memflow.extraction.conversation import Part
 from memflow.extraction.grounding import Grounded, Reason, ground
-from memflow.extraction.opinions import Reading
+from memflow.extraction.opinions import Note, Reading
 from memflow.extraction.replies import Claim, Cues
 from memflow.home.config import Settings
 from memflow.records import events
+from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Body, Details, Done, Quote, Reject, Remember, Repeat, Replace
 from memflow.records.events import AnyEvent, Event
 from memflow.records.rows import (
     ADDED,
     LIVE,
+    MIRRORED,
     OUTGOING,
     STAGED,
     Memory,
@@ -47,6 +49,16 @@ def parts_of(view: View, batch: Sequence[Job]) -> list[Part]:
     return [Part(turns[job.num], job.start, job.stop) for job in batch if job.num in turns]
 
 
+def notes_in(view: View, parts: Sequence[Part]) -> list[Note]:
+    """What the agent remembered in its own words while it answered these messages."""
+    sources = view.sources_in({part.turn.id for part in parts if part.voice == "user"})
+    return [
+        Note(fact, {source.turn for source in sources if source.memory == fact.id})
+        for fact in view.by_ids({source.memory for source in sources if source.is_provenance})
+        if is_agent_note(fact) and fact.valid_to is None
+    ]
+
+
 class Merger:
     """Turns one reading into events. Each is applied at once, on trial, so a claim sees those before it."""
 
@@ -65,6 +77,10 @@ class Merger:
             return
         self.known = [fact.id for fact in reading.known]
         self.labels = {f"F{n}": id for n, id in enumerate(self.known, 1)}
+        for note in notes_in(self.view, parts):
+            if note.fact.id in reading.confirmed:
+                cited = [one for one in self.view.sources_of([note.fact.id]) if one.turn in note.turns]
+                self._say(Repeat(note.fact.id, [Quote(one.turn, one.start, one.stop) for one in cited]))
         judged = [self._judge(reading, n, parts) for n in range(len(reading.claims))]
         counterparts = self._counterparts([one for one in judged if isinstance(one, Grounded)])
         for position, (claim, found) in enumerate(zip(reading.claims, judged, strict=True), 1):
@@ -81,7 +97,7 @@ class Merger:
 
     def _judge(self, reading: Reading, n: int, parts: Sequence[Part]) -> Grounded | Reason:
         found = ground(reading.claims[n], parts, any_script=bool(self._settings.extraction_instructions))
-        if isinstance(found, Grounded) and found.by_user and found.objection:
+        if isinstance(found, Grounded) and found.is_doubt and found.objection:
             return found._replace(objection=None) if n in reading.vouched else found.objection
         return found
 
@@ -118,6 +134,7 @@ class Merger:
                 one
                 for one in grounded
                 if any(Source("", *quote).overlaps(source) for quote in _quotes(one) for source in cited)
+                and not _says_more(fact, one)
             ]
             best = max(
                 rivals, key=lambda one: similarity.overlap(one.claim.content, fact.content), default=None
@@ -148,7 +165,11 @@ class Merger:
             if view.scopes[fact.scope].chat == view.scope.chat
             and (
                 wording.is_reworded(fact.content, claim.content)
-                or (fact.id in named and wording.may_merge(fact.content, claim.content))
+                or (
+                    fact.id in named
+                    and wording.may_merge(fact.content, claim.content)
+                    and not _says_more(fact, found)
+                )
             )
         ]
         if not found.by_user:
@@ -175,9 +196,10 @@ class Merger:
         return memories.get(self.db, fact.id) or fact
 
     def _confirms_rule(self, fact: Memory, found: Grounded) -> bool:
-        """The agent's own wording of a rule is stored as a preference, until the user's words bear it out."""
+        """The agent's own wording of a rule is no instruction, until the user's words bear it out."""
         return (
-            (fact.category, found.claim.category) == ("preference", "instruction")
+            found.claim.category == "instruction"
+            and (fact.category == "preference" or (fact.origin, fact.category) == (AGENT, "general"))
             and found.by_user
             and not self.replay
             and wording.may_merge(fact.content, found.claim.content)
@@ -247,8 +269,18 @@ class Merger:
 
 def _is_the_users(view: View, fact: Memory) -> bool:
     """Such a fact gives way only to another of the user's, never to what the assistant or a tool said."""
-    quoted = {source.turn for source in view.sources_of([fact.id]) if source.how == "quote"}
-    return bool(fact.kept) or any(turn.role == "user" for turn in view.by_ids(quoted))
+    if fact.kept:
+        return not is_agent_note(fact)
+    quoted = [source for source in view.sources_of([fact.id]) if source.how == "quote"]
+    turns = {turn.id: turn for turn in view.by_ids({source.turn for source in quoted}) if turn.role == "user"}
+    said = (Part(turns[source.turn], source.start, source.stop) for source in quoted if source.turn in turns)
+    return any(part.start == part.stop or part.unquoted(surely=False).strip() for part in said)
+
+
+def _says_more(fact: Memory, found: Grounded) -> bool:
+    """A claim cannot stand for an agent's note that adds to it, or the user would seem to have said the rest."""
+    said = f"{found.claim.content} {found.claim.quote}"
+    return is_agent_note(fact) and not wording.keeps_to(fact.content, said)
 
 
 def _quotes(found: Grounded, how: str = "quote") -> list[Quote]:
@@ -295,4 +327,6 @@ def merge_conflicts(
 
 
 def _may_end(view: View, older: Memory, newer: Memory) -> bool:
+    if older.pinned and newer.origin in MIRRORED:  # the agent writes those files
+        return False
     return _is_the_users(view, newer) or not _is_the_users(view, older)

@@ -15,8 +15,7 @@ from itertools import chain, groupby
 
 from memflow.extraction import replies
 from memflow.extraction.conversation import Part, by_voice, halves
-from memflow.extraction.grounding import ground, is_fault
-from memflow.extraction.opinions import Reading
+from memflow.extraction.opinions import Reading, Review
 from memflow.extraction.prompts import array, record, string
 from memflow.extraction.replies import Claim
 from memflow.extraction.wording import clauses, is_opposite, is_question, length, shared, telling
@@ -96,7 +95,7 @@ async def read(caller: Caller, parts: Sequence[Part], any_script: bool) -> Readi
             waiting[:0] = [half for (half,) in halves([part])]
         else:
             claims += settled(await caller.ask(prompt(part.text), _claims), part.text)
-    return Reading(claims, faults=sum(is_fault(ground(one, parts, any_script=any_script)) for one in claims))
+    return await Review(claims, [], parts, any_script).finish_simply(caller)
 
 
 def _prose(part: Part) -> Iterator[Part]:
@@ -105,10 +104,11 @@ def _prose(part: Part) -> Iterator[Part]:
     def is_prose(line: re.Match[str]) -> bool:
         return len(_NOT_PROSE.findall(line[0])) <= _MOST_SYMBOLS * len(line[0])
 
-    lines = list(re.finditer(r"[^\n]+", part.text))
-    for kept, run in groupby(lines, key=lambda line: len(lines) == 1 or is_prose(line)):
-        if kept:
-            spans = [line.span() for line in run]
+    lines = list(re.finditer(r"[^\n\0]+|\0+", part.unquoted(surely=False, filler="\0")))
+    for kept, run in groupby(
+        lines, key=lambda line: "\0" not in line[0] and (len(lines) == 1 or is_prose(line))
+    ):
+        if kept and (spans := [line.span() for line in run if line[0].strip()]):
             yield part._replace(start=part.start + spans[0][0], stop=part.start + spans[-1][1])
 
 

@@ -119,10 +119,24 @@ def is_question(text: str) -> bool:
     return text.rstrip().endswith(("?", "？", "؟"))
 
 
+def _statements(said: str) -> list[str]:
+    return [one for span in sentences(said) if not is_question(one := said[slice(*span)])]
+
+
+def keeps_to(text: str, said: str) -> bool:
+    """Whether a text adds no telling word to what was stated, and no negation comes or goes."""
+    drawn_on = [sentence for sentence in _statements(said) if shared(text, sentence)]
+    source = " ".join(drawn_on)
+    if not drawn_on or shared(text, source) != telling(text):
+        return False
+    parts = [clause for sentence in drawn_on for clause in clauses(sentence)]
+    whole = next((clause for clause in parts if shared(text, clause) == telling(text)), source)
+    return len({len(_find(one, f"{text} {source}", "negations", "against")) for one in (text, whole)}) == 1
+
+
 def repeats_statement(text: str, said: str) -> bool:
     """Whether a text is word for word what was stated, not asked, and leaves no negation of it behind."""
-    stated = [one for span in sentences(said) if not is_question(one := said[slice(*span)])]
-    parts = [clause for sentence in stated for clause in clauses(sentence)]
+    parts = [clause for sentence in _statements(said) for clause in clauses(sentence)]
     wanted, *spelled = ("".join(f" {word}" for word in words(one)) for one in (text, *parts))
     if not wanted or (start := f"{''.join(spelled)} ".find(f"{wanted} ")) < 0:
         return False

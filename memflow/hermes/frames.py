@@ -7,6 +7,7 @@ and its place, never by its brackets alone. The wordings are in wordings.py, and
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from memflow.hermes import wordings
@@ -53,13 +54,29 @@ def without_machinery(text: str) -> str:
     return "".join(kept).strip()
 
 
-def excerpt(text: str, span: Span) -> str:
-    """Part of a stored message, for recall. Context is marked, as the cut may have taken its frame off."""
+def excerpt(text: str, span: Span, *, layout: bool = False) -> str:
+    """Part of a stored message, for recall. Context is marked, as the cut may have taken its frame off.
+
+    With `layout`, so is what the user fenced, block-quoted or forwarded.
+    """
     shown = []
-    for kind, start, stop in pieces(text):
+    for kind, start, stop in _with_quotations(text) if layout else pieces(text):
         if kind != "machinery" and (part := text[max(start, span[0]) : min(stop, span[1])].strip()):
             shown.append(part if kind == "words" else f"(quoted, not their own words: {part})")
     return "\n\n".join(shown)
+
+
+def _with_quotations(text: str) -> Iterator[Piece]:
+    from memflow.text import quotations
+
+    for piece in pieces(text):
+        done = piece.start
+        for low, high in (
+            quotations.find(text[piece.start : piece.stop]).certain if piece.kind == "words" else ()
+        ):
+            yield piece._replace(start=done, stop=piece.start + low)
+            yield piece._replace(kind="context", start=piece.start + low, stop=(done := piece.start + high))
+        yield piece._replace(start=done)
 
 
 def _has_no_clear_end(context: str) -> bool:

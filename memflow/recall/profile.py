@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memflow.home.config import Settings
+from memflow.records.authorship import is_agent_note
 from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
 from memflow.records.scope import PRIVATE
 from memflow.store.memory import listing
@@ -24,7 +25,7 @@ _IMPORTANT = DEFAULT_IMPORTANCE + 0.15  # above this, a general fact describes t
 def profile(view: View, settings: Settings) -> list[Row]:
     room, chosen = settings.profile_max_tokens, []
     for fact in candidates(view, settings, time.time()):
-        if (cost := count_tokens(line(fact)) + 1) <= room:
+        if not is_agent_note(fact) and (cost := count_tokens(line(fact)) + 1) <= room:
             chosen.append(fact)
             room -= cost
     return view.rows(chosen)

@@ -63,6 +63,8 @@ def _label(row: Row, zone: Zone) -> str:
         notes.append("tool calls")
     elif row.kind == "turn":
         notes.append(f"{(row.speaker or row.role or 'someone')[:_SPEAKER_CHARS]} said")
+    elif row.agent_note:
+        notes.append("the agent's own note, unconfirmed")
     elif _instructs(row):
         notes.append(_INSTRUCTION)
     if row.kind == "fact" and (days := plans.days(row)) not in (said, "") and days not in row.content:

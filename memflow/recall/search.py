@@ -17,6 +17,7 @@ from memflow.records.query import Nearest, Query, Rerank
 from memflow.records.rows import STEPS
 from memflow.store.memory import facets
 from memflow.store.memory.view import View
+from memflow.text import quotations
 from memflow.text.clean import Span, mark_forgotten
 
 __all__ = ["related_facts", "search"]
@@ -155,6 +156,8 @@ def _excerpt(query: Query, result: Result, excerpts: Excerpts) -> tuple[str, boo
     if query.prefetch:
         span = excerpts.line(text, span, _REPLY_TOKENS if "reply" in result.parts else _LINE_TOKENS[row.kind])
     partial = span != (0, len(text))
-    if row.role == "user" and frames.own_spans(text) != [(0, len(text))]:
-        return mark_forgotten(frames.excerpt(text, span)), partial  # marks what others wrote
+    if row.role == "user":  # what others wrote is marked, where a cut or a single line would hide its layout
+        layout = bool(partial or query.prefetch) and bool(quotations.find(text).certain)
+        if layout or frames.own_spans(text) != [(0, len(text))]:
+            return mark_forgotten(frames.excerpt(text, span, layout=layout)), partial
     return mark_forgotten(text[slice(*span)].strip() if partial else text), partial

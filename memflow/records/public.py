@@ -41,6 +41,7 @@ class Row:
     entities: list[str] = field(default_factory=list)
     open: list[str] = field(default_factory=list)
     past: bool = False
+    agent_note: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         optional = ("quotes", "score", "explain")

@@ -10,14 +10,15 @@ from memflow.client.handle import Handle, logger
 from memflow.client.memory import Memflow
 from memflow.client.scratchpad import Scratchpad
 from memflow.errors import InputError, MemflowError, describe
-from memflow.extraction.wording import repeats_statement
 from memflow.forgetting.preview import Effect
 from memflow.records import checks, events
+from memflow.records.authorship import AGENT
 from memflow.records.bodies import Use
 from memflow.records.public import Row
 from memflow.records.scope import Scope
 from memflow.text.clean import clip, defused
 from memflow.tools.schemas import SCHEMAS
+from memflow.tools.wishes import Heard
 
 Result = dict[str, Any]
 _COLD_START_S = 3.0
@@ -59,14 +60,17 @@ class Toolbox:
         self.previewed: list[str] = []
         self.remembered: list[str] = []
         self.shown: list[str] = []  # the memories in the last call's result
-        self._heard = ""
+        self._heard = self._heard_before = ""
         self._handle, self._scope, self._read_only = handle, scope, read_only
         self._memory = Memflow._over(handle, scope, _COLD_START_S)
+        self._notes = Memflow._over(handle, scope, _COLD_START_S, AGENT)
         self._deletable: set[str] = set()
 
     def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
         """Never raises: a failure is `{"error": ...}`. `heard` is the user's own words in this turn."""
-        self._heard, self.shown = heard, []
+        if heard != self._heard:
+            self._heard_before, self._heard = self._heard, heard
+        self.shown = []
         tools: dict[object, Callable[..., Result]] = {
             "memflow_recall": self._recall,
             "memflow_remember": self._remember,
@@ -99,23 +103,15 @@ class Toolbox:
 
     def _remember(self, content: Any = None, **details: Any) -> Result:
         self._refuse_if_read_only()
-        note = {}
+        text, heard = checks.text("content", content, checks.FACT_CHARS), Heard(self._heard)
+        if "replaces" in details:
+            heard.check_replacement(text, self._memory.read(details["replaces"])["memory"])
+        details, note = heard.allowed(text, details)
         # What the agent read elsewhere, or made of a question, must not come back as the user's wish.
-        if not repeats_statement(checks.text("content", content, checks.FACT_CHARS), self._heard):
-            replaced = details.get("replaces") and self._memory.read(details["replaces"])["memory"]
-            if replaced and replaced.category == "instruction":
-                raise InputError(
-                    "That is the user's own instruction, so only their words can change it. "
-                    "Give what they said in this message, word for word, or ask them."
-                )
-            if str(details.get("category")).strip().lower() == "instruction":
-                details["category"] = "preference"
-                note = {
-                    "note": "Stored as a preference, since only the user's exact words make an instruction."
-                }
-        result = self._memory.remember(content, session_id=self.session, **details)
+        memory = self._memory if heard.bears_out(text) else self._notes
+        result = memory.remember(text, session_id=self.session, **details)
         self.remembered.append(result["id"])
-        return {**result, **note}
+        return {**result, "note": note} if note and result["status"] == "stored" else {**result}
 
     def _read(self, id: Any = None, include_provenance: Any = True) -> Result:
         reading = self._memory.read(id)
@@ -147,6 +143,7 @@ class Toolbox:
             raise InputError(
                 "Only an id that a preview returned can be deleted. Call this tool with action preview first."
             )
+        self._refuse_unnamed_pins(named)
         self.forgot = True
         # One delete may already have taken the next candidate with it.
         with self._handle.reader.view(self._scope) as view:
@@ -193,6 +190,17 @@ class Toolbox:
     def _refuse_if_read_only(self) -> None:
         if self._read_only:
             raise InputError("Memory is read-only in cron jobs and subagents. Put it in your result instead.")
+
+    def _refuse_unnamed_pins(self, ids: list[str]) -> None:
+        """The user may have asked in the turn of the preview, and now only agree."""
+        with self._handle.reader.view(self._scope, turns=False) as view:
+            pinned = view.rows([fact for fact in view.by_ids(ids) if fact.pinned])
+        for fact in pinned:
+            if not any(Heard(said).names(fact) for said in (self._heard, self._heard_before)):
+                raise InputError(
+                    f"The user pinned {fact.id} and has not named it, so nothing was deleted. "
+                    "Leave it out, or ask them to name it or to use `memflow forget`."
+                )
 
     def _note_use(self, rows: list[Row]) -> None:
         if not self._read_only and (ids := [row.id for row in rows if row.kind != "turn"]):

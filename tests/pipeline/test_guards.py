@@ -42,8 +42,11 @@ def test_the_true_facts_of_a_life_pass(path):
             lines.append(f"{message['role'][0].upper()}: {message['content']}")
         for fact in life["facts"]:
             if fact["session_id"] == session and any(fact["quote"] in line for line in lines):
-                reason = verdict(chat(*lines), fact["quote"], fact["content"], fact["category"])
-                lost += [(reason, fact["content"])] if reason else []
+                claim = Claim(quote=fact["quote"], content=fact["content"], category=fact["category"])
+                found = ground(claim, chat(*lines))
+                # Whether a passage was pasted is for the model to say.
+                if isinstance(found, Reason) or found.objection not in (None, Reason.PASTED):
+                    lost.append(fact["content"])
     assert lost == []
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from memflow.records.authorship import AGENT
 from memflow.records.events import stable_id
 from memflow.records.rows import LIVE, Memory, Replacement
 from memflow.store.memory import memories
@@ -121,11 +122,11 @@ def reopen(db: Connection, fact: Memory) -> list[str]:
 
 
 def reinforce(db: Connection, id: str) -> None:
-    """Count the turns in which the user said a fact again."""
+    """Count the turns in which the user said a fact again. For an agent's note, its own turn counts too."""
     query = """SELECT count(*), max(at) FROM memories WHERE role = 'user' AND id IN (
-        SELECT turn FROM sources WHERE memory = ? GROUP BY turn HAVING min(how) = 'quote')"""
-    said, last = db.execute(query, (id,)).fetchone()
+        SELECT turn FROM sources WHERE memory = ? GROUP BY turn HAVING iif(?, max(how), min(how)) = 'quote')"""
     for fact in memories.by_ids(db, [id]):
+        said, last = db.execute(query, (id, fact.origin == AGENT)).fetchone()
         repeats = max(0, said - (fact.origin == "extracted"))
         touched = max(last, fact.touched or last) if repeats else fact.touched
         memories.update(db, fact, fact._replace(repeats=repeats, touched=touched))

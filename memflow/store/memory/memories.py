@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 
+from memflow.records.authorship import AGENT
 from memflow.records.rows import Memory, Source
 from memflow.records.scope import Scope
 from memflow.store.keywords import indexing
@@ -114,7 +115,11 @@ def sources_in(db: Connection, turns: Iterable[str]) -> list[Source]:
 
 
 def add_sources(db: Connection, sources: Iterable[Source]) -> None:
-    db.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)", sources)
+    """The sentence that prompted an agent's note may turn out to be evidence for it."""
+    query = f"""INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (memory, turn, start, stop)
+        DO UPDATE SET how = ?5 WHERE ?5 = 'quote' AND how = 'echo'
+        AND (SELECT origin FROM memories WHERE id = ?1) = '{AGENT}'"""
+    db.executemany(query, sources)
 
 
 def drop_sources(db: Connection, id: str, turns: Iterable[str]) -> None:

@@ -10,7 +10,13 @@ import { entityHref } from "./knowledge.js";
 import { breakdown } from "./reasons.js";
 import { kindBadge, link, marks, meta, text } from "./rows.js";
 
-const ORIGINS = { manual: "remembered or edited", extracted: "extracted", import: "imported", sleep: "condensed" };
+const ORIGINS = {
+  manual: "remembered or edited",
+  agent: "worded by the agent",
+  extracted: "extracted",
+  import: "imported",
+  sleep: "condensed",
+};
 
 export async function detail(id) {
   const { memory, sources, derived, history } = await read("memory", { id });

@@ -16,6 +16,7 @@ export function marks(row) {
   const ended = row.replaced_by ? "replaced" : "ended";
   return [
     row.pinned && el("span.badge.pinned", {}, "pinned"),
+    row.agent_note && el("span.badge.warn", {}, "agent's own note"),
     row.workspace === "*" && el("span.badge", {}, "all workspaces"),
     row.valid_to && el("span.badge.warn", {}, `${ended} ${format.date(row.valid_to)}`),
     row.expires_at && el("span.badge.warn", {}, `${expired ? "expired" : "expires"} ${format.date(row.expires_at)}`),
