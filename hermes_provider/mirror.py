@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,10 +15,14 @@ from memflow.records.bodies import Remember
 from memflow.records.rows import MIRRORED
 from memflow.records.scope import Scope
 
+_REVIEW_LASTS_S = 600  # how long after a turn Hermes' review of it may still write
+_FILE_CLOCK_LAGS_S = 0.01
+
 
 class Mirror:
     def __init__(self, handle: Handle, folder: Path, *, enabled: bool) -> None:
         self._handle, self._enabled = handle, enabled
+        self._folder, self._started = folder, time.time()
         self._paths = {name: str(folder / name) for name in MIRRORED if enabled}
         self._seen: dict[str, Stamp] = dict.fromkeys(MIRRORED)
         self._lock = threading.Lock()
@@ -40,29 +45,51 @@ class Mirror:
                 added = notes.written(view, Path(self._paths[name]), new, old, session)
             for event in added:
                 self._handle.outbox.capture(event)
+        self.follow_reset()
         self._handle.nudge()
         return [event.body.id for event in added if isinstance(event.body, Remember)]
 
     def _changed(self) -> list[str]:
         return [name for name, path in self._paths.items() if stamp(path) not in (None, self._seen[name])]
 
+    def follow_reset(self) -> None:
+        from memflow.client.undone import follow_reset
+
+        if self._enabled:
+            follow_reset(self._handle, self._folder)
+
     def catch_up(self, speaker: Scope) -> None:
-        """Nothing says who made such a write, so a new entry is the owner's."""
         if not self._changed():
             return
         from memflow.hermes import notes
 
-        owner = Scope(workspace=speaker.workspace)
         with self._lock:
             for name in self._changed():
-                seen = stamp(self._paths[name])
-                for scope in {owner, speaker}:
+                if not (seen := stamp(self._paths[name])):
+                    continue
+                author = self._author(speaker, seen[1] / 1e9)
+                for scope in dict.fromkeys((author, speaker, Scope(workspace=speaker.workspace))):
                     with self._handle.reader.view(scope, turns=False) as view:
-                        added = notes.catch_up(view, Path(self._paths[name]), name, add=scope == owner)
+                        added = notes.catch_up(view, Path(self._paths[name]), name, add=scope == author)
                     for event in added:
                         self._handle.outbox.capture(event)
                 self._seen[name] = seen
+        self.follow_reset()
         self._handle.nudge()
+
+    def _author(self, speaker: Scope, written: float) -> Scope:
+        """Hermes reviews a chat right after a turn, and says nothing of what it writes then.
+
+        So a write is of whoever had the last turn before it, or else is chatting now. Any other is the owner's.
+        """
+        from memflow.store.imports.hermes_undone import last_speaker
+
+        written += _FILE_CLOCK_LAGS_S
+        with self._handle.reader.stores() as stores:
+            if last := last_speaker(stores.outbox, written - _REVIEW_LASTS_S, written):
+                return last
+        is_chatting = written > max(self._started + _FILE_CLOCK_LAGS_S, time.time() - _REVIEW_LASTS_S)
+        return speaker if is_chatting else Scope(workspace=speaker.workspace)
 
     def catch_up_in_background(self, speaker: Scope) -> None:
         def run() -> None:

@@ -1,4 +1,4 @@
-"""Watches Hermes' state.db for undone turns, since a gateway tells a provider nothing of an /undo."""
+"""Watches Hermes' state.db and notes for what it takes back with no word to a provider."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class UndoWatcher:
         profile, started = self._worker.home.profile, time.monotonic()
         paths = databases(profile) if profile else []
         files = [stamp(f"{path}{side}") for path in paths for side in ("", "-wal")]
+        files += [stamp(profile / "memories")] if profile else []
         stamps: list[Stamp] = [one for one in files if one and one[2]]  # reading makes an empty WAL
         if stamps != self._read and started >= self._not_before:
             # A commit shows a moment after its file has changed, so a fresh change is read once more.

@@ -1,13 +1,21 @@
-"""Taking back what was captured of turns that were undone in Hermes."""
+"""Following what Hermes took back: undone, retried and edited turns, deleted sessions, and a reset of its notes."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from memflow.client.handle import Handle
-from memflow.records.rows import Memory
+from memflow.home.files import read_hint, write_whole
+from memflow.home.paths import identity
+from memflow.records.rows import MIRRORED, Memory
 from memflow.records.scope import Scope
-from memflow.store.imports import hermes_undone
+from memflow.store.imports import hermes_marks, hermes_undone
+from memflow.store.imports.hermes_marks import Mark
+from memflow.store.imports.hermes_undone import Marked
+
+_CLIENT_HOLDS_HISTORY = ("acp", "api_server")  # a shorter transcript from these may be a new conversation
 
 
 def databases(profile: Path) -> list[Path]:
@@ -18,25 +26,111 @@ def databases(profile: Path) -> list[Path]:
 
 def take_back_all(handle: Handle, taken: dict[tuple[Path, str], int]) -> None:
     """For every session. `taken` keeps how many undone rows each had, so that it is not read twice."""
-    for path in databases(handle.home.profile) if handle.home.profile else ():
+    if not (profile := handle.home.profile):
+        return
+    follow_reset(handle, profile / "memories")
+    for path in databases(profile):
+        follow_deletions(handle, path)
         for session, count in hermes_undone.sessions(path).items():
             if taken.get((path, session)) != count:
                 take_back(handle, path, session)
                 taken[path, session] = count
 
 
-def take_back(handle: Handle, state_db: Path, session: str) -> None:
-    from memflow.client.forget import undo  # most chats never need these
-    from memflow.hermes.undone import undone_among
+def take_back(handle: Handle, state_db: Path, session: str, dropped: Collection[int] = ()) -> None:
+    """The turns that are flagged as undone, and those whose rows are `dropped`: Hermes left them unflagged."""
+    from memflow.hermes.undone import undone_among  # most chats never need it
 
     marked = hermes_undone.messages(state_db, session)
+    marked = [row._replace(undone=True) if row.id in dropped else row for row in marked]
+    captured = _Captured(handle, session)
+    captured.undo(undone_among(captured.rows, marked))
+
+
+def follow_deletions(handle: Handle, state_db: Path, only: str | None = None) -> None:
+    """An edit and a gateway's /retry delete a session's latest rows, and `hermes sessions delete` all of them."""
+    marks, rewritten, deleted = hermes_marks.changes(handle.home, state_db, only)
+    if deleted and only is not None:  # its branches must be looked at too
+        marks, rewritten, deleted = hermes_marks.changes(handle.home, state_db)
+    for session, mark in rewritten.items():
+        _follow_rewrite(handle, state_db, session, mark)
+    known = hermes_marks.load(handle.home, state_db) if deleted else {}
+    for session, mark in deleted.items():
+        for origin in (session, *mark.holds):
+            marks |= _follow_deletion(handle, state_db, origin, _heirs(known | marks, session, origin))
+    hermes_marks.save(handle.home, state_db, marks)
+
+
+def _follow_rewrite(handle: Handle, state_db: Path, session: str, mark: Mark) -> None:
+    from memflow.hermes.undone import cut_off
+
+    if mark.source not in _CLIENT_HOLDS_HISTORY:
+        captured = _Captured(handle, session)
+        rows = [row for row in captured.rows if mark.since < row.at <= mark.seen]
+        captured.undo(cut_off(rows, hermes_undone.messages(state_db, session)))
+
+
+def _heirs(marks: Mapping[str, Mark | None], deleted: str, origin: str) -> dict[str, Mark]:
+    return {
+        id: mark for id, mark in marks.items() if mark and (mark.parent == deleted or origin in mark.holds)
+    }
+
+
+def _follow_deletion(handle: Handle, state_db: Path, session: str, heirs: dict[str, Mark]) -> dict[str, Mark]:
+    """What a branch has copied stays until that is deleted too. Gives the marks of the branches, which say so."""
+    from memflow.hermes.undone import without_copies
+
+    copies: list[Marked] = [row for heir in heirs for row in hermes_undone.messages(state_db, heir)]
+    captured = _Captured(handle, session)
+    captured.undo(without_copies(captured.rows, copies))
+    return {heir: mark._replace(holds=tuple({*mark.holds, session})) for heir, mark in heirs.items()}
+
+
+def follow_reset(handle: Handle, folder: Path) -> None:
+    """`hermes memory reset` deletes the files and leaves their folder. One that was never seen there was not reset."""
+    hint, place = handle.home.runtime / "hermes-notes.json", identity(folder)
+    seen, present = read_hint(hint), {name: place for name in MIRRORED if (folder / name).exists()}
+    for name in seen.keys() - present.keys():
+        if seen[name] == place:
+            _take_back_notes(handle, folder / name)
+    if present != seen:
+        handle.home.create()
+        write_whole(hint, json.dumps(present), durable=False)
+
+
+def _take_back_notes(handle: Handle, path: Path) -> None:
+    """With their earlier wordings, which would otherwise hold again."""
+    from memflow.client.forget import undo
+    from memflow.store.memory import listing, memories
+
     with handle.reader.stores() as stores:
-        places = hermes_undone.scopes_in(stores.db, stores.outbox, session)
-    captured: dict[str, tuple[Memory, Scope]] = {}
-    for scope in places:
-        with handle.reader.view(scope, depth=None) as view:
-            captured |= {row.id: (row, view.scopes[row.scope]) for row in view.session(session)}
-    rows = sorted((row for row, _ in captured.values()), key=lambda row: (row.at, row.num < 0, row.num))
-    ids = undone_among(rows, marked)
-    for scope in {captured[id][1] for id in ids}:
-        undo(handle, scope, [id for id in ids if captured[id][1] == scope])
+        scopes = hermes_undone.scopes_with_notes(stores.db, stores.outbox, path.name)
+    for scope in scopes:
+        with handle.reader.view(scope, turns=False, depth=None) as view:
+            facts = [*view.admit(memories.mirrored(view.db)), *view.pending]
+            facts = [fact for fact in facts if fact.origin == path.name and view.scopes[fact.scope] == scope]
+            ids = [fact.id for fact in listing.written_here(view, facts)]
+        if ids and not path.exists():  # an editor may take a file away for a moment as it saves
+            undo(handle, scope, ids)
+
+
+class _Captured:
+    """A session's messages, oldest first. In a shared thread they lie in several scopes."""
+
+    def __init__(self, handle: Handle, session: str) -> None:
+        self._handle = handle
+        with handle.reader.stores() as stores:
+            scopes = hermes_undone.scopes_in(stores.db, stores.outbox, session)
+        rows: dict[str, Memory] = {}
+        self._scopes: dict[str, Scope] = {}
+        for scope in scopes:
+            with handle.reader.view(scope, depth=None) as view:
+                for row in view.session(session):
+                    rows[row.id], self._scopes[row.id] = row, view.scopes[row.scope]
+        self.rows = sorted(rows.values(), key=lambda row: (row.at, row.num < 0, row.num))
+
+    def undo(self, ids: Sequence[str]) -> None:
+        from memflow.client.forget import undo
+
+        for scope in {self._scopes[id] for id in ids}:
+            undo(self._handle, scope, [id for id in ids if self._scopes[id] == scope])

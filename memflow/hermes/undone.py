@@ -1,4 +1,4 @@
-"""Which captured messages belong to turns that were undone in Hermes. Only its state.db says."""
+"""Which captured messages belong to turns that Hermes took back."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memflow.hermes import transcript
+from memflow.hermes import frames, transcript
 from memflow.records.rows import Memory
 from memflow.store.imports.hermes_undone import Marked
+
+_CLOCKS_DIFFER_S = 60  # a gateway's rows carry the time of the platform's server
 
 
 class _Exchange(NamedTuple):
@@ -18,10 +20,20 @@ class _Exchange(NamedTuple):
     reply: frozenset[str]
     undone: bool
     compacted: bool
+    at: float
+
+    def opens(self, turn: Sequence[Memory]) -> bool:
+        return turn[0].hash in self.opening
+
+    def answers(self, turn: Sequence[Memory]) -> bool:
+        return any(row.hash in self.reply for row in turn[1:])
+
+    def is_copy_of(self, turn: Sequence[Memory]) -> bool:
+        return self.opens(turn) and (self.answers(turn) or self.opening == self.reply)
 
 
 def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
-    """The ids to erase. A turn that was said again stays, as often as it stands in Hermes."""
+    """The ids of undone turns. A turn that was said again stays, as often as it stands in Hermes."""
     exchanges, turns = _exchanges(marked), _turns(captured)
     ids: list[str] = []
     for (opening, reply), count in Counter(one[:2] for one in exchanges if one.undone).items():
@@ -32,7 +44,13 @@ def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[s
             for n, one in enumerate(exchanges)
             if one.opening == opening and not (one.compacted and n < last and one.reply == reply)
         ]
-        matching = [turn for turn in turns if turn[0].hash in opening]
+        # Hermes may have dropped an earlier turn that began with the same words.
+        earliest = min(one.at for one in exchanges if one.opening == opening) - _CLOCKS_DIFFER_S
+        matching = [
+            turn
+            for turn in turns
+            if turn[0].hash in opening and (turn[0].at >= earliest or any(one.answers(turn) for one in same))
+        ]
         if any(not one.undone for one in same):  # the replies must tell them apart
             same = [one for one in same if one.reply == reply]
             matching = [
@@ -43,6 +61,33 @@ def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[s
             matching = [matching[n] for n in places[: max(0, surplus)]]
         ids += [row.id for turn in matching for row in turn]
     return list(dict.fromkeys(ids))
+
+
+def cut_off(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
+    """The ids of the turns after the last one that still stands, in a session that Hermes cut short."""
+    live = [row for row in marked if not (row.undone or row.compacted)]
+    summaries = [place for place, row in enumerate(live) if frames.is_summary(row.content)]
+    exchanges = _exchanges(live[summaries[-1] :] if summaries else live)
+    turns = _user_turns(captured)
+    # Hermes may store a message in another form than it hands over. Then the other half has to do.
+    unpaired = [one for one in exchanges if not any(map(one.is_copy_of, turns))]
+    ids: list[str] = []
+    for turn in reversed(turns):
+        if any(one.is_copy_of(turn) for one in exchanges):
+            return ids
+        if any(one.opens(turn) or one.answers(turn) for one in unpaired):
+            return ids
+        ids += [row.id for row in turn]
+    return [] if summaries else ids  # a summary may stand for any of them
+
+
+def without_copies(captured: Sequence[Memory], elsewhere: Sequence[Marked]) -> list[str]:
+    """The ids of a deleted session's messages, less the turns that another session still holds."""
+    copies = _exchanges([row for row in elsewhere if not row.undone])
+    held = {
+        row.id for turn in _turns(captured) if any(one.is_copy_of(turn) for one in copies) for row in turn
+    }
+    return [row.id for row in captured if row.id not in held]
 
 
 def _exchanges(marked: Sequence[Marked]) -> list[_Exchange]:
@@ -68,19 +113,25 @@ def _exchanges(marked: Sequence[Marked]) -> list[_Exchange]:
             opening, reply = (
                 frozenset(transcript.digests(row.role, row.content)) for row in (first, said[-1])
             )
-            found.append(_Exchange(opening, reply, first.undone, first.compacted))
+            found.append(_Exchange(opening, reply, first.undone, first.compacted, first.at))
     return found
 
 
-def _turns(captured: Sequence[Memory]) -> list[list[Memory]]:
-    """Each turn's rows, its opening message first."""
+def _user_turns(captured: Sequence[Memory]) -> list[list[Memory]]:
+    """The rows from each message of the user's to the next."""
     turns: list[list[Memory]] = []
     for row in captured:
         if not turns or (row.role == "user" and row.seq != turns[-1][-1].seq):
             turns.append([])
         turns[-1].append(row)
+    return turns
+
+
+def _turns(captured: Sequence[Memory]) -> list[list[Memory]]:
+    """Each turn's rows, its opening message first."""
     # The reply to a notice has no user's message before it. It is a turn too, with the steps of its event.
     by_event: dict[int, list[Memory]] = {}
     for row in captured:
         by_event.setdefault(row.seq, []).append(row)
-    return turns + [rows[::-1] for rows in by_event.values() if all(row.role != "user" for row in rows)]
+    replies = [rows[::-1] for rows in by_event.values() if all(row.role != "user" for row in rows)]
+    return _user_turns(captured) + replies

@@ -8,8 +8,9 @@ from tests.support.tools import contents
 SCHEMA = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE sessions (id PRIMARY KEY, source, user_id, session_key, chat_id, chat_type, thread_id,
-        parent_session_id, model_config, profile_name, cwd, git_repo_root, started_at);
-    CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, api_content, tool_calls,
+        parent_session_id, model_config, profile_name, cwd, git_repo_root, started_at, ended_at);
+    CREATE TABLE state_meta (key PRIMARY KEY, value);
+    CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id, role, content, api_content, tool_calls,
         tool_call_id, message_uid, absorbed_message_uids,
         timestamp, active DEFAULT 1, compacted DEFAULT 0);
 """

@@ -4,24 +4,38 @@ from __future__ import annotations
 
 import re
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from memflow.errors import StoreError
+from memflow.records.bodies import Remember
 from memflow.records.scope import Scope
 from memflow.store import sqlite
 from memflow.store.imports.foreign import Fields, Foreign
+from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
 
 _UNDONE = "active = 0 AND NOT ifnull(compacted, 0)"
-_COLUMNS = ("role", "content", "active", "compacted", "message_uid", "absorbed_message_uids")
+_COLUMNS = (
+    "id",
+    "timestamp",
+    "role",
+    "content",
+    "active",
+    "compacted",
+    "message_uid",
+    "absorbed_message_uids",
+)
 _QUOTED = re.compile(r"""["']([^"']+)["']""")  # a list of uids is JSON in state.db, and a list in an export
 
 
 class Marked(NamedTuple):
+    id: int
+    at: float
     role: str
     content: str
     undone: bool
@@ -30,7 +44,7 @@ class Marked(NamedTuple):
 
 def sessions(path: Path, only: str | None = None) -> dict[str, int]:
     """How many rows were undone in each session that has any."""
-    with _opened(path) as db:
+    with opened(path) as db:
         if not {"session_id", "active", "compacted"} <= Foreign(db).columns("messages"):
             return {}  # a Hermes that deletes what is undone
         where, values = ("", ()) if only is None else ("session_id = ? AND", (only,))
@@ -38,14 +52,21 @@ def sessions(path: Path, only: str | None = None) -> dict[str, int]:
         return dict(db.execute(query, values))
 
 
-def messages(path: Path, session: str) -> list[Marked]:
+def messages(path: Path, session: str, **equal: object) -> list[Marked]:
     """The user's and the assistant's, in order."""
-    with _opened(path) as db:
-        found = Foreign(db).rows("messages", _COLUMNS, session_id=session)
+    with opened(path) as db:
+        found = Foreign(db).rows("messages", _COLUMNS, "id", session_id=session, **equal)
         rows = [row for row in found if row["role"] in ("user", "assistant")]
     undone = undone_places(rows)
     return [
-        Marked(row["role"], _content(row), place in undone, bool(row["compacted"]))
+        Marked(
+            row["id"],
+            row["timestamp"] or 0,
+            row["role"],
+            _content(row),
+            place in undone,
+            bool(row["compacted"]),
+        )
         for place, row in enumerate(rows)
     ]
 
@@ -97,8 +118,33 @@ def scopes_in(db: Connection, outbox: Connection, session: str) -> set[Scope]:
     return set(map(Scope._make, rows))
 
 
+def scopes_with_notes(db: Connection, outbox: Connection, origin: str) -> set[Scope]:
+    """The same for the entries of USER.md or MEMORY.md."""
+    stored = """SELECT user, workspace, chat FROM scopes
+        WHERE num IN (SELECT scope FROM memories WHERE origin IN ('USER.md', 'MEMORY.md') AND origin = ?)"""
+    pending = log.of_kind(outbox, Remember, state.position(db).seq)
+    return {*map(Scope._make, db.execute(stored, (origin,)))} | {
+        event.scope for event in pending if event.body.origin == origin
+    }
+
+
+def last_speaker(outbox: Connection, since: float, until: float) -> Scope | None:
+    """Who had the last turn on this machine between two times, if anyone did."""
+    is_local = "AND NOT EXISTS (SELECT 1 FROM shared WHERE seq = events.seq AND pulled)"
+    query = f"""SELECT user, workspace, chat FROM events WHERE seq > ? AND kind = 'turn' AND at BETWEEN ? AND ?
+        {is_local if log.is_shared(outbox) else ""} ORDER BY at DESC LIMIT 1"""
+    row = outbox.execute(query, (_last_logged_before(outbox, since), since, until)).fetchone()
+    return Scope(*row) if row else None
+
+
+def _last_logged_before(outbox: Connection, moment: float) -> int:
+    return bisect_left(
+        range(1, log.head(outbox) + 1), moment, key=lambda seq: log.logged_at(outbox, seq) or 0
+    )
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[Connection]:
+def opened(path: Path) -> Iterator[Connection]:
     try:
         with closing(sqlite.open_reader(path, timeout=1.0)) as db:
             yield db
