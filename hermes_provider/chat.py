@@ -21,6 +21,7 @@ from memflow.records.scope import Scope
 from memflow.text.clean import defused
 
 if TYPE_CHECKING:
+    from hermes_provider.takebacks import Takebacks
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
 
@@ -43,7 +44,8 @@ class Chat:
         self._turns = Turns()
         self._tools: dict[Scope, Toolbox] = {}
         self._context = Context(self.handle)
-        self._profile = profile
+        self._profile, self._platform = profile, details.get("platform")
+        self._takebacks = self._new_takebacks()
         self._ended = self._rewound = False
 
     def start(self) -> None:
@@ -53,9 +55,10 @@ class Chat:
             handles.note_keys(self.handle)
             self._note_checkouts()
             self.handle.wake()
+            self.mirror.follow_reset()
             self.mirror.catch_up_in_background(self.scope)
         self._context.warm_up(self.scope)
-        self.take_back_undone()  # after an /undo, a gateway calls no hook and starts a new provider
+        self._takebacks.start()
 
     def _note_checkouts(self) -> None:
         if os.path.isabs(self.scope.workspace):
@@ -63,18 +66,14 @@ class Chat:
 
             note_checkouts(self.handle, self.scope)
 
-    def take_back_undone(self) -> None:
-        """Here and now, so that the next prefetch is free of it. The worker sees to other sessions."""
-        from memflow.client.undone import databases, take_back
-        from memflow.store.imports import hermes_undone
+    def _new_takebacks(self) -> Takebacks:
+        from hermes_provider.takebacks import Takebacks
 
-        for path in databases(self._profile) if self.writes else ():
-            if hermes_undone.sessions(path, self.session):
-                take_back(self.handle, path, self.session)
+        return Takebacks(self.handle, self._profile if self.writes else None, self.session, self._platform)
 
     def rewound(self) -> None:
         self._rewound = self._turns.current.message is not None  # the undone turn is not synced yet
-        self.take_back_undone()
+        self._takebacks.rewound()
 
     def problems(self) -> list[str]:
         from memflow.client.health import problems
@@ -108,6 +107,8 @@ class Chat:
         self._turns.start(text_of(message), by_bot=by_bot)
         self._turns.current.shown += self._context.briefed
         self._ended = self._rewound = False
+        self._takebacks.look()
+        self.mirror.follow_reset()
         self._context.await_warm_up()
 
     def prefetch(self, query: object, *, has_tools: bool) -> tuple[str, int]:
@@ -166,9 +167,11 @@ class Chat:
             self.handle.nudge()
         if self._rewound:  # the /undo may have overtaken this sync
             self._rewound = False
-            self.take_back_undone()
+            self._takebacks.rewound()
         if self._ended:  # a one-shot run can end before its last turn is synced
             self._append(Boundary("end"), where)
+        if where == self.session:
+            self._takebacks.synced(messages, asked, reply)
         self.mirror.catch_up(self.scope)
 
     def file_written(self, action: object, target: object, content: object, metadata: object) -> None:
@@ -211,6 +214,7 @@ class Chat:
     def end(self) -> None:
         self._ended = True
         self._append(Boundary("end"))
+        self._takebacks.look()
         self.mirror.catch_up(self.scope)
 
     def switch(self, session: object, *, reset: bool, reason: object) -> None:
@@ -220,7 +224,9 @@ class Chat:
         moved = reset or new != self.session
         old, self.session, self._ended = self.session, new, False
         if moved:
-            self._tools = {}
+            self._takebacks.look()
+            self._tools, self._takebacks = {}, self._new_takebacks()
+            self._takebacks.start()
         if moved and not compressed:
             self._context = Context(self.handle)
         if compressed or (reset and new == old):
@@ -232,6 +238,7 @@ class Chat:
 
     def finish(self) -> None:
         self.mirror.wait()
+        self._takebacks.look()
         if self.writes and self.handle.home.outbox.exists():
             self.handle.nudge()
 

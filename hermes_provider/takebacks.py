@@ -33,9 +33,9 @@ class _Exchange(NamedTuple):
 
 
 class Takebacks:
-    """For one chat in one session."""
+    """For one chat in one session. A chat that writes nothing gives no profile."""
 
-    def __init__(self, handle: Handle, profile: Path, session: str, platform: object) -> None:
+    def __init__(self, handle: Handle, profile: Path | None, session: str, platform: object) -> None:
         self._handle, self._profile, self._session = handle, profile, session
         self._has_list = platform in _HOLDS_A_LIST
         self._messages: list[object] = []  # Hermes' own list, as of the last turn
@@ -45,9 +45,12 @@ class Takebacks:
         self._dropped: dict[Path, set[int]] = {}
         self._lock = threading.Lock()
 
+    def _databases(self) -> list[Path]:
+        return undone.databases(self._profile) if self._profile else []
+
     def start(self) -> None:
         """Before the briefing is made. After an /undo, a gateway calls no hook and starts a new provider."""
-        for path in undone.databases(self._profile):
+        for path in self._databases():
             with self._looking():
                 only = None if hermes_marks.any_gone(self._handle.home, path) else self._session
                 undone.follow_deletions(self._handle, path, only)
@@ -56,7 +59,7 @@ class Takebacks:
         self.rewound()
 
     def rewound(self) -> None:
-        for path in undone.databases(self._profile):
+        for path in self._databases():
             with self._looking():
                 if hermes_undone.sessions(path, self._session):
                     undone.take_back(self._handle, path, self._session)
@@ -70,13 +73,13 @@ class Takebacks:
 
     def look(self) -> None:
         """Before and after each turn, and when the chat ends."""
-        for path in undone.databases(self._profile):
+        for path in self._databases():
             with self._looking():
                 undone.follow_deletions(self._handle, path, self._session)
         with self._looking():
             messages = list(self._messages)
             if len(messages) != self._length:
-                for path in undone.databases(self._profile):
+                for path in self._databases():
                     self._follow_list(path, _of_list(messages))
                 self._length = len(messages)
 

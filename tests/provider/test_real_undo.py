@@ -87,7 +87,8 @@ def test_compression_and_a_branch_take_nothing(tui, home, memory):
 
 
 def test_the_commands_retry_after_a_resume(hermes, home, memory):
-    hermes.chat("Name my boat.")
+    hermes.chat("I have a boat.")
+    hermes.chat("Name it.", "--continue")
     hermes.python(f"""
 import cli
 chat = cli.HermesCLI(resume={memory.list("turn")[0].session_id!r}, toolsets=["memory"])
@@ -97,12 +98,15 @@ for _ in range(2):
     chat.chat(chat._pending_input.get_nowait())
     chat.agent._memory_manager.flush_pending(30)
 """)
-    holds(home, "Name my boat.", "Reply 3.")
+    holds(home, "I have a boat.", "Reply 1.", "Name it.", "Reply 4.")
 
 
-def test_a_deleted_session_goes_and_a_pruned_one_stays(hermes, home, memory):
+def test_a_deleted_session_goes_and_a_pruned_one_stays(hermes, tui, home, memory):
     for text in ("I keep bees.", "I live in Riga.", "My car is red."):
-        hermes.chat(text)
+        tui.open()
+        tui.say(text)
+        until(lambda text=text: text in said(home))
+        tui.call("session.close")
     _, deleted, old = [row.session_id for row in memory.list("turn")[::2]]
     with closing(sqlite3.connect(home.parent / "state.db")) as db, db:
         long_ago = "started_at - 200 * 86400"
