@@ -40,18 +40,23 @@ def import_(
     profile: Annotated[
         str | None, typer.Option(metavar="NAME", help="The Hermes profile whose sessions to take.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a file that is not UTF-8, such as cp1252.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Bring in history or another store's memory."""
     from memflow.transfer import importing
-    from memflow.transfer.intake import Options
+    from memflow.transfer.intake import ImportOptions
 
     handle, (_, user, workspace) = _handle(context), caller(context)
     source = handle.settings().workspace_from
     chosen = workspace_of(source) if workspace is None else workspace
     scope = Scope(checks.name("user", user), checks.name("workspace", chosen))
     steps = handle.settings().capture_steps
-    options = Options(scope, workspace is not None, not no_extract, day_first, profile, source, steps)
+    options = ImportOptions(
+        scope, workspace is not None, not no_extract, day_first, profile, source, steps, encoding
+    )
     result = importing.run(handle, path.expanduser(), options, progress, dry_run=dry_run)
     report(as_json, result, "\n".join(_imported(result, handle, scope)))
 
@@ -138,6 +143,10 @@ def _imported(result: dict[str, Any], handle: Handle, scope: Scope) -> list[str]
     lines = [f"Read {_amounts(result)} ({result['format']}). {new}{known}."]
     lines += [f"Skipped {count:,}: {reason}." for reason, count in result["skipped"].items()]
     lines += result["notes"]
+    if result["retired"]:
+        lines.append(
+            f"Facts that their source no longer holds, and so are not current: {result['retired']:,}."
+        )
     if result["forgets"]:
         lines.append(
             f"What was forgotten since an earlier export {'would be' if result['dry_run'] else 'is'} erased here too."
@@ -153,14 +162,12 @@ def _imported(result: dict[str, Any], handle: Handle, scope: Scope) -> list[str]
     if result["estimate"]["calls"]:
         llm = describe_llm(handle.home, handle.settings())
         calls, tokens = result["estimate"]["calls"], result["estimate"]["tokens"]
-        cost = f"Extracting facts takes about {calls:,} LLM call{'s' * (calls > 1)} and {tokens:,} tokens"
+        parts = ", ".join(f"{n:,} for {what}" for what, n in result["estimate"]["calls_for"].items() if n)
+        cost = f"It takes about {calls:,} LLM call{'s' * (calls > 1)} ({parts}) and {tokens:,} tokens"
         lines.append(f"{cost}, on {llm}." if llm else f"{cost}, once an LLM is set.")
-    if result["facts"] and result["new"] and handle.settings().extraction:
-        lines.append("Facts get their cues in the background, at one LLM call for up to 20 that have none.")
     if result["dry_run"]:
-        lines.append(
-            "Nothing was changed." + " --no-extract skips that cost." * bool(result["estimate"]["calls"])
-        )
+        saving = " --no-extract skips extraction and episodes." if result["estimate"]["messages"] else ""
+        lines.append(f"Nothing was changed.{saving}")
     elif result["new"]:
         lines.append("The worker indexes them now. `memflow drain` waits for it.")
     return lines

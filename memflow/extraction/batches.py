@@ -11,8 +11,8 @@ from memflow.store.queue.jobs import Job
 MESSAGES = 60
 LABEL_TOKENS = 16  # the line that starts a message
 _SIMPLE_MESSAGES = 8  # each is a call of its own, and a batch's facts are stored together
-_FACTS = 20
-_PAUSE_S = 6 * 3600  # after a pause this long a session is, in effect, another conversation
+FACTS = 20
+PAUSE_S = 6 * 3600  # after a pause this long a session is, in effect, another conversation
 
 
 def of_messages(
@@ -28,9 +28,7 @@ def of_messages(
         room = 0
         for job in queue:
             size = tokens(job) + LABEL_TOKENS
-            if batch and (
-                size > room or _is_full(batch, job, most) or abs(job.at - batch[-1].at) >= _PAUSE_S
-            ):
+            if batch and (size > room or _is_full(batch, job, most) or abs(job.at - batch[-1].at) >= PAUSE_S):
                 yield batch, True
                 batch = []
             room = (room if batch else settings.extraction_batch_tokens) - size
@@ -43,7 +41,7 @@ def of_facts(waiting: Iterable[Job]) -> Iterator[tuple[list[Job], bool]]:
     scopes: dict[int, list[Job]] = defaultdict(list)
     for job in waiting:
         batch = scopes[job.scope]
-        if batch and _is_full(batch, job, _FACTS):
+        if batch and _is_full(batch, job, FACTS):
             yield batch, True
             batch = scopes[job.scope] = []
         batch.append(job)

@@ -22,7 +22,7 @@ from memflow.store.memory.view import View
 from memflow.text.clean import ERASED, count_tokens, one_line, sentences
 from memflow.text.similarity import gist
 
-_INPUT_TOKENS = 4_000
+INPUT_TOKENS = 4_000
 _LEAST_SHARE = 20  # tokens of one message
 _SENTENCES = 4
 _SENTENCE_CHARS = 240
@@ -41,7 +41,7 @@ class Work(NamedTuple):
         return self.episode.open_list[self.position]
 
 
-def excerpts(turns: Sequence[Memory], tokens: int = _INPUT_TOKENS) -> list[Part]:
+def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
     """The start of each message, so that the whole day fits one call."""
     parts = by_voice(Part(turn, 0, len(turn.content)) for turn in turns)
     share = max(_LEAST_SHARE, tokens // max(1, len(parts)))
@@ -70,7 +70,7 @@ async def summarise(
     caller: Caller, turns: Sequence[Memory], earlier: Sequence[Work], zone: tzinfo | None
 ) -> Summary | None:
     """None if the model gave none, or if the day does not fit its context."""
-    tokens = _INPUT_TOKENS
+    tokens = INPUT_TOKENS
     while tokens >= _LEAST_SHARE and (parts := excerpts(turns, tokens)):
         tokens //= 2
         prompt = prompts.condense(parts, [work.text for work in earlier], zone)
@@ -106,7 +106,7 @@ def extractive(turns: Sequence[Memory]) -> str:
     """The few sentences that cover most of what was talked about, the user's first."""
     said = [
         (part.turn, text)
-        for part in excerpts(turns, 2 * _INPUT_TOKENS)
+        for part in excerpts(turns, 2 * INPUT_TOKENS)
         if part.voice not in ("context", "steps")
         for own in [part.unquoted(surely=False)]
         for span in sentences(own)

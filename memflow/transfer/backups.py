@@ -6,7 +6,6 @@ import json
 import os
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -24,12 +23,11 @@ from memflow.ipc import launch
 from memflow.records import times
 from memflow.store import sqlite
 from memflow.store.connections import damaged_copy
-from memflow.transfer import outputs, snapshots
+from memflow.transfer import archives, outputs, snapshots
 from memflow.transfer.progress import Advance, Progress
 
 VERSION = 2
 MANIFEST = "memflow-backup.json"
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 _CHUNK = 1024 * 1024
 _STOPS = 5  # a chat that is open starts the worker again
 
@@ -109,8 +107,10 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
             raise InputError(f"{path} is not a memflow backup. An export is read by `memflow import`.")
     try:
         with zipfile.ZipFile(path) as zip:
+            if MANIFEST in zip.namelist():
+                archives.check_members(path, zip.infolist())
             yield zip
-    except ZIP_ERRORS as error:
+    except archives.DAMAGE as error:
         raise InputError(
             f"{path} is damaged or cut short, and the home is unchanged. Copy it again, or use another."
         ) from error

@@ -5,24 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from memflow.client.handle import Handle
 from memflow.errors import InputError, StoreError
-from memflow.extraction.cost import estimate
-from memflow.records.bodies import Turn
+from memflow.extraction import batches, cost
+from memflow.home.config import Settings
+from memflow.records.bodies import Remember, Turn
+from memflow.records.events import AnyEvent
 from memflow.records.scope import EVERYWHERE
+from memflow.records.times import DAY
 from memflow.store import sqlite
 from memflow.store.imports.ledger import Ledger
-from memflow.transfer.intake import Intake, Options
+from memflow.transfer import revisions
+from memflow.transfer.intake import ImportOptions, Intake
 from memflow.transfer.progress import Advance, Progress
 from memflow.transfer.sources.detect import detect
 
 _COUNTED = ("messages", "facts", "episodes")
 
 
-def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry_run: bool) -> dict[str, Any]:
+def run(
+    handle: Handle, path: Path, options: ImportOptions, progress: Progress, *, dry_run: bool
+) -> dict[str, Any]:
     settings = handle.settings()
     if not dry_run:
         handle.outbox.absorb_spool()
@@ -32,15 +39,16 @@ def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry
                 progress("Reading") as advance,
                 handle.reader.stores() as stores,
                 sqlite.room_errors(),
-                detect(path, handle, options.profile) as source,
+                detect(path, handle, options) as source,
             ):
                 intake = Intake(options, ledger, ledger.holdings(stores), advance)
                 for number, read in enumerate(source.readers):
                     intake.advance = partial(_advance_part, advance, number, len(source.readers))
                     read(intake)
+                revisions.take_notes(intake)
         except InputError as error:
             raise InputError(f"{error} Nothing was imported.") from error
-        cost = estimate(_to_extract(ledger) if settings.extraction else (), settings)
+        estimate = _estimate(ledger, settings)
         if intake.new and not dry_run:
             with progress("Importing") as advance:
                 _append(handle, ledger, intake.new.total(), advance)
@@ -53,11 +61,12 @@ def run(handle: Handle, path: Path, options: Options, progress: Progress, *, dry
         "known": found - new,
         "imported": 0 if dry_run else new,
         "forgets": intake.new["forgets"],
+        "retired": intake.new["retired"],
         "skipped": dict(+intake.skipped),
         "users": sorted(intake.users),
         "workspaces": sorted(intake.workspaces - {EVERYWHERE}),
         "notes": list(intake.notes),
-        "estimate": cost,
+        "estimate": estimate,
     }
 
 
@@ -66,12 +75,47 @@ def _advance_part(advance: Advance, number: int, parts: int, done: float, total:
     advance(number + done / max(total, 1), parts)
 
 
-def _to_extract(ledger: Ledger) -> Iterator[tuple[object, str]]:
-    for batch in ledger.batches():
-        for event in batch:
-            if isinstance(event.body, Turn) and event.body.extract:
-                session = hash((event.scope, event.session))
-                yield from ((session, said.text) for said in event.body.messages if said.text)
+def _estimate(ledger: Ledger, settings: Settings) -> dict[str, Any]:
+    """Every kind of LLM call that the import leads to."""
+
+    def held() -> Iterator[AnyEvent]:
+        return chain.from_iterable(ledger.batches() if settings.extraction else ())
+
+    extraction = cost.estimate(((stretch, text) for stretch, _, text in _to_extract(held())), settings)
+    parts = {
+        "extraction": (extraction["calls"], extraction["tokens"]),
+        "episodes": cost.of_episodes((day, text) for _, day, text in _to_extract(held())),
+        "cues": cost.of_cues(_without_cues(held())),
+    }
+    return {
+        "messages": extraction["messages"],
+        "calls": sum(calls for calls, _ in parts.values()),
+        "tokens": sum(tokens for _, tokens in parts.values()),
+        "calls_for": {name: calls for name, (calls, _) in parts.items()},
+    }
+
+
+def _to_extract(held: Iterator[AnyEvent]) -> Iterator[tuple[object, object, str]]:
+    """Each message, after its stretch of a session with no long pause, and its day of that session."""
+    latest: dict[int, tuple[float, int]] = {}
+    for event in held:
+        if isinstance(event.body, Turn) and event.body.extract:
+            session = hash((event.scope, event.session))
+            before, stretch = latest.get(session, (event.at, 0))
+            stretch += abs(event.at - before) >= batches.PAUSE_S
+            latest[session] = event.at, stretch
+            for said in event.body.messages:
+                if said.text:
+                    yield (session, stretch), (session, event.at // DAY), said.text
+
+
+def _without_cues(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
+    for event in held:
+        match event.body:
+            case Remember(kind="fact") as fact if not (
+                fact.cues or fact.cued or fact.category == "instruction"
+            ):
+                yield event.scope, fact.content
 
 
 def _append(handle: Handle, ledger: Ledger, total: int, advance: Advance) -> None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from memflow.hermes import transcript
 from memflow.records import checks, events
 from memflow.records.bodies import Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
+from memflow.records.rows import Memory
 from memflow.records.scope import EVERYWHERE, OWNER, Scope
 from memflow.store.imports.ledger import Holdings, Ledger
 from memflow.text import similarity
@@ -17,9 +19,11 @@ from memflow.text.clean import clip
 from memflow.text.redact import redact
 
 _MOST_NOTES = 20
+_OPENING_CHARS = 200
+_SAME_TURN_S = 6 * 3600
 
 
-class Options(NamedTuple):
+class ImportOptions(NamedTuple):
     scope: Scope  # of whatever does not name its own
     workspace_given: bool = False
     extract: bool = True
@@ -27,6 +31,12 @@ class Options(NamedTuple):
     profile: str | None = None
     workspace_from: str = "hermes"
     steps: bool = True  # whether a digest of tool calls is kept
+    encoding: str | None = None
+
+    @property
+    def everywhere(self) -> Scope:
+        """For what its source shows in every project."""
+        return self.scope if self.workspace_given else self.scope._replace(workspace=EVERYWHERE)
 
     def user(self, found: str) -> str:
         """What is the owner's in the source becomes the caller's."""
@@ -41,9 +51,29 @@ class Said(NamedTuple):
     text: str
 
 
+class NoteFact(NamedTuple):
+    text: str
+    at: float
+
+
+class NoteFile(NamedTuple):
+    """A file of facts that its owner goes on editing."""
+
+    path: Path
+    scope: Scope
+    name: object  # goes into its facts' ids
+    tag: str
+    changed: float
+    facts: list[NoteFact]
+
+
 class Intake:
     def __init__(
-        self, options: Options, ledger: Ledger, holdings: Holdings, advance: Callable[[float, float], object]
+        self,
+        options: ImportOptions,
+        ledger: Ledger,
+        holdings: Holdings,
+        advance: Callable[[float, float], object],
     ) -> None:
         self.options, self.holdings, self.advance, self._ledger = options, holdings, advance, ledger
         self.found: Counter[str] = Counter()
@@ -52,6 +82,9 @@ class Intake:
         self.users: set[str] = set()
         self.workspaces: set[str] = set()
         self.notes: dict[str, None] = {}
+        self.note_files: list[NoteFile] = []
+        self._imported: dict[Scope, dict[str, list[Memory]]] = {}
+        self._refs: dict[tuple[Scope, str], list[str]] = defaultdict(list)
 
     def skip(self, reason: str, count: int = 1) -> None:
         self.skipped[reason] += count
@@ -74,6 +107,28 @@ class Intake:
     def noted(self, *key: object) -> Any:
         return self._ledger.get(events.digest(*key))
 
+    def imported(self, scope: Scope) -> dict[str, list[Memory]]:
+        """The facts of earlier imports by their `ref`, or by the name of their note. Newest first."""
+        if scope not in self._imported:
+            found = self._imported[scope] = {}
+            for fact in self.holdings.imported_facts(scope):
+                found.setdefault(fact.ref or next(iter(fact.tag_list), ""), []).append(fact)
+            for ref in found:
+                self._refs[scope, PurePath(ref).name].append(ref)
+        return self._imported[scope]
+
+    def refs_named(self, scope: Scope, file_name: str) -> list[str]:
+        return self._refs.get((scope, file_name), []) if self.imported(scope) else []
+
+    def note_in_hermes(self, user: str, said: Said, at: float) -> None:
+        self.note(("hermes", user, said.role, said.text[:_OPENING_CHARS]), [at, said.id])
+
+    def in_hermes(self, user: str, role: str, text: str, at: float) -> Said | None:
+        """The message of Hermes' history in this import that another provider kept the start of."""
+        text = events.storable(text)
+        found = self.noted("hermes", user, role, text[:_OPENING_CHARS])
+        return Said(found[1], role, text) if found and abs(found[0] - at) < _SAME_TURN_S else None
+
     def message(
         self,
         scope: Scope,
@@ -93,6 +148,8 @@ class Intake:
         `name` gives the id instead, for a message whose place or time may differ in a copy or in a later import.
         `kept` is stored in place of `text`, so that better cleaning changes no id.
         """
+        if len(text) > checks.MESSAGE_CHARS:
+            self.tell(f"Messages of over {checks.MESSAGE_CHARS:,} characters keep their start and their end.")
         said = transcript.message(role, text)
         if said and kept not in (None, text):
             said = said._replace(text=stored) if (stored := events.storable(str(kept))) else None
@@ -131,6 +188,8 @@ class Intake:
         **details: Any,
     ) -> str | None:
         """`name` is the source's own key for it. Gives its id."""
+        if len(content) > checks.FACT_CHARS:
+            self.tell(f"Facts of over {checks.FACT_CHARS:,} characters keep their start and their end.")
         if not (content := events.storable(clip(content, checks.FACT_CHARS))):
             self.skip("empty")
             return None

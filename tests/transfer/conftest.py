@@ -9,7 +9,7 @@ from memflow.home import config
 from memflow.home.paths import Home
 from memflow.records.scope import Scope
 from memflow.transfer import importing
-from memflow.transfer.intake import Options
+from memflow.transfer.intake import ImportOptions
 
 
 def silent(label):
@@ -19,7 +19,7 @@ def silent(label):
 def bring(home, path, *, dry_run=False, user="owner", **options):
     """An import in this process, which is quicker than the command."""
     with closing(Handle(Home(home))) as handle:
-        return importing.run(handle, path, Options(Scope(user), **options), silent, dry_run=dry_run)
+        return importing.run(handle, path, ImportOptions(Scope(user), **options), silent, dry_run=dry_run)
 
 
 def new_home(path, **settings):

@@ -5,7 +5,10 @@ import time
 
 import pytest
 
+from memflow import Memflow
 from memflow.records import times
+from memflow.transfer.archives import zstd
+from tests.support.tools import contents
 from tests.transfer.conftest import bring, spoken
 
 EXPECTED = [
@@ -121,11 +124,11 @@ def test_a_home_gives_each_message_once_and_names_what_is_damaged(
     first.write_text(first.read_text() + '{"type": "us')
     write(f"agent/{folder}/b.jsonl", session("/gone/shop", more, session="fork"))
     write(f"agent/{folder}/empty.jsonl", "")
-    write(f"agent/{folder}/memory/MEMORY.md", "# Notes\n- Tabs.")
     write("agent/memories/MEMORY.md", "Tabs.")
     result = bring(home, tmp_path / "agent", workspace_from="git", steps=False)
     assert spoken(home, workspace="/gone/shop") == [EXPECTED[0], EXPECTED[2], ("user", "Fix it.")]
-    assert "a.jsonl, line 13" in result["notes"][0] and "empty.jsonl" in result["notes"][1]
+    assert "a.jsonl, line 13" in result["notes"][0] and "memories" in result["notes"][1]
+    assert "empty.jsonl is empty" in result["notes"][2]
     assert bring(home, first.parent, steps=False)["known"] == 3
 
 
@@ -155,6 +158,40 @@ def test_claude_codes_rewinds_commands_and_queued_words(no_worker, home, write):
         "It is fine.",
         "lint:",
     ]
+
+
+def test_claude_codes_notes_go_to_their_project(no_worker, home, write, tmp_path):
+    write("agent/projects/-shop/a.jsonl", claude("/gone/shop"))
+    write(
+        "agent/projects/-shop/memory/MEMORY.md", "# Memory\n- [Tests](tests.md) — no mocks\n## Style\n- Tabs."
+    )
+    write(
+        "agent/projects/-shop/memory/tests.md", "---\nname: Tests\n---\nUse no mocks.\n\nWhy: one hid a bug."
+    )
+    write("agent/projects/-old/memory/MEMORY.md", "- Spaces.")
+    result = bring(home, tmp_path / "agent", workspace_from="git")
+    with Memflow(home, workspace="/gone/shop") as memory:
+        assert set(contents(memory.list("fact"))) == {"Style: Tabs.", "Use no mocks.\n\nWhy: one hid a bug."}
+    assert "-old" in result["notes"][0] and result["workspaces"] == ["/gone/shop"]
+    assert bring(home, tmp_path / "agent/projects/-old")["imported"] == 1
+
+
+def test_codex_gives_compressed_sessions_and_what_was_typed_into_a_prompt(no_worker, home, write, tmp_path):
+    rules = "Work in small steps. It costs $$5.\n"
+    write("codex/prompts/do.md", f"---\ndescription: Work\n---\nTask: $ARGUMENTS\n\n{rules}")
+    write("codex/prompts/fix.md", f"Fix $FILE for $1.\r\n{rules}Then test $FILE.")
+    write("codex/prompts/tidy.md", "Tidy up every file that you changed.")
+    expanded = (
+        f"Task: T5\n\n{rules}",
+        f"Fix a.c for Ana.\n{rules}Then test a.c.",
+        "Tidy up every file that you changed.",
+    )
+    plain = write("a.jsonl", codex("/shop", *map(user, expanded), user("Task: sweep")))
+    write("codex/sessions/2025/06/15/a.jsonl.zst", zstd.compress(plain.read_bytes()))
+    write("codex/sessions/2025/06/15/cut.jsonl.zst", zstd.compress(plain.read_bytes())[:-20])
+    result = bring(home, tmp_path / "codex")
+    assert [words for _, words in spoken(home)[3:]] == ["T5", "a.c Ana", "Task: sweep"]
+    assert "cut.jsonl.zst is damaged" in result["notes"][-1]
 
 
 def test_what_codex_undid_or_is_still_doing_waits(no_worker, home, write):

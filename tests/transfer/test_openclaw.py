@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from memflow.client.handle import Handle
 from memflow.home.paths import Home
 from memflow.records import events
@@ -63,6 +65,68 @@ def test_a_workspace_gives_a_fact_for_each_bullet_and_dated_notes(no_worker, hom
         1,
         0,
     ]
+
+
+def current(memory):
+    return sorted(row.content for row in memory.list("fact", 100) if not row.outdated)
+
+
+@pytest.mark.parametrize("has_worker", [False, True])
+@pytest.mark.parametrize(
+    ("name", "mark"), [("MEMORY.md", "\n- "), ("memory/2026-01-16.md", "\n- "), ("memories/USER.md", "\n§\n")]
+)
+def test_a_note_that_is_imported_again_is_followed(configure, home, memory, write, name, mark, has_worker):
+    configure(worker_autostart=has_worker)
+
+    def brought(*lines, folder="claw"):
+        result = bring(home, write(f"{folder}/{name}", mark.join(["", *lines])))
+        if has_worker:
+            memory.drain(60)
+        return result["imported"], current(memory)
+
+    nine, ten, bees, hens = "Standup is at 9.", "Standup is at 10.", "Keeps bees.", "Owns hens."
+    assert brought(nine, bees, hens) == (3, [bees, hens, nine])
+    assert brought(ten, bees) == (1, [bees, ten])
+    (standup,) = (row for row in memory.list("fact") if row.content == ten)
+    assert contents(memory.read(standup.id)["history"]) == [nine, ten]
+    assert brought(nine, bees, hens) == (2, [bees, hens, nine])
+    assert brought(nine, bees, hens) == (0, [bees, hens, nine])
+    assert brought("Rows.", bees, folder="another") == (1, [bees, hens, "Rows.", nine])
+
+
+def test_a_moved_note_is_followed_and_a_correction_made_here_stands(no_worker, home, memory, write):
+    bring(home, old := write("a/MEMORY.md", "- Keeps bees.\n- Owns hens.\n- Rows.\n- Standup is at 9."))
+    memory.edit(next(row.id for row in memory.list() if row.content == "Rows."), content="Sails.")
+    old.unlink()
+    bring(home, write("b/MEMORY.md", "- Keeps bees.\n- Owns hens.\n- Rows.\n- Standup is at 10."))
+    assert current(memory) == ["Keeps bees.", "Owns hens.", "Sails.", "Standup is at 10."]
+
+
+def test_a_heading_loses_only_its_date(no_worker, home, memory, write):
+    headings = (
+        "Releases (team)",
+        "(Old) kiln",
+        "Trip (2026-01-05)",
+        "Glaze (2026-01-05, blue)",
+        "09:30 - Call",
+    )
+    bring(home, write("MEMORY.md", "".join(f"## {heading}\n- x\n" for heading in headings)))
+    assert current(memory) == ["(Old) kiln: x", "Call: x", "Glaze (blue): x", "Releases (team): x", "Trip: x"]
+
+
+def test_openclaws_own_notices_are_not_the_users_words(no_worker, home, write):
+    event = "System (untrusted): [2026-01-17 09:00:00 UTC] Exec failed (a-b, signal SIGTERM)"
+    lines = [
+        "user: A new session was started via /new or /reset. Greet the user.",
+        f"user: {event}\n{event}\n\nAn async command you ran earlier has completed.\nCurrent time: 9:00",
+        "assistant: NO_REPLY",
+        "user: System: [2026-01-17 09:01:00 UTC] Model switched.\n\n[Sat 2026-01-17 09:01 UTC] Fire the kiln.",
+        "user: System: the old one is slow.",
+    ]
+    bring(home, write("memory/2026-01-17-tea.md", CHAT + "\n".join(lines)))
+    assert [words for _, words in spoken(home)[2:]] == ["Fire the kiln.", "System: the old one is slow."]
+    group = CHAT.replace("abc", "def\n- **Session Key**: agent:main:discord:channel:7")
+    assert bring(home, write("memory/2026-01-18.md", group))["users"] == ["discord:anonymous"]
 
 
 def test_an_entry_of_hermes_with_bullets_stays_whole(no_worker, home, memory, write):

@@ -100,6 +100,18 @@ def test_mem0_facts_go_to_their_users(no_worker, home, memory, tmp_path, wrap):
         assert [(row.content, row.tags) for row in al.list()] == [("Likes golf", ["hobbies"])]
 
 
+def test_a_memory_that_its_store_has_edited_replaces_the_old_wording(no_worker, home, memory, write):
+    def brought(text, day):
+        record = {"id": "1", "memory": text, "created_at": "2025-01-01", "updated_at": f"2025-01-0{day}"}
+        bring(home, write("mem0.json", [record]))
+        return [row.content for row in memory.list() if not row.outdated]
+
+    assert brought("Likes tea", 1) == ["Likes tea"]
+    assert brought("Likes coffee", 3) == ["Likes coffee"]
+    assert brought("Likes tea", 1) == brought("Likes milk", 2) == ["Likes coffee"]
+    assert brought("Likes tea", 4) == brought("Likes tea", 4) == ["Likes tea"]
+
+
 def conversation():
     def node(parent, role, *parts, time=None, **details):
         message = {"author": {"role": role}, "content": {"parts": parts}, "create_time": time, **details}
@@ -235,6 +247,15 @@ UNKNOWN = [
     ("x.txt", b"Dear diary", "plain text"),
     ("x.csv", b"name,price\ntea,2\n", "no header row"),
     ("x.xlsx", zipped({"xl/workbook.xml": ""}), "Save it as CSV"),
+    (
+        "result.json",
+        '{\n "name": "Ana",\n "type": "personal_chat",\n "messages": [{"from": "Ana"}]}',
+        "Telegram",
+    ),
+    ("all.json", '{"about": "Here is the data you requested.", "chats": {"list": []}}', "Telegram"),
+    ("messages2.html", "<!DOCTYPE html>", "Telegram"),
+    ("Aktivitäten.json", '[{\n  "header": "Gemini Apps",\n  "title": "Prompted Hi"}]', "Gemini"),
+    ("t.zip", zipped({"Takeout/My Activity/Gemini Apps/MyActivity.html": ""}), "Gemini"),
     ("x.zip", zipped({"photo.jpg": ""}), "a zip of photo.jpg"),
 ]
 

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from memflow import Memflow
 from memflow.errors import InputError, StoreError
 from memflow.store.outbox.write import Outbox
-from memflow.text.clean import scrub
 from memflow.transfer.sources import json_records
 from memflow.transfer.sources.documents import Document
 from tests.support.tools import contents, holders
@@ -61,9 +60,7 @@ SAVED = {
         "14.03.2024 09:30;s;User;My café is in Tartu.;\r\n\r\n02.04.2024 09:31;s;Assistant;Noted.;\r\n"
     ).encode("utf-8-sig"),
     "csv as unicode text": TABLE.replace(",", "\t").encode("utf-16"),
-    "csv files joined": TABLE.replace("\n2024-04", "\ntimestamp,session_id,role,content\n2024-04").encode(
-        "cp1252"
-    ),
+    "csv files joined": TABLE.replace("\n2024-04", "\ntimestamp,session_id,role,content\n2024-04"),
     "csv with other columns": (
         "Date,Time,Conversation,Sender,Message\n3/14/2024,9:30 AM,s,user,My café is in Tartu.\n"
         "4/2/2024,9:31 AM,s,assistant,Noted.\n"
@@ -73,13 +70,9 @@ SAVED = {
     "plain": jsonl(),
     "bom": jsonl().encode("utf-8-sig"),
     "utf-16": jsonl().encode("utf-16"),
-    "ansi": jsonl().encode("cp1252"),
     "crlf and blank lines": jsonl().replace("\n", "\r\n\r\n"),
     "array": json.dumps(LINES, indent=2),
-    "utf-16 with no mark": jsonl().encode("utf-16-le"),
-    "ansi after a long start": ("\n" * 9000 + jsonl()).encode("cp1252"),
-    "pasted, with spare commas": f"```json\n// a note\n[\n{jsonl().replace('}', '},')}]\n```",
-    "joined files": "".join("\ufeff" + json.dumps(line, indent=1) + ",\n" for line in LINES),
+    "joined files": "".join("\ufeff" + json.dumps(line, indent=1) + "\n" for line in LINES),
     "odd numbers": jsonl([line | {"score": float("nan"), "n": 10**30} for line in LINES]),
     "capitals": jsonl().replace('"user"', '"User"').replace('"role"', '"Role"'),
     "epochs": dated(1710408600, "1712050260000"),
@@ -104,7 +97,7 @@ def test_a_record_is_read_as_json_reads_it_wherever_a_piece_ends(texts, indent):
     data = json.dumps([{"content": text} for text in texts], indent=indent).encode()
     with mock.patch.object(json_records, "_PIECE_CHARS", 17):
         records = list(Document("x", len(data), lambda: io.BytesIO(data), json_records.read).records())
-    assert [record.fields["content"] for record in records] == list(map(scrub, texts))
+    assert [record.fields["content"] for record in records] == texts
 
 
 BROKEN = {
@@ -115,7 +108,11 @@ BROKEN = {
     jsonl([LINES[0] | {"timestamp": "soon"}]): "timestamp",
     jsonl([LINES[0] | {"timestamp": "March 2024"}]): "whole date",
     jsonl([LINES[0] | {"timestamp": "02/04/2024"}]): "--day-first",
-    '{"role": "user", "content": "hi"}': "session_id is missing",
+    '{"role": "user", "content": "hi"}': "timestamp is missing",
+    "// a note": "not valid JSON",
+    f"[{json.dumps(LINES[0])},]": "a comma after the last",
+    '{"role": "user" "content": "hi"}': "not valid JSON",
+    '{"content": ' + "[" * 100_000: "nests too deeply",
 }
 
 
@@ -124,6 +121,26 @@ def test_a_broken_record_is_named_and_nothing_comes_in(no_worker, home, memory, 
     with pytest.raises(InputError, match=f"line 4.*{cause}.*Nothing was imported"):
         bring(home, save(f"{jsonl()}\n{line}"))
     assert memory.list() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [(TABLE, 2), ("\n" * 300_000 + jsonl(), 300_001)], ids=["csv", "json"]
+)
+@pytest.mark.parametrize(("word", "encoding"), [("café", "cp1252"), ("кафе", "cp1251")])
+def test_a_code_page_is_never_guessed(no_worker, home, save, text, line, word, encoding):
+    path = save(text.replace("café", word).encode(encoding))
+    with pytest.raises(InputError, match=f"line {line}: this is not text in UTF-8.*--encoding"):
+        bring(home, path)
+    with pytest.raises(InputError, match="no encoding"):
+        bring(home, path, encoding="ansi-ish")
+    bring(home, path, encoding=encoding)
+    assert spoken(home)[0] == ("user", f"My {word} is in Tartu.")
+
+
+def test_a_table_with_no_sessions_gets_one_a_day(no_worker, home, memory, save):
+    path = save(TABLE.replace("session_id,", "").replace(",s,", ",") + "2024-04-02 18:00,user,Thanks.")
+    assert [bring(home, path)["imported"] for _ in range(2)] == [3, 0]
+    assert [row.session_id for row in memory.list()] == ["2024-04-02", "2024-04-02", "2024-03-14"]
 
 
 BROKEN_TABLES = {
@@ -153,7 +170,7 @@ def test_messages_with_no_times_come_in_once_and_that_is_said(no_worker, home, c
 def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save):
     llm.knows("My café is in Tartu", "The user has a café in Tartu.")
     dry = cli("import", save(jsonl()), "--dry-run", "--json")
-    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 1)
+    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 4)
     assert not (home / "outbox.db").exists()
     assert "line 3" in cli("import", save(jsonl() + "{"), code=2).stderr
 
@@ -162,6 +179,16 @@ def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save)
     assert "2 were imported" in cli("import", save(jsonl())).stdout
     memory.drain(60)
     assert [row.created_at for row in memory.list("fact")] == ["2024-03-14T09:30:00+00:00"]
+
+
+def test_the_estimate_counts_the_calls_that_are_made(llm, home, memory, save, write):
+    notes = write("MEMORY.md", "".join(f"- Shelf {n} holds glaze {n}.\n" for n in range(45)))
+    estimates = [bring(home, path)["estimate"] for path in (notes, save(jsonl()))]
+    memory.drain(60)
+    memory.sleep()
+    memory.drain(60)
+    assert [estimate["calls"] for estimate in estimates] == [3, 4]
+    assert len(llm.chats) == 7
 
 
 def test_scopes_and_repeats_are_kept_and_secrets_are_not(no_worker, home, memory, save):

@@ -8,8 +8,11 @@ from typing import Any
 
 from memflow.records.bodies import Forget, Link, Turn
 from memflow.records.events import AnyEvent, from_list, to_list
+from memflow.records.rows import Memory
+from memflow.records.scope import Scope
 from memflow.store import sqlite
-from memflow.store.memory import memories
+from memflow.store.memory import listing, memories
+from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.reader import Stores
@@ -120,6 +123,12 @@ class Holdings:
 
     def _unread_seqs(self, id: str) -> list[int]:
         return [seq for (seq,) in self._scratch.execute("SELECT seq FROM unread WHERE id = ?", (id,))]
+
+    def imported_facts(self, scope: Scope) -> list[Memory]:
+        """Newest first, closed ones too."""
+        view = View(self._db, scope, self._outbox, depth=None, turns=False)
+        facts = listing.newest(view, ["fact"])
+        return [fact for fact in facts if fact.origin == "import" and view.scopes[fact.scope] == scope]
 
     def has_own_fact(self, hash: str) -> bool:
         """Whether a current fact that no import brought has this hash."""

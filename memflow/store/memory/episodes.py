@@ -12,7 +12,7 @@ from memflow.store.memory.memories import SELECT
 from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
 
-_LONGEST = 120  # messages in one episode
+LONGEST = 120  # messages in one episode
 
 
 def queue_due(db: Connection, before: float, endings: Mapping[str, float]) -> None:
@@ -29,7 +29,7 @@ def uncondensed(db: Connection, scope: int, session: str, zone: tzinfo | None = 
     query = (
         f"{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND mark = 0 ORDER BY at, num LIMIT ?"
     )
-    turns = memories.fetch(db, query, session, scope, _LONGEST)
+    turns = memories.fetch(db, query, session, scope, LONGEST)
     return [turn for turn in turns if times.day(turn.at, zone) == times.day(turns[0].at, zone)]
 
 

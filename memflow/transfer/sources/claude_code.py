@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 
 from memflow.hermes.transcript import text_of
 from memflow.records.scope import Scope
-from memflow.transfer.intake import Intake
-from memflow.transfer.sources import exchanges, fields
+from memflow.transfer.intake import Intake, NoteFact, NoteFile
+from memflow.transfer.sources import exchanges, fields, outline
 from memflow.transfer.sources.documents import Document, at
-from memflow.transfer.sources.exchanges import Exchange, Line
+from memflow.transfer.sources.exchanges import AgentTurn, LoggedText
 
 Fields = dict[str, Any]
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
@@ -19,8 +19,10 @@ _TAGS = (
     r"system-reminder|command-[\w-]+|local-command-[\w-]+|bash-[\w-]+|ide_\w+|[\w-]+-notification"
     r"|[\w-]+-hook|teammate-message|skill-format"
 )
-_ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.S)
+_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.S)
+_MEMORY_CHARS = 4_000
 _OWN_NOTE = re.compile(r"</?user-memory-input>")
+_POINTER = re.compile(r"\[[^\]]{1,300}\]\(([^)]{1,300}\.md)\)")
 _NOTICES = (
     "[Request interrupted by user",
     "This session is being continued from a previous conversation",
@@ -36,18 +38,48 @@ def recognises(line: Fields) -> bool:
 
 
 def read(intake: Intake, document: Document) -> None:
-    reader = _Reader(intake, PurePath(document.name).stem)
+    reader = _ClaudeCodeReader(intake, Path(document.name).stem)
     for record in exchanges.logged(intake, document):
         with at(record.place):
             reader.read(record.fields)
     reader.chat.end()
+    if reader.scope:
+        intake.note(("project", str(Path(document.name).absolute().parent)), reader.scope)
 
 
-class _Reader:
+def read_note(intake: Intake, document: Document) -> None:
+    """A file in a project's memory/. One with front matter is one memory, and MEMORY.md lists those."""
+    path, text = Path(document.name).absolute(), fields.text("A note", document.text())
+    if outline.FRONT_MATTER.match(text) and len(body := outline.FRONT_MATTER.sub("", text)) <= _MEMORY_CHARS:
+        texts = [body]
+    else:
+        texts = []
+        for item in outline.statements(text, titled=path.name == "MEMORY.md"):
+            if (pointer := _POINTER.match(item.text)) and (path.parent / pointer[1]).is_file():
+                intake.skip("line of an index of notes")
+            else:
+                texts.append(outline.placed(item.text, item.headings, item.parents))
+    facts = [NoteFact(text, document.changed) for text in texts]
+    if scope := _project_scope(intake, path.parents[1]):
+        intake.note_files.append(NoteFile(path.resolve(), scope, "note", path.name, document.changed, facts))
+
+
+def _project_scope(intake: Intake, project: Path) -> Scope | None:
+    """That of its sessions. Only they say which folder the project is."""
+    options = intake.options
+    if options.workspace_given or options.workspace_from == "hermes":
+        return options.scope
+    if known := intake.noted("project", str(project)):
+        return Scope(*known)
+    intake.tell(f"Left out: no session says which folder {project} is about. Import it with --workspace.")
+    return None
+
+
+class _ClaudeCodeReader:
     def __init__(self, intake: Intake, session: str) -> None:
-        self.chat = exchanges.Chat(intake)
+        self.chat = exchanges.AgentSession(intake)
         self._intake, self._session = intake, session
-        self._scope: Scope | None = None  # of the first folder, since the agent moves about
+        self.scope: Scope | None = None  # of the first folder, since the agent moves about
 
     def read(self, line: Fields) -> None:
         kind, message = line.get("type"), fields.mapping(line.get("message"))
@@ -61,13 +93,13 @@ class _Reader:
             return self._intake.skip("subagent's message")
         self._session = fields.name("sessionId", line.get("sessionId")) or self._session
         folder = fields.name("cwd", line.get("cwd"))
-        if not self._scope and folder:
-            self._scope = exchanges.scope_of(self._intake, folder, is_repository=bool(line.get("gitBranch")))
-        scope = self._scope or self._intake.options.scope
+        if not self.scope and folder:
+            self.scope = exchanges.scope_of(self._intake, folder, is_repository=bool(line.get("gitBranch")))
+        scope = self.scope or self._intake.options.scope
         if _is_injected(line) or _is_injected(queued) or message.get("model") == "<synthetic>":
             return self.chat.notice()
         when = fields.moment("timestamp", line.get("timestamp"))
-        stamp = Line("", when, uuid or (self._session, when))
+        stamp = LoggedText("", when, uuid or (self._session, when))
         content = queued.get("prompt") if is_queued else message.get("content")
         parts = [fields.mapping(part) for part in content] if isinstance(content, list) else []
         texts = [text_of(part) for part in content] if isinstance(content, list) else [text_of(content)]
@@ -86,10 +118,10 @@ class _Reader:
         if words and (is_queued or results):  # said while the agent worked
             return self.chat.current(scope, self._session).said.append(stamp._replace(text=words))
         if not results:
-            self._prompt(line, Exchange(scope, self._session), stamp._replace(text=words), "\n".join(texts))
+            self._prompt(line, AgentTurn(scope, self._session), stamp._replace(text=words), "\n".join(texts))
         return None
 
-    def _prompt(self, line: Fields, exchange: Exchange, said: Line, whole: str) -> None:
+    def _prompt(self, line: Fields, exchange: AgentTurn, said: LoggedText, whole: str) -> None:
         if not said.text and (arguments := _ARGUMENTS.search(whole)):
             said, exchange.needs_reply = said._replace(text=arguments[1].strip()), True
         if said.text:
@@ -102,7 +134,7 @@ class _Reader:
             self.chat.notice()
 
 
-def _assistant(exchange: Exchange, parts: list[Fields], stamp: Line) -> None:
+def _assistant(exchange: AgentTurn, parts: list[Fields], stamp: LoggedText) -> None:
     for part in parts:
         if part.get("type") == "tool_use":
             exchange.call(str(part.get("id") or ""), str(part.get("name")), part.get("input"), stamp)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 
 from memflow.hermes.transcript import text_of
 from memflow.records import events
 from memflow.transfer.intake import Intake
-from memflow.transfer.sources import exchanges, fields
+from memflow.transfer.sources import codex_prompts, exchanges, fields
 from memflow.transfer.sources.documents import Document, at
-from memflow.transfer.sources.exchanges import INJECTED, Exchange, Line
+from memflow.transfer.sources.exchanges import INJECTED, AgentTurn, LoggedText
 
 Fields = dict[str, Any]
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -40,23 +40,25 @@ def _is_old_header(line: Fields) -> bool:
 
 
 def read(intake: Intake, document: Document) -> None:
-    reader = _Reader(intake, document)
+    reader = _CodexReader(intake, document)
     for record in exchanges.logged(intake, document):
         with at(record.place):
             reader.read(record.fields)
     reader.chat.end()
 
 
-class _Reader:
+class _CodexReader:
     def __init__(self, intake: Intake, document: Document) -> None:
-        self.chat = exchanges.Chat(intake)
+        self.chat = exchanges.AgentSession(intake)
         self._intake, self._file = intake, document.name
         self._scope, self._folder = intake.options.scope, ""
-        self._session = self._origin = PurePath(document.name).stem
+        self._session = self._origin = Path(document.name.removesuffix(".zst")).stem
+        self._prompts = codex_prompts.beside(intake, Path(document.name))
         self._has_header = self._is_delegated = False
         self._when: float | None = None
         # A message is logged twice: as the model got it, and as an event for the screen.
-        self._has_items = any(re.search(r'"type": ?"message"', line) for _, line in document.lines())
+        lines = document.lines(damaged=lambda error: None)  # named when they are read
+        self._has_items = any(re.search(r'"type": ?"message"', line) for _, line in lines)
 
     def read(self, line: Fields) -> None:
         kind, payload = line.get("type"), fields.mapping(line.get("payload", line))
@@ -123,17 +125,18 @@ class _Reader:
             self._ran_in(folder[1])
         self._intake.skip("image or attached file", texts.count(""))
         if words := "\n".join(filter(None, map(_own_words, texts))):
-            return self.chat.begin(Exchange(self._scope, self._session, said=[self._line(words)]))
+            said = self._line(words)._replace(text=codex_prompts.typed(words, self._prompts))
+            return self.chat.begin(AgentTurn(self._scope, self._session, said=[said]))
         return self.chat.notice() if any(texts) else None
 
-    def _current(self) -> Exchange:
+    def _current(self) -> AgentTurn:
         return self.chat.current(self._scope, self._session)
 
-    def _line(self, text: str, call: str = "") -> Line:
+    def _line(self, text: str, call: str = "") -> LoggedText:
         """Lines have no ids, and a fork's copies have new times. So the nth of these words names one."""
         when = fields.moment("timestamp", self._when)
         words = call or events.released_digest("", text)
-        return Line(text, when, (self._origin, words, self._intake.count(self._file, words)))
+        return LoggedText(text, when, (self._origin, words, self._intake.count(self._file, words)))
 
 
 def _own_words(text: str) -> str:

@@ -8,15 +8,14 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import dropwhile, islice
+from itertools import dropwhile
 from typing import NamedTuple
 
 from memflow.errors import InputError
-from memflow.transfer.sources.documents import Document, OnRead, Record
+from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, OnRead, SourceRecord
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 200  # how far down the header is looked for
-_CELL_CHARS = 64 * 1024 * 1024
 # A date whose cell lost its format is saved as a count of days. These are the years 1982 to 2064.
 _SERIAL_DAY = re.compile(r"[345]\d{4}(?:[.,]\d+)?")
 _DAY_ZERO = datetime(1899, 12, 30)
@@ -35,10 +34,10 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def header_of(document: Document) -> Header | None:
+def header_of(start: str) -> Header | None:
     """The line that names the most columns of messages or of mem0's memories, whatever stands above it."""
     best, most = None, 1
-    for number, line in islice(document.lines(most=8192), _TITLE_LINES):
+    for number, line in enumerate(start.split("\n")[:_TITLE_LINES], 1):
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):  # then it is not the header
                 names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
@@ -50,11 +49,11 @@ def header_of(document: Document) -> Header | None:
     return best
 
 
-def read(document: Document, advance: OnRead, *, header: Header) -> Iterator[Record]:
+def read(document: Document, advance: OnRead, *, header: Header) -> Iterator[SourceRecord]:
     names = header.names
     if twice := [name for name in _OTHER_NAMES if names.count(name) > 1]:
         raise InputError(f"{document.line(header.line)}: two columns are called {twice[0]}. Rename one.")
-    csv.field_size_limit(_CELL_CHARS)
+    csv.field_size_limit(RECORD_CHARS)
     lines = (line for _, line in dropwhile(lambda one: one[0] <= header.line, document.lines(advance)))
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
@@ -62,13 +61,15 @@ def read(document: Document, advance: OnRead, *, header: Header) -> Iterator[Rec
         try:
             cells = next(rows, None)
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise InputError(f"{place}: {TOO_LONG} Check that its quotes pair up.") from None
             raise InputError(
                 f"{place}: a cell's quotes do not pair up ({error}). Double each quote that is inside a cell."
             ) from None
         if cells is None:
             return
         if "".join(cells).strip() not in ("", "```") and not _repeats(header, cells):
-            yield Record(place, _fields(place, header, cells))
+            yield SourceRecord(place, _fields(place, header, cells))
 
 
 def _names(cells: list[str]) -> list[str]:

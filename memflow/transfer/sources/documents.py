@@ -1,23 +1,22 @@
-"""A text file that is imported, read a piece at a time however it was saved."""
+"""A text file that is imported, read a piece at a time."""
 
 from __future__ import annotations
 
-import io
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import IO, Any, NamedTuple
 
-import charset_normalizer
-
 from memflow.errors import InputError
+from memflow.home.decoding import decoded
+from memflow.transfer.archives import MIB
 
-# Other code pages cannot be told from Windows-1252 by a few accents, and a wrong guess would garble names.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_SAMPLE_BYTES = 4096
+RECORD_CHARS = 64 * MIB
+TOO_LONG = f"the record is over the limit of {RECORD_CHARS // MIB} MiB of text."
+NOTE_CHARS = 8 * MIB
+_BLANK_LINES = 50_000  # besides three lines in four
 _UNDECODED = re.compile("[\udc80-\udcff]")
 OnRead = Callable[[float, float], object]  # is told the bytes that were read, and the total
 
@@ -26,7 +25,7 @@ def unwatched(done: float, total: float) -> None:
     pass
 
 
-class Record(NamedTuple):
+class SourceRecord(NamedTuple):
     place: str  # for a message: the file and the line
     fields: dict[str, Any]
     envelope: dict[str, Any] | None = None  # the object round its list; whole only once the list was read
@@ -42,42 +41,69 @@ class Document:
     name: str
     size: int
     open: Callable[[], IO[bytes]]
-    parse: Callable[[Document, OnRead], Iterator[Record]]
+    parse: Callable[[Document, OnRead], Iterator[SourceRecord]]
+    encoding: str | None = None  # as the user named it
     changed: float = field(default_factory=time.time)
 
-    def records(self, advance: OnRead = unwatched) -> Iterator[Record]:
+    def records(self, advance: OnRead = unwatched) -> Iterator[SourceRecord]:
         return self.parse(self, advance)
 
-    @cached_property
-    def encoding(self) -> str:
-        with self.open() as file:
-            sample = _sample(file)
-        if b"\0" not in sample and not _UNDECODED.search(sample.decode("utf-8", "surrogateescape")):
-            return "utf_8"  # the library takes some valid UTF-8 with many symbols for Windows-1252
-        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-        if (best := found.best()) is None:
-            raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        return best.encoding
+    @contextmanager
+    def stream(self) -> Iterator[IO[str]]:
+        """A byte that is no text stays in it as a surrogate, for `checked` to name its line."""
+        try:
+            with self.open() as file, decoded(file, self.encoding, "surrogateescape") as text:
+                yield text
+        except UnicodeError:
+            raise InputError(f"{self.name} is cut short or is not text. Save it as UTF-8.") from None
 
-    def lines(self, advance: OnRead = unwatched, most: int = -1) -> Iterator[tuple[int, str]]:
-        """Each line with its number. One of over `most` characters comes in pieces, never cut in an escape."""
-        with self.open() as file, io.TextIOWrapper(file, self.encoding, "surrogateescape") as text:
-            number, starts = 1, True
-            try:
-                while line := text.readline(most):
-                    while "\\" in line[-12:] and line[-1] != "\n" and (more := text.readline(16)):
-                        line += more
-                    if not line.isascii() and _UNDECODED.search(line):
-                        raise InputError(f"{self.line(number)}: the file mixes encodings. Save it as UTF-8.")
-                    yield number, line.lstrip("\ufeff") if starts else line
-                    number += (starts := line[-1] == "\n")
-                    if not starts or number % 100 == 0:
-                        advance(min(file.tell(), self.size), self.size)  # a gzip file has more than its size
-            except UnicodeDecodeError:
-                raise InputError(f"{self.name} is cut short or is not text. Save it as UTF-8.") from None
+    def checked(self, text: str, first_line: int = 1) -> str:
+        if not text.isascii() and (found := _UNDECODED.search(text)):
+            raise self.not_text(first_line + text.count("\n", 0, found.start()))
+        return text
+
+    def not_text(self, line: int) -> InputError:
+        return InputError(
+            f"{self.line(line)}: this is not text in {self.encoding or 'UTF-8'}. Save it as UTF-8 (in Excel, "
+            '"CSV UTF-8"), or name its encoding: --encoding cp1252 is that of Windows in Western languages.'
+        )
+
+    def head(self, chars: int) -> str:
+        with self.stream() as text:
+            return text.read(chars)
+
+    def lines(
+        self, advance: OnRead = unwatched, damaged: Callable[[InputError], object] | None = None
+    ) -> Iterator[tuple[int, str]]:
+        """Each line with its number. One that cannot be read is refused, or else handed to `damaged`."""
+        with self.stream() as text:
+            done = blank = 0
+            for number, line in enumerate(iter(lambda: text.readline(RECORD_CHARS + 1), ""), 1):
+                if (blank := blank + line.isspace()) > _BLANK_LINES + 0.75 * number:
+                    raise InputError(f"{self.line(number)}: the file is mostly blank lines. Remove them.")
+                try:
+                    if len(line) > RECORD_CHARS:
+                        raise InputError(f"{self.line(number)}: {TOO_LONG}")
+                    yield number, self.checked(line, number).lstrip("\ufeff")  # joined files keep their marks
+                except InputError as error:
+                    if not damaged:
+                        raise
+                    damaged(error)
+                    while line and not line.endswith("\n"):
+                        line = text.readline(MIB)
+                done += len(line)
+                if number % 100 == 0:
+                    advance(done, self.size)
 
     def text(self) -> str:
-        return "".join(line for _, line in self.lines())
+        """The whole of a note."""
+        if len(text := self.head(NOTE_CHARS + 1)) > NOTE_CHARS:
+            raise InputError(
+                f"{self.name} is over the limit of {NOTE_CHARS // MIB} MiB for a note. Split it."
+            )
+        if "\0" in text[:4]:
+            raise self.not_text(1)
+        return self.checked(text)
 
     def line(self, number: int) -> str:
         return f"{self.name}, line {number}"
@@ -90,13 +116,3 @@ def at(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from error
-
-
-def _sample(file: IO[bytes]) -> bytes:
-    """The first stretch that is not ASCII, since the rest shows nothing. It ends with a whole character."""
-    first = sample = file.read(_SAMPLE_BYTES)
-    while sample and sample.isascii():
-        sample = file.read(_SAMPLE_BYTES)
-    while not sample[-2:].isascii() and (more := file.read(4)):
-        sample += more
-    return sample or first

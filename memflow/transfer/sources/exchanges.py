@@ -11,15 +11,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from memflow.errors import InputError
 from memflow.hermes import steps, transcript
 from memflow.records import checks
 from memflow.records import scope as scoping
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
 from memflow.text.clean import clip
-from memflow.transfer.intake import Intake, Options
-from memflow.transfer.sources.documents import Document, Record
-from memflow.transfer.sources.json_records import COMMENTS
+from memflow.transfer.intake import ImportOptions, Intake
+from memflow.transfer.sources.documents import Document, SourceRecord
 
 TURN_LASTS_S = 3_600
 INJECTED = "written by the program, not by you"
@@ -27,31 +27,31 @@ _UNDOABLE = 500  # exchanges that wait in memory, in case a later line undoes th
 _STEP_CHARS = 20_000  # far more than a digest reads
 
 
-class Line(NamedTuple):
+class LoggedText(NamedTuple):
     text: str
     at: float
     name: object  # the same in every file that holds a copy of it
 
 
 @dataclass
-class Exchange:
+class AgentTurn:
     scope: Scope
     session: str
     after: str = ""  # the line that it follows, where the source says
     needs_reply: bool = False  # a command's arguments are words to the agent only if it answers them
-    said: list[Line] = field(default_factory=list)
-    replies: list[Line] = field(default_factory=list)
-    remarks: list[Line] = field(default_factory=list)  # replies that a tool call followed
+    said: list[LoggedText] = field(default_factory=list)
+    replies: list[LoggedText] = field(default_factory=list)
+    remarks: list[LoggedText] = field(default_factory=list)  # replies that a tool call followed
     calls: dict[str, steps.Step] = field(default_factory=dict)
-    first_call: Line | None = None
+    first_call: LoggedText | None = None
     last_at: float = 0
     forgets: bool = False
 
-    def reply(self, line: Line) -> None:
+    def reply(self, line: LoggedText) -> None:
         if line.text.strip():
             self.replies.append(line)
 
-    def call(self, id: str, tool: str, given: object, line: Line) -> None:
+    def call(self, id: str, tool: str, given: object, line: LoggedText) -> None:
         self.remarks += self.replies
         self.replies = []
         self.forgets |= transcript.is_forget_call([tool, given])
@@ -63,28 +63,28 @@ class Exchange:
             self.calls[id] = self.calls[id]._replace(output=_short(output))
 
 
-class Chat:
+class AgentSession:
     """One session's exchanges, handed in as a live chat would have stored them."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._waiting: deque[Exchange] = deque()
+        self._waiting: deque[AgentTurn] = deque()
 
-    def begin(self, exchange: Exchange) -> None:
+    def begin(self, exchange: AgentTurn) -> None:
         self._waiting.append(exchange)
         if len(self._waiting) > _UNDOABLE:
             self._take(self._waiting.popleft())
 
-    def current(self, scope: Scope, session: str) -> Exchange:
+    def current(self, scope: Scope, session: str) -> AgentTurn:
         if not self._waiting:
-            self.begin(Exchange(scope, session))
+            self.begin(AgentTurn(scope, session))
         return self._waiting[-1]
 
     def notice(self) -> None:
         """The program spoke in the user's role. After a reply that begins a turn; before one, work goes on."""
         self._intake.skip(INJECTED)
         if self._waiting and (last := self._waiting[-1]).replies:
-            self.begin(Exchange(last.scope, last.session))
+            self.begin(AgentTurn(last.scope, last.session))
 
     def undo(self, count: int) -> None:
         """The last exchanges that the user began."""
@@ -106,7 +106,7 @@ class Chat:
         while self._waiting:
             self._take(self._waiting.popleft())
 
-    def _take(self, exchange: Exchange) -> None:
+    def _take(self, exchange: AgentTurn) -> None:
         intake, replies = self._intake, exchange.replies or exchange.remarks[-1:]
         if exchange.forgets:
             return intake.skip("request to forget", len(exchange.said) + len(replies))
@@ -118,7 +118,7 @@ class Chat:
         lines = [("user", line) for line in exchange.said]
         if exchange.first_call and intake.options.steps and (digest := steps.digest(exchange.calls.values())):
             when = replies[-1].at if replies else exchange.last_at
-            lines.append((STEPS, Line(digest, when, exchange.first_call.name)))
+            lines.append((STEPS, LoggedText(digest, when, exchange.first_call.name)))
         if replies:
             lines.append(("assistant", replies[-1]._replace(text="\n\n".join(one.text for one in replies))))
         for role, line in lines:
@@ -126,26 +126,25 @@ class Chat:
         return None
 
 
-def logged(intake: Intake, document: Document) -> Iterator[Record]:
+def logged(intake: Intake, document: Document) -> Iterator[SourceRecord]:
     """The lines of a log. Its program may be writing it, or have crashed, so a damaged line is only left out."""
-    first = next((line.strip() for _, line in document.lines(most=100) if _has_json(line)), "")
-    if first == "{" or first.startswith("["):  # formatted again, as by jq
+
+    def leave_out(error: InputError) -> None:
+        intake.skip("damaged line")
+        intake.tell(f"Left out: {error}")
+
+    if document.head(1000).lstrip().startswith(("{\n", "[")):  # formatted again, as by jq
         yield from document.records(intake.advance)
         return
-    for number, line in document.lines(intake.advance):
+    for number, line in document.lines(intake.advance, leave_out):
         try:
-            fields = json.loads(line) if _has_json(line) else {}
+            fields = json.loads(line) if line.strip() else {}
         except (ValueError, RecursionError):
             fields = None
         if not isinstance(fields, dict):
-            intake.skip("damaged line")
-            intake.tell(f"{document.line(number)} is not a whole JSON object, and was left out.")
+            leave_out(InputError(f"{document.line(number)} is not a whole JSON object."))
         elif fields:
-            yield Record(document.line(number), fields)
-
-
-def _has_json(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(COMMENTS)
+            yield SourceRecord(document.line(number), fields)
 
 
 def scope_of(intake: Intake, folder: str, *, is_repository: bool) -> Scope:
@@ -157,7 +156,7 @@ def scope_of(intake: Intake, folder: str, *, is_repository: bool) -> Scope:
     return options.scope._replace(workspace=checks.name("workspace", workspace))
 
 
-def _workspace(options: Options, folder: str, is_repository: bool) -> str:
+def _workspace(options: ImportOptions, folder: str, is_repository: bool) -> str:
     if options.workspace_given or options.workspace_from == "hermes" or not folder:
         return options.scope.workspace
     if os.path.isabs(folder) and os.path.isdir(folder):
@@ -172,7 +171,7 @@ def without_blocks(text: str, tags: str) -> str:
     def kept(block: re.Match[str]) -> str:
         return "" if block[2] or not text[: block.start()].strip() else block[0]
 
-    return re.sub(rf"(?<!`)<({tags})(?: [^>\n]*)?>.*?(?:(</\1>)|\Z)", kept, text, flags=re.S).strip()
+    return re.sub(rf"(?<!`)<({tags})(?: [^>\n]{{0,1000}})?>.*?(?:(</\1>)|\Z)", kept, text, flags=re.S).strip()
 
 
 def _short(value: object) -> str:

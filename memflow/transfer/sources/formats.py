@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ from memflow.transfer.sources import (
     codex,
     csv_records,
     hermes_files,
-    json_records,
     mem0,
     memflow_export,
     transcripts,
@@ -26,6 +25,7 @@ from memflow.transfer.sources import (
 )
 from memflow.transfer.sources.documents import Document
 
+_HEAD_CHARS = 64 * 1024
 Read = Callable[[Intake], None]
 ReadDocument = Callable[[Intake, Document], None]
 
@@ -35,36 +35,27 @@ class Found(NamedTuple):
     readers: list[Read]
 
 
-def reader_of(read: ReadDocument, document: Document) -> Read:
-    def read_document(intake: Intake) -> None:
-        if document.encoding == "cp1252":
-            intake.tell(f"{document.name} is not UTF-8, and was read as Windows-1252 (Western European).")
-        read(intake, document)
-
-    return read_document
-
-
 def recognise(document: Document) -> Found:
     with document.open() as file:
         if seems := unknown.by_signature(file.read(512)):
             raise unknown.refusal(document.name, seems)
-    try:
-        lines = list(islice(filter(None, (line.strip() for _, line in document.lines(most=1000))), 1000))
-    except InputError as error:
-        raise InputError(f"{error} {unknown.FORMATS}") from error
-    if not lines:
+    head = document.head(_HEAD_CHARS)
+    if "\0" in head[:4]:  # UTF-16 with no mark, or no text at all
+        raise InputError(f"{document.not_text(1)} {unknown.FORMATS}")
+    if not (start := head.lstrip("\ufeff \t\n")) and len(head) < _HEAD_CHARS:
         raise InputError(f"{document.name} is empty. Save or download it again.")
-    first = next((line for line in lines if not line.startswith(json_records.COMMENTS)), "")
-    suffix, opens_as_json = PurePath(document.name).suffix.lower(), first.startswith(("{", "["))
-    if (suffix in (".csv", ".tsv") or not opens_as_json) and (header := csv_records.header_of(document)):
+    suffix, opens_as_json = PurePath(document.name).suffix.lower(), start[:1] in ("{", "[", "")
+    if (suffix in (".csv", ".tsv") or not opens_as_json) and (header := csv_records.header_of(head)):
         document.parse = partial(csv_records.read, header=header)
         if "memory" in header.names:
-            return Found("mem0", [reader_of(mem0.read, document)])
-        return Found("csv", [reader_of(partial(transcripts.read_table, header=header), document)])
-    if not opens_as_json and not any(line.startswith('{"') for line in lines):
-        raise unknown.refusal(document.name, unknown.text("\n".join(lines), suffix))
+            return Found("mem0", [partial(mem0.read, document=document)])
+        return Found("csv", [partial(transcripts.read_table, document=document, header=header)])
+    if seems := unknown.product(start, document.name):
+        raise unknown.refusal(document.name, seems)
+    if not opens_as_json and not re.search(r"^(?:\{|\[\{|\[$)", start, re.M):
+        raise unknown.refusal(document.name, unknown.text(start, suffix))
     format, read = _json_format(document)
-    return Found(format, [reader_of(read, document)])
+    return Found(format, [lambda intake: read(intake, document)])
 
 
 def _json_format(document: Document) -> tuple[str, ReadDocument]:

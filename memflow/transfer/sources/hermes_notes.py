@@ -5,21 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 
 from memflow.client.handle import Handle
-from memflow.errors import InputError
 from memflow.hermes import notes
-from memflow.records.bodies import Remember
 from memflow.records.rows import MIRRORED
-from memflow.records.scope import OWNER
-from memflow.transfer.intake import Intake
+from memflow.records.scope import EVERYWHERE, OWNER
+from memflow.transfer.intake import Intake, NoteFact, NoteFile
 from memflow.transfer.sources import fields
+from memflow.transfer.sources.documents import Document
 
 
-def entries(path: Path) -> list[str]:
-    """Read as the provider reads them, so that both find the same entries."""
-    try:
-        return notes.entries_of(path)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is cut short or is not text. Save it again as UTF-8.") from None
+def entries(document: Document) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(notes.entry_text, notes._SEPARATOR.split(document.text())))))
 
 
 def origin_of(path: Path) -> str:
@@ -33,17 +28,19 @@ def is_mirrored(path: Path, handle: Handle) -> bool:
     ]
 
 
-def read(intake: Intake, path: Path, handle: Handle) -> None:
+def read(intake: Intake, document: Document, handle: Handle) -> None:
     """The files of this home's Hermes are mirrored. Others are copied, as the mirror would retire them."""
-    origin = origin_of(path)
-    count = len(entries(path))
+    path = Path(document.name)
+    origin, found = origin_of(path), entries(document)
     with handle.reader.view(intake.options.scope, turns=False) as view:
-        changes = notes.catch_up(view, path, origin)
-    added = [(event, event.body) for event in changes if isinstance(event.body, Remember)]
-    intake.found["facts"] += max(0, count - len(added))
-    if is_mirrored(path, handle) and intake.options.scope.user == OWNER:
-        for event in changes:
-            intake.hold("facts" if event.kind == "remember" else "changes", event)
-    else:
-        for event, body in added:
-            intake.fact(event.scope, origin, fields.text("An entry", body.content), event.at, tags=[origin])
+        if is_mirrored(path, handle) and intake.options.scope.user == OWNER:
+            changes = notes.catch_up(view, path, origin)
+            for event in changes:
+                intake.hold("facts" if event.kind == "remember" else "changes", event)
+            intake.found["facts"] += max(0, len(found) - sum(event.kind == "remember" for event in changes))
+            return
+        new = [entry for entry in found if notes._is_new(view, entry)]
+    intake.found["facts"] += len(found) - len(new)
+    facts = [NoteFact(fields.text("An entry", entry), document.changed) for entry in new]
+    scope = intake.options.scope._replace(workspace=EVERYWHERE)
+    intake.note_files.append(NoteFile(path.resolve(), scope, origin, origin, document.changed, facts))

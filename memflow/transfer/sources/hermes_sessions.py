@@ -11,13 +11,23 @@ from memflow.hermes.transcript import UNATTENDED
 from memflow.records import scope as scoping
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.store.imports.foreign import Fields, Foreign
-from memflow.transfer.intake import Options
+from memflow.transfer.intake import ImportOptions
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
 
 _PLACE = ("user_id", "session_key", "chat_id", "chat_type", "thread_id", "cwd", "git_repo_root")
 _INHERITED = (*_PLACE, "profile_name")
-COLUMNS = ("id", "source", "parent_session_id", "model_config", *_INHERITED)
+UNATTENDED_SESSION = "cron or subagent session"
+COLUMNS = (
+    "id",
+    "source",
+    "parent_session_id",
+    "model_config",
+    "started_at",
+    "ended_at",
+    "end_reason",
+    *_INHERITED,
+)
 
 
 class Session(NamedTuple):
@@ -26,6 +36,8 @@ class Session(NamedTuple):
     family: list[str]  # the sessions that a branch or a compression copies messages between
     shared: bool  # several people speak in it, and Hermes kept the id of the first
     left_out: str | None  # why
+    parent: str | None
+    may_be_delegated: bool  # an older Hermes marks neither a subagent's session nor a branch
 
 
 def profile_of(folder: Path) -> str:
@@ -39,17 +51,21 @@ def key_parts(session_key: str) -> list[str]:
     return parts[2:] if parts[0] == "agent" and len(parts) >= 4 else []
 
 
-def read(db: Foreign, path: Path, options: Options) -> list[Session]:
+def read(db: Foreign, path: Path, options: ImportOptions) -> list[Session]:
     """Oldest first, so that an original comes before its copies."""
     order = "started_at" if "started_at" in db.columns("sessions") else "rowid"
     return of_rows(db.rows("sessions", COLUMNS, order), str(path), profile_of(path.parent), options)
 
 
-def of_rows(oldest_first: Iterable[Fields], source: str, profile: str, options: Options) -> list[Session]:
+def of_rows(
+    oldest_first: Iterable[Fields], source: str, profile: str, options: ImportOptions
+) -> list[Session]:
     """`profile` is the one that the source belongs to."""
     rows = {}
     for row in oldest_first:
-        row["delegated"] = "_delegate_from" in fields.mapping(row.pop("model_config"))
+        marks = fields.mapping(row.pop("model_config"))
+        row["delegated"] = "_delegate_from" in marks
+        row["continues"] = bool(marks.keys() & {"_branched_from", "_reset_from"})
         rows[row["id"]] = row
     families: dict[str, list[str]] = defaultdict(list)
     sessions = []
@@ -63,7 +79,9 @@ def of_rows(oldest_first: Iterable[Fields], source: str, profile: str, options: 
             scope = _scope(row, options)
         is_own = str(row["session_key"]).endswith(f":{row['user_id']}")
         shared = bool(scope.chat and (row["thread_id"] or row["session_key"])) and not is_own
-        sessions.append(Session(id, scope, family, shared, _left_out(row, profile, options)))
+        is_unmarked = len(line) > 1 and not _continues(line[0], line[1])
+        left_out = _left_out(row, profile, options)
+        sessions.append(Session(id, scope, family, shared, left_out, row["parent_session_id"], is_unmarked))
     return sessions
 
 
@@ -75,21 +93,29 @@ def _ancestry(rows: dict[str, Fields], id: str) -> list[Fields]:
     return list(line.values())
 
 
-def _left_out(row: Fields, own: str, options: Options) -> str | None:
+def _continues(child: Fields, parent: Fields) -> bool:
+    """A subagent has no user, and runs before its parent has ended."""
+    times = child["started_at"], parent["ended_at"]
+    began_before = all(isinstance(time, int | float) for time in times) and times[0] < times[1] - 1
+    was_split = parent["end_reason"] in ("compression", "branched") and not began_before
+    return bool(child["continues"] or child["user_id"] or was_split)
+
+
+def _left_out(row: Fields, own: str, options: ImportOptions) -> str | None:
     if row["source"] in UNATTENDED or row["delegated"]:
-        return "cron or subagent session"
+        return UNATTENDED_SESSION
     profile = own if row["profile_name"] in (None, "custom") else row["profile_name"]
     return None if profile == (options.profile or own) else f"profile {profile}, which --profile takes"
 
 
-def _scope(row: Fields, options: Options) -> Scope:
+def _scope(row: Fields, options: ImportOptions) -> Scope:
     _, chat_type, chat_id, *_ = [*key_parts(str(row["session_key"])), None, None, None]
     chat = row["chat_id"] or chat_id, row["chat_type"] or chat_type
     scope = scoping.of_chat(row["source"], row["user_id"], *chat, _workspace(row, options))
     return scope._replace(user=options.user(scope.user))
 
 
-def _workspace(row: Fields, options: Options) -> str:
+def _workspace(row: Fields, options: ImportOptions) -> str:
     """As the provider would have named it."""
     if options.workspace_given:
         return options.scope.workspace

@@ -27,7 +27,7 @@ COLUMNS = (
 )
 
 
-class Message(NamedTuple):
+class HermesMessage(NamedTuple):
     role: str
     text: str
     at: float
@@ -35,11 +35,11 @@ class Message(NamedTuple):
     calls_a_tool: bool
 
 
-class Exchange:
+class HermesTurn:
     """A user's message and the answer to it."""
 
     def __init__(self) -> None:
-        self.messages: list[Message] = []
+        self.messages: list[HermesMessage] = []
         self.work = Work()
         self.forgets = False
 
@@ -49,9 +49,10 @@ class Exchange:
         self.forgets |= calls and is_forget_call(row["tool_calls"])
         self.work.add(row | {"content": text})
         if role != "tool" and len(self.work.steers) == steers:
-            self.messages.append(Message(role, text, when, bool(row["compacted"]), calls))
+            self.messages.append(HermesMessage(role, text, when, bool(row["compacted"]), calls))
         self.messages += [
-            Message("user", one, when, bool(row["compacted"]), False) for one in self.work.steers[steers:]
+            HermesMessage("user", one, when, bool(row["compacted"]), False)
+            for one in self.work.steers[steers:]
         ]
 
 
@@ -80,8 +81,11 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
             kept.add(str(row["message_uid"]))
     if session.left_out:
         intake.skip(session.left_out, count)
+    elif _is_delegated(intake, session, rows_of):
+        intake.note(("delegated", session.id), True)
+        intake.skip(hermes_sessions.UNATTENDED_SESSION, count)
     else:
-        chat = _Chat(intake, session)
+        chat = _SessionReader(intake, session)
         for exchange in _exchanges(intake, rows_of(session.id), kept, source):
             if exchange is None:
                 chat.compressed()
@@ -92,11 +96,25 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
     return count
 
 
+def _is_delegated(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fields]]) -> bool:
+    """A branch opens with a copy of its parent's message, a compression has a summary, and a subagent neither."""
+    if not session.parent:
+        return False
+    if intake.noted("delegated", session.parent):
+        return True
+    if not session.may_be_delegated:
+        return False
+    opening = next((row["content"] for row in rows_of(session.id) if row["role"] == "user"), None)
+    if any(row["role"] == "user" and row["content"] == opening for row in rows_of(session.parent)):
+        return False
+    return not any(frames.is_summary(transcript.text_of(row["content"])) for row in rows_of(session.id))
+
+
 def _exchanges(
     intake: Intake, rows: Iterable[Fields], kept: set[str], source: str
-) -> Iterator[Exchange | None]:
+) -> Iterator[HermesTurn | None]:
     """None is a summary, which may cut an exchange in two."""
-    exchange = Exchange()
+    exchange = HermesTurn()
     for row in rows:
         with at(f"{source}, message {row['id']}"):
             if reason := _left_out(row, kept):
@@ -109,7 +127,7 @@ def _exchanges(
         is_summary = role != "tool" and frames.is_summary(text)
         if is_summary or transcript.starts_a_turn(role, text):
             yield exchange
-            exchange = Exchange()
+            exchange = HermesTurn()
         if is_summary:
             yield None
         if role == "tool":
@@ -141,14 +159,14 @@ def _text(content: object) -> str:
         raise InputError("content is not valid JSON. Delete that message, or its session.") from None
 
 
-def _is_under_way(exchange: list[Message]) -> bool:
+def _is_under_way(exchange: list[HermesMessage]) -> bool:
     """The provider captures it when it ends. It may be the very turn that runs this import."""
     replies = [one for one in exchange if one.role == "assistant"]
     working = bool(replies) and all(one.calls_a_tool for one in replies)
     return working and 0 <= time.time() - exchange[-1].at < TURN_LASTS_S
 
 
-def _spoken(intake: Intake, whole: Exchange) -> list[Message]:
+def _spoken(intake: Intake, whole: HermesTurn) -> list[HermesMessage]:
     """As in a live chat, remarks between tool calls are left out, and so is a request to forget."""
     exchange = whole.messages
     if whole.forgets:
@@ -163,14 +181,14 @@ def _spoken(intake: Intake, whole: Exchange) -> list[Message]:
     return spoken
 
 
-class _Chat:
+class _SessionReader:
     def __init__(self, intake: Intake, session: Session) -> None:
         self._intake, self._session = intake, session
         self._scope = session.scope
         self._copying = False
         self._taken = self._cut = 0  # exchanges so far, and the last that a summary came before
 
-    def take(self, exchange: list[Message], work: Work) -> None:
+    def take(self, exchange: list[HermesMessage], work: Work) -> None:
         intake, session = self._intake, self._session
         speaker = self._speaker(exchange[0])
         erased = False
@@ -191,11 +209,12 @@ class _Chat:
                 sessions=session.family,
                 speaker=speaker if message.role == "user" else "",
             ):
+                intake.note_in_hermes(self._scope.user, said, message.at)
                 erased = message.role == "user" and intake.is_erased(said)
                 if erased:
                     intake.note(("erased", *self._key(message)), True)
 
-    def _take_steps(self, work: Work, reply: Message) -> None:
+    def _take_steps(self, work: Work, reply: HermesMessage) -> None:
         """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
         intake, session = self._intake, self._session
         digest = steps.digest(work.steps.values()) if intake.options.steps else ""
@@ -209,7 +228,7 @@ class _Chat:
     def compressed(self) -> None:
         self._cut = self._taken
 
-    def _speaker(self, message: Message) -> str:
+    def _speaker(self, message: HermesMessage) -> str:
         """In a shared thread Hermes writes a name before each message. The reply is that person's too."""
         if not (self._session.shared and message.role == "user" and (named := frames.speaker(message.text))):
             return ""
@@ -221,11 +240,11 @@ class _Chat:
         self._scope = own if name == self._intake.noted(*key) else Scope(stranger, own.workspace, own.chat)
         return name
 
-    def _key(self, message: Message) -> tuple[str, str]:
+    def _key(self, message: HermesMessage) -> tuple[str, str]:
         text = frames.before_summary(message.text) or message.text
         return self._session.family[0], events.digest(message.role, text.strip())
 
-    def _copies(self, exchange: list[Message]) -> list[bool]:
+    def _copies(self, exchange: list[HermesMessage]) -> list[bool]:
         """Rows have no lasting ids, so words decide. But "yes" twice in a chat is two messages."""
         intake, here = self._intake, self._session.id
         earlier = [intake.noted("said", *self._key(one)) for one in exchange]
@@ -243,6 +262,6 @@ class _Chat:
         return [self._copying and bool(one) for one in earlier]
 
 
-def _is_telling(message: Message) -> bool:
+def _is_telling(message: HermesMessage) -> bool:
     text = frames.without_machinery(message.text)
     return len(text) >= 40 or (len(text.split()) >= 3 and len(similarity.gist(text)) >= 2)

@@ -2,128 +2,147 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Any
-
-import ijson
+from typing import IO, Any
 
 from memflow.errors import InputError
-from memflow.transfer.sources.documents import Document, OnRead, Record
+from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, OnRead, SourceRecord
 
-_RECORD_CHARS = 128 * 1024 * 1024
-_PIECE_CHARS = 64 * 1024
-_DEPTH = 400
+_PIECE_CHARS = 256 * 1024
+_BRACKETS = 1_000_000  # an object or a list takes far more memory than its text
+_TOKEN_CHARS = 12  # a value or a fault this near the end of a piece may only be cut in two
 _LISTS = ("results", "memories", "data", "items", "conversations")  # where an envelope has its records
 _RECORD_KEYS = {"role", "content", "memory", "mapping", "messages", "chat_messages", "payload"}
-_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
-COMMENTS = ("//", "#", "```")
-# Python and JavaScript write half an emoji, and NaN. ijson takes neither.
-_HALF_PAIR = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
-_NOT_A_NUMBER = re.compile(r'(":(?<=\w":) ?)(?:NaN|-?Infinity)\b')
+_SPACE = re.compile("[ \t\n\ufeff]*")  # joined files keep their byte order marks
+_DECODER = json.JSONDecoder()
+_CUT_SHORT = "this is not valid JSON: the file is cut short. Save or download it again."
 
 
-def read(document: Document, advance: OnRead) -> Iterator[Record]:
-    return _Reader(document, advance).records()
+def read(document: Document, advance: OnRead) -> Iterator[SourceRecord]:
+    with document.stream() as text:
+        yield from _JsonReader(document, text, advance).records()
 
 
-class _Reader:
-    """Hands ijson one line at a time, so that each record and each fault has its line."""
+class _JsonReader:
+    """Steps through the outer brackets, and has `json` read each value, so that one record is held at a time."""
 
-    def __init__(self, document: Document, advance: OnRead) -> None:
-        self._document = document
-        self._line = self._chars = 0
-        self._begun: int | None = None  # the line on which the unfinished record began
-        self._is_inside = False
-        self._pieces = self._as_strict_json(document.lines(advance, _PIECE_CHARS))
-        self._events = ijson.basic_parse(self, multiple_values=True)
+    def __init__(self, document: Document, text: IO[str], advance: OnRead) -> None:
+        self._document, self._text, self._advance = document, text, advance
+        self._held, self._at = "", 0
+        self._line = 1  # of `_at`
+        self._passed = self._record_from = 0  # characters of the file
+        self._record_line: int | None = None  # where the unfinished record began
 
-    def records(self) -> Iterator[Record]:
-        try:
-            for event, _ in self._events:
-                self._is_inside = True
-                yield from self._list(None) if event == "start_array" else self._object(event)
-                self._is_inside = False
-        except (ijson.JSONError, ValueError) as error:
-            if isinstance(error, InputError):
-                raise
-            if self._line:  # to ijson, a file with nothing in it is cut short
-                raise self._broken(error) from None
+    def records(self) -> Iterator[SourceRecord]:
+        while mark := self._peek():
+            yield from self._list(None) if mark == "[" else self._object()
 
-    def read(self, size: int) -> bytes:
-        """ijson's input."""
-        piece = next(self._pieces, "") if size else ""
-        self._chars += len(piece)
-        if self._chars > _RECORD_CHARS:
-            raise self._refusal(f"the record has over {_RECORD_CHARS:,} characters. Split it.")
-        return piece.encode()
-
-    def _as_strict_json(self, lines: Iterator[tuple[int, str]]) -> Iterator[str]:
-        """Without comment lines, a chat's code fence, and a comma after the last record."""
-        comma, previous = "", 0
-        for number, piece in lines:
-            starts, previous = number != previous, number
-            if starts and (piece.isspace() or piece.lstrip().startswith(COMMENTS) or not piece):
-                continue
-            self._line = number
-            if comma and self._is_inside and not piece.lstrip().startswith("]"):
-                piece = comma + piece
-            comma = "," if piece.endswith("\n") and piece.rstrip().endswith(",") else ""
-            piece = piece.rstrip()[:-1] + "\n" if comma else piece
-            piece = _HALF_PAIR.sub(lambda found: "\\ufffd" if found[1] else found[0], piece)
-            yield _NOT_A_NUMBER.sub(r"\1null", piece)
-
-    def _object(self, event: str) -> Iterator[Record]:
+    def _object(self) -> Iterator[SourceRecord]:
         """A record, or the records of an envelope."""
-        place, is_envelope = self._begin(event), False
+        place, is_envelope = self._begin(), False
         fields: dict[str, Any] = {}
-        for event, key in self._events:
-            if event == "end_map":
-                break
-            event, value = next(self._events)
-            if event == "start_array" and key in _LISTS and _RECORD_KEYS.isdisjoint(fields):
+        for _ in self._members("}"):
+            if self._peek() != '"':
+                raise self._broken("expecting a name in double quotes")
+            key = self._value()
+            self._expect(":")
+            if self._peek() == "[" and key in _LISTS and _RECORD_KEYS.isdisjoint(fields):
                 is_envelope = True
                 yield from self._list(fields)
             else:
-                fields[key] = self._value(event, value)
-        self._begun = None
+                fields[key] = self._value()
+        self._end()
         if not is_envelope or "role" in fields:
-            yield Record(place, fields)
+            yield SourceRecord(place, fields)
 
-    def _list(self, envelope: dict[str, Any] | None) -> Iterator[Record]:
-        for number, (event, value) in enumerate(self._events, 1):
-            if event == "end_array":
-                return
-            place = f"{self._begin(event)} (record {number})"
-            fields = self._value(event, value)
-            self._begun = None
-            yield Record(place, fields, envelope)
+    def _list(self, envelope: dict[str, Any] | None) -> Iterator[SourceRecord]:
+        self._end()
+        for number, _ in enumerate(self._members("]"), 1):
+            record = SourceRecord(f"{self._begin()} (record {number})", self._value(), envelope)
+            self._end()
+            yield record
 
-    def _begin(self, event: str) -> str:
-        self._begun, self._chars = self._line, 0
-        if event != "start_map":
-            raise self._refusal("a record must be a JSON object, in braces. Correct or remove it.")
+    def _members(self, closer: str) -> Iterator[None]:
+        """Stops before each member of the list or object that opens here."""
+        self._expect("[{")
+        if self._peek() == closer:
+            self._expect(closer)
+            return
+        yield
+        while self._expect(f",{closer}") == ",":
+            if self._peek() == closer:
+                raise self._broken("a comma after the last item")
+            yield
+
+    def _begin(self) -> str:
+        if (mark := self._peek()) != "{":
+            if mark and mark in '["-0123456789':
+                raise self._refusal("a record must be a JSON object, in braces. Correct or remove it.")
+            raise self._broken("expecting a record in braces")
+        self._record_line = self._line
         return self._document.line(self._line)
 
-    def _value(self, event: str, value: Any) -> Any:
-        builder, depth = ijson.ObjectBuilder(), 0
-        while True:
-            # ijson's own floats would refuse a long integer.
-            builder.event(event, float(value) if event == "number" and type(value) is not int else value)
-            if not (depth := depth + _NESTING.get(event, 0)):
-                return builder.value
-            if depth > _DEPTH:
-                raise self._refusal("the record nests too deeply. Remove it.")
-            event, value = next(self._events)
+    def _end(self) -> None:
+        if self._passed - self._record_from > RECORD_CHARS:
+            raise self._refusal(f"{TOO_LONG} Split it.")
+        self._record_line, self._record_from = None, self._passed
 
-    def _broken(self, error: Exception) -> InputError:
-        """Only the first line of ijson's message is shown, since the others quote the file."""
-        said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        cause = said.partition("\n")[0].rpartition(" error: ")[2].rstrip(".")
-        if cause == "premature EOF":
-            return self._refusal("this is not valid JSON: the file is cut short. Save or download it again.")
-        where = f", on line {self._line}" if self._begun not in (None, self._line) else ""
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._held, self._at)
+            except json.JSONDecodeError as error:
+                is_open = error.msg.startswith("Unterminated")
+                cause, stop = error.msg.removesuffix(" at").lower(), len(self._held) if is_open else error.pos
+            except (ValueError, RecursionError):
+                raise self._refusal(
+                    "the record nests too deeply, or a number is too long. Remove it."
+                ) from None
+            else:
+                cause, stop = "", end
+            if stop < len(self._held) - _TOKEN_CHARS or not self._read_more():
+                self._move(stop)
+                if cause:
+                    raise self._broken(cause)
+                return value
+
+    def _expect(self, marks: str) -> str:
+        if not (mark := self._peek()) or mark not in marks:
+            raise self._broken(f"expecting {' or '.join(map(repr, marks))}")
+        self._move(self._at + 1)
+        return mark
+
+    def _peek(self) -> str:
+        """The next character that is not blank. Empty at the end."""
+        while space := _SPACE.match(self._held, self._at):
+            self._move(space.end())
+            if self._at < len(self._held) or not self._read_more():
+                break
+        return self._held[self._at : self._at + 1]
+
+    def _move(self, to: int) -> None:
+        self._line += self._document.checked(self._held[self._at : to], self._line).count("\n")
+        self._passed, self._at = self._passed + to - self._at, to
+
+    def _read_more(self) -> bool:
+        """Doubles what is held, so that reading a long value again and again takes linear time."""
+        waiting = len(self._held) - self._at
+        if (room := RECORD_CHARS + _PIECE_CHARS - (self._passed - self._record_from) - waiting) <= 0:
+            raise self._refusal(f"{TOO_LONG} Split it, and remove any blank space before it.")
+        if self._held.count("{", self._at) + self._held.count("[", self._at) > _BRACKETS:
+            raise self._refusal(f"the record is over the limit of {_BRACKETS:,} brackets. Split it.")
+        if piece := self._text.read(min(room, max(waiting, _PIECE_CHARS))):
+            self._held, self._at = self._held[self._at :] + piece, 0
+            self._advance(self._passed, self._document.size)
+        return bool(piece)
+
+    def _broken(self, cause: str) -> InputError:
+        if self._at == len(self._held):
+            return self._refusal(_CUT_SHORT)
+        where = f", on line {self._line}" if self._record_line not in (None, self._line) else ""
         return self._refusal(f"this is not valid JSON ({cause}{where}). Correct or remove the record.")
 
     def _refusal(self, cause: str) -> InputError:
-        return InputError(f"{self._document.line(self._begun or self._line)}: {cause}")
+        return InputError(f"{self._document.line(self._record_line or self._line)}: {cause}")

@@ -9,7 +9,7 @@ from memflow.errors import InputError
 from memflow.records import scope as scoping
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.store.vectors.lance import ForeignTable, LanceFailure
-from memflow.transfer.intake import Intake, Options, Said
+from memflow.transfer.intake import ImportOptions, Intake, Said
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
 
@@ -40,7 +40,7 @@ def _read(intake: Intake, path: Path, table: ForeignTable) -> None:
             intake.advance(sweep * table.size + number, 2 * table.size)
 
 
-def _scope(options: Options, row: dict[str, Any]) -> Scope:
+def _scope(options: ImportOptions, row: dict[str, Any]) -> Scope:
     """The plugin does not record a chat, so all of it counts as private."""
     workspace = fields.name("agent_workspace", row["agent_workspace"]) or DEFAULT_WORKSPACE
     if options.workspace_given and workspace == DEFAULT_WORKSPACE:

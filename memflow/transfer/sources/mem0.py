@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from memflow.errors import InputError
+from memflow.transfer import revisions
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
-from memflow.transfer.sources.documents import Document, OnRead, Record, at, unwatched
+from memflow.transfer.sources.documents import Document, OnRead, SourceRecord, at, unwatched
 
 Fields = dict[str, Any]
 _TIMES = ("created_at", "updated_at", "expiration_date")
@@ -47,7 +48,9 @@ def read(intake: Intake, document: Document) -> None:
         _tell_of_other_pages(intake, document, pages[-1], count)
 
 
-def _memories(document: Document, advance: OnRead = unwatched) -> Iterator[tuple[Record, Fields | None]]:
+def _memories(
+    document: Document, advance: OnRead = unwatched
+) -> Iterator[tuple[SourceRecord, Fields | None]]:
     """Each memory, and with the first of a page that page's envelope."""
     page = None
     for found in document.records(advance):
@@ -58,7 +61,7 @@ def _memories(document: Document, advance: OnRead = unwatched) -> Iterator[tuple
             page = record.envelope
 
 
-def _unwrapped(record: Record) -> list[Record]:
+def _unwrapped(record: SourceRecord) -> list[SourceRecord]:
     """The command's `data` is a list, which has been opened already, or else one memory or one page."""
     output = record.lowered()
     if not _is_output(output) or "memory" in output:
@@ -67,7 +70,8 @@ def _unwrapped(record: Record) -> list[Record]:
         raise InputError("this output of mem0's command holds no memories. Save that of `mem0 list -o json`.")
     envelope = output | data
     return [
-        Record(record.place, one, envelope) for one in fields.objects("results", data.get("results", [data]))
+        SourceRecord(record.place, one, envelope)
+        for one in fields.objects("results", data.get("results", [data]))
     ]
 
 
@@ -87,13 +91,14 @@ def _fact(intake: Intake, line: Fields, envelope: Fields, dates: fields.Dates) -
     is_set_aside = state in ("archived", "paused")
     if is_set_aside:
         intake.tell("Memories that were archived or paused came in as no longer current.")
-    intake.fact(
+    revisions.take_record(
+        intake,
         intake.options.scope._replace(user=intake.options.user(_user(line, envelope))),
         id,
         fields.text("memory", line.get("memory", line.get("content", line.get("text")))),
         when or time.time(),
         session=session,
-        ref=id or None,
+        ref=id,
         category=category,
         tags=fields.tags(_categories(line, envelope), metadata.get("tags"), foreign_category),
         touched=updated,

@@ -12,6 +12,7 @@ from memflow.records import checks
 from memflow.records import scope as scoping
 from memflow.records.scope import Scope
 from memflow.store.imports.foreign import Fields, Foreign
+from memflow.transfer import revisions
 from memflow.transfer.intake import Intake, Said
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
@@ -33,7 +34,7 @@ def recognises(db: Foreign) -> bool:
 
 
 def read(intake: Intake, db: Foreign, path: Path) -> None:
-    reader = _Reader(intake)
+    reader = _MnemosyneReader(intake)
     tables = {
         "working_memory": (reader.memory, _MEMORY, "timestamp"),
         "memories": (reader.memory, _MEMORY, "timestamp"),  # keeps what working memory has trimmed
@@ -50,7 +51,7 @@ def read(intake: Intake, db: Foreign, path: Path) -> None:
     intake.skip("scratchpad note", db.count("scratchpad"))
 
 
-class _Reader:
+class _MnemosyneReader:
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
         self._superseded: dict[object, list[str]] = defaultdict(list)  # by the key of what follows them
@@ -62,7 +63,11 @@ class _Reader:
         scope, session = self._place(row)
         content, (when, ends) = fields.verbatim("content", row["content"]), _times(row, "timestamp")
         ref, said = fields.name("id", row["id"]), None
-        if turn := _TURN.match(content):
+        turn = _TURN.match(content)
+        if turn and (whole := intake.in_hermes(scope.user, turn[1].lower(), turn[2], when)):
+            said = whole
+            intake.skip("copy of a message in state.db")
+        elif turn:
             sessions = [session] if session else []
             said = intake.message(scope, session, turn[1].lower(), turn[2], when, sessions=sessions, ref=ref)
         else:
@@ -108,7 +113,8 @@ class _Reader:
         self, scope: Scope, key: object, next: object, content: str, when: float, **details: Any
     ) -> None:
         replaces = [[id, "update"] for id in self._superseded.pop((scope, key), ())]
-        id = self._intake.fact(scope, (key, when), content, when, replaces=replaces, **details)
+        details = {"ref": "", "replaces": replaces} | details
+        id = revisions.take_record(self._intake, scope, (key, when), content, when, **details)
         if id and next:
             self._superseded[scope, next].append(id)
 

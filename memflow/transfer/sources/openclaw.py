@@ -8,10 +8,13 @@ from pathlib import Path
 
 from memflow.hermes import notes
 from memflow.records import events
+from memflow.records import scope as scoping
 from memflow.records.scope import EVERYWHERE
-from memflow.transfer.intake import Intake
+from memflow.transfer.intake import Intake, NoteFact, NoteFile
 from memflow.transfer.sources import fields, hermes_notes, outline
 from memflow.transfer.sources.documents import Document
+from memflow.transfer.sources.exchanges import INJECTED
+from memflow.transfer.sources.hermes_sessions import key_parts
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d")
 MAIN_FILES = ("memory.md", "user.md")
@@ -19,8 +22,21 @@ _WHEN = re.compile(r"\d{4}-\d\d-\d\d|^\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?: UTC)?"
 # A template's field that was never filled in, or its hint in italics.
 _PLACEHOLDER = re.compile(r"[^:]{1,60}:|(?:[^:]{1,60}: )?[_*]\(.*\)[_*]|\W*")
 _SESSION_ID = re.compile(r"^- \*\*Session ID\*\*: *(\S+)", re.M)
+_SESSION_KEY = re.compile(r"^- \*\*Session Key\*\*: *(\S+)", re.M)
 _SPEAKER = re.compile(r"^(user|assistant): ", re.M)
 _METADATA = re.compile(r"^[^\n]{0,80}\(untrusted[^\n]{0,60}\):\n```json\n.*?\n```", re.S | re.M)
+# What OpenClaw writes in the user's role: events and stamps before their words, and prompts of its own to the end.
+_NOTICE = re.compile(
+    r"^System(?: \(untrusted\): |: \[\d{4}-\d\d-\d\d )[^\n]*(?:\nSystem[ :][^\n]*)*"
+    r"|^\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,20}\] "
+    r"|^\[media attached[^\n]*(?:\nTo send an image back[^\n]*)?"
+    r"|^(?:An async command (?:you ran earlier|the user already approved|did not run)|Read HEARTBEAT\.md if it exists"
+    r"|A new session was started via /new|A scheduled reminder has been triggered|Pre-compaction memory flush"
+    r"|\[cron:|\[Subagent Context\]|\[Bootstrap truncation warning\]|\[Startup context loaded"
+    r"|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT|OpenClaw runtime context).*",
+    re.S | re.M,
+)
+_SILENCE = re.compile(r"NO_REPLY|HEARTBEAT_OK|✅ New session started[^\n]*")
 
 
 def read(intake: Intake, document: Document) -> None:
@@ -29,23 +45,30 @@ def read(intake: Intake, document: Document) -> None:
     when = day or document.changed
     if (session := _SESSION_ID.search(text)) and _SPEAKER.search(text):
         return _saved_chat(intake, fields.name("Session ID", session[1]), text, when)
-    scope = intake.options.scope
-    if not intake.options.workspace_given:
-        scope = scope._replace(workspace=EVERYWHERE)  # as with Hermes' own notes
     if _came_in_whole(intake, path, text):
         intake.found["facts"] += 1
         return intake.tell(f"{path} came in before as one fact. Once it has changed, an import splits it.")
+    facts = []
     for statement in outline.statements(text, titled=bool(day) or path.name.lower() in MAIN_FILES):
         if _PLACEHOLDER.fullmatch(statement.text):
             intake.skip("empty field of a template")
             continue
         dated = next(filter(None, map(_noon, reversed(statement.headings))), None)
-        topics = (_WHEN.sub("", heading).strip(" -–—:,()") for heading in statement.headings)
-        about = filter(None, (*topics, *(parent.rstrip(":.") for parent in statement.parents)))
-        content = ": ".join(filter(None, (" > ".join(about), statement.text)))
-        at = day or min(dated or when, document.changed)
-        intake.fact(scope, ("note", day), content, at, tags=[path.name], ref=path.name)
+        content = outline.placed(statement.text, map(_topic, statement.headings), statement.parents)
+        facts.append(NoteFact(content, day or min(dated or when, document.changed)))
+    changed = max(when, document.changed)
+    intake.note_files.append(
+        NoteFile(path.resolve(), intake.options.everywhere, ("note", day), path.name, changed, facts)
+    )
     return None
+
+
+def _topic(heading: str) -> str:
+    """Without its date or time, and the marks that stood round that."""
+    if not _WHEN.search(heading):
+        return heading.rstrip(":")
+    rest = re.sub(r" ?(?:\([ ,–—-]*\)|\[[ ,–—-]*\])", "", _WHEN.sub("", heading))
+    return " ".join(re.sub(r"(?<=\()[ ,]+|[ ,]{1,9}(?=\))", "", rest).strip(" -–—:,").split())
 
 
 def _noon(text: str) -> float | None:
@@ -65,6 +88,15 @@ def _came_in_whole(intake: Intake, path: Path, text: str) -> bool:
 
 def _saved_chat(intake: Intake, session: str, text: str, when: float) -> None:
     """On /new, OpenClaw saves the last messages of the chat as a note."""
+    scope, key = intake.options.scope, _SESSION_KEY.search(text)
+    platform, chat_type, chat, *_ = [*key_parts(key[1] if key else ""), "", "", ""]
+    if chat_type in ("group", "channel"):  # anyone there may have spoken
+        scope = scoping.of_chat(platform, None, chat, chat_type, scope.workspace)
     _, *pieces = _SPEAKER.split(text)
     for number, (role, words) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
-        intake.message(intake.options.scope, session, role, _METADATA.sub("", words), when + number / 1000)
+        words = _METADATA.sub("", words)
+        kept = _NOTICE.sub("", words.strip()) if role == "user" else words
+        if not kept.strip() or (role == "assistant" and _SILENCE.fullmatch(kept.strip())):
+            intake.skip(INJECTED)
+        else:
+            intake.message(scope, session, role, words, when + number / 1000, kept=kept)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -12,14 +12,14 @@ from memflow.text.clean import one_line
 
 # Without the rule for indented code, a list is read however far it is indented.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference"])
-_FRONT_MATTER = re.compile(r"\A---\n\w[\w -]*:.*?\n---\n", re.S)
-_COMMENT = re.compile(r"(?<!`)<!--.*?-->", re.S)
+FRONT_MATTER = re.compile(r"\A---\n\w[\w -]*:.*?\n---\n", re.S)
+_COMMENT = re.compile(r"(?<!`)<!--.*?(-->|\Z)", re.S)
 _BULLET = re.compile(r"^([^\S\n]*)[-*+•◦▪‣–—][^\S\n]", re.M)  # as word processors write one too
 _BOLD = re.compile(r"(?<![\w/*])\*\*(?=[^\s/])(.{1,500}?)\*\*")
 _LABEL_CHARS = 100
 
 
-class Statement(NamedTuple):
+class OutlineItem(NamedTuple):
     text: str
     headings: tuple[str, ...]
     parents: tuple[str, ...]  # the bullets that it stands under, or the line that leads into its list
@@ -31,9 +31,17 @@ def is_outline(text: str) -> bool:
     return items > 1 or bool(re.search(r"^[^\S\n]*#{1,6}\s", text, re.M))
 
 
-def statements(text: str, *, titled: bool) -> Iterator[Statement]:
+def placed(text: str, headings: Iterable[str], parents: Iterable[str]) -> str:
+    """A statement that begins with what it stands under."""
+    about = filter(None, (*headings, *(parent.rstrip(":.") for parent in parents)))
+    return ": ".join(filter(None, (" > ".join(about), text)))
+
+
+def statements(text: str, *, titled: bool) -> Iterator[OutlineItem]:
     """With `titled`, the one top heading names the file and not what its statements are about."""
-    text = _BULLET.sub(r"\1- ", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+    text = _BULLET.sub(
+        r"\1- ", _COMMENT.sub(lambda found: "" if found[1] else found[0], FRONT_MATTER.sub("", text))
+    )
     tokens = _PARSER.parse(text)
     tops = [token for token in tokens if token.type == "heading_open" and token.tag == "h1"]
     title = tops[0] if titled and len(tops) == 1 and tops[0] is tokens[0] else None
@@ -42,9 +50,9 @@ def statements(text: str, *, titled: bool) -> Iterator[Statement]:
     columns: list[str] = []
     cells: list[str] = []
 
-    def statement(words: str) -> Statement:
+    def statement(words: str) -> OutlineItem:
         parents = (label for label in labels[:-1] if 0 < len(label) <= _LABEL_CHARS)
-        return Statement(words, tuple(headings.values()), tuple(parents))
+        return OutlineItem(words, tuple(headings.values()), tuple(parents))
 
     for number, token in enumerate(tokens):
         opener, words = tokens[number - 1], one_line(_BOLD.sub(r"\1", token.content))

@@ -6,16 +6,16 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.hermes import steps
-from memflow.records import events
+from memflow.records import events, times
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields, unknown
 from memflow.transfer.sources.csv_records import Header
-from memflow.transfer.sources.documents import Document, Record, at
+from memflow.transfer.sources.documents import Document, SourceRecord, at
 
-_REQUIRED = ("session_id", "role", "content", "timestamp")
-_OPTIONAL = ("user", "workspace", "speaker", "ref")
+_REQUIRED = ("role", "content", "timestamp")
+_OPTIONAL = ("session_id", "user", "workspace", "speaker", "ref")
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "bot": "assistant"}
 _UNSPOKEN = ("system", "developer", "tool", "function")
 
@@ -48,7 +48,7 @@ def read_table(intake: Intake, document: Document, header: Header) -> None:
 def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, saved: float) -> None:
     """`{"messages": [...]}`, as chat APIs and mem0 take it. It seldom has times or an id."""
     listed = fields.objects("messages", chat["messages"])
-    messages = [Record("", one).lowered() for one in listed]
+    messages = [SourceRecord("", one).lowered() for one in listed]
     if any("role" not in one for one in messages):
         raise InputError(f"each of messages needs a role and a content. {unknown.FORMATS}")
     spoken = [one for one in messages if fields.keyword(one["role"]) not in _UNSPOKEN]
@@ -78,10 +78,12 @@ def _message(intake: Intake, line: dict[str, Any], dates: fields.Dates, name: ob
         return intake.skip("system or tool message")
     if role not in _ROLES:
         raise InputError("role must be user or assistant. A person's name goes in speaker.")
-    named = {key: fields.name(key, line.get(key)) for key in ("session_id", *_OPTIONAL)}
+    named = {key: fields.name(key, line.get(key)) for key in _OPTIONAL}
     default = intake.options.scope
     scope = Scope(named["user"] or default.user, named["workspace"] or default.workspace)
     when = dates.read("timestamp", line["timestamp"])
+    if "session_id" not in line:
+        named["session_id"] = times.iso(when)[:10]  # a session a day
     digest = steps.digest(_steps(line.get("steps"))) if _ROLES[role] == "assistant" else ""
     if digest and intake.options.steps:
         intake.message(scope, named["session_id"], STEPS, digest, when, name=name)

@@ -1,0 +1,128 @@
+"""Facts that their source has changed since an earlier import: the new wording replaces the old."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+from memflow.records import checks, events
+from memflow.records.bodies import Amend
+from memflow.records.rows import Memory
+from memflow.records.scope import Scope
+from memflow.text import similarity
+from memflow.text.clean import clip
+from memflow.transfer.intake import Intake, NoteFact, NoteFile
+
+_REWRITE_OVERLAP = 0.5
+_COMMON = 50  # a term that more facts than this have cannot tell them apart
+
+
+def take_record(
+    intake: Intake, scope: Scope, name: object, content: str, at: float, *, ref: str, **details: Any
+) -> str | None:
+    """Hand in another store's fact, which keeps its `ref` and its first time when it is edited."""
+    versions = intake.imported(scope).get(ref, []) if ref else []
+    hash, changed = _hash(scope, content), details.get("touched") or at
+    same = [fact for fact in versions if events.fact_hash(scope, fact.content) == hash]
+    old = next((fact for fact in versions if fact.valid_to is None), None)
+    # Ids as short as "1" recur in other files.
+    is_same_record = len(ref) >= 16 or any(abs(fact.at - at) < 1 for fact in versions)
+    if old and is_same_record and old not in same:
+        if changed < old.at:
+            intake.skip("older wording of a fact that came in before")
+            return None
+        name = (name, old.id) if same and changed > old.at else name
+        at, details["replaces"] = changed, [*details.get("replaces", ()), (old.id, "update")]
+    elif old in same:
+        intake.found["facts"] += 1
+        if details.get("retired") and old:
+            _retire(intake, scope, old, details["retired"])
+        return old.id if old else None
+    return intake.fact(scope, name, content, at, ref=ref or None, **details)
+
+
+def take_notes(intake: Intake) -> None:
+    """Once every note is read, since a line may have moved from one to another."""
+    stated = {_hash(note.scope, fact.text) for note in intake.note_files for fact in note.facts}
+    for note in intake.note_files:
+        hashes = [_hash(note.scope, fact.text) for fact in note.facts]
+        earlier = _earlier(intake, note, set(hashes))
+        latest = {events.fact_hash(note.scope, fact.content): fact for fact in reversed(earlier)}
+        current = {hash: fact for hash, fact in latest.items() if fact.valid_to is None}
+        gone = _Gone(
+            [fact for hash, fact in current.items() if hash not in stated and fact.at <= note.changed]
+        )
+        ids = {fact.id for fact in earlier}
+        for fact, hash in zip(note.facts, hashes, strict=True):
+            closed = latest.get(hash)
+            if closed and (hash in current or not _left_its_note(intake, closed, ids)):
+                intake.found["facts"] += 1  # it holds, or was corrected here
+            else:
+                _add(intake, note, fact, closed, gone.rewritten_as(fact.text))
+        for old in gone.facts.values():
+            if not old.pinned:
+                _retire(intake, note.scope, old, note.changed)
+
+
+def _add(intake: Intake, note: NoteFile, fact: NoteFact, closed: Memory | None, old: Memory | None) -> None:
+    """A line that is back in its note needs another id than it had, and a later time."""
+    intake.fact(
+        note.scope,
+        (note.name, closed.id) if closed else note.name,
+        fact.text,
+        note.changed if closed or old else fact.at,
+        tags=[note.tag],
+        ref=str(note.path)[-checks.NAME_CHARS :],
+        replaces=[(old.id, "update")] if old else None,
+    )
+
+
+def _earlier(intake: Intake, note: NoteFile, hashes: set[str]) -> list[Memory]:
+    """What this note gave before, newest first. One that was moved is known by its name and most of its lines."""
+    imported = intake.imported(note.scope)
+    found = list(imported.get(str(note.path), ()))
+    for ref in intake.refs_named(note.scope, note.path.name):
+        if ref != str(note.path) and not (PurePath(ref).is_absolute() and Path(ref).exists()):
+            current = [fact for fact in imported[ref] if fact.valid_to is None]
+            if 2 * sum(events.fact_hash(note.scope, fact.content) in hashes for fact in current) >= len(
+                current
+            ):
+                found += imported[ref]
+    return sorted(found, key=lambda fact: (fact.valid_to is None, fact.at), reverse=True)
+
+
+def _left_its_note(intake: Intake, fact: Memory, ids: set[str]) -> bool:
+    return fact.replaced_by in ids or intake.holdings.has_key(f"import:left:{fact.id}")
+
+
+def _retire(intake: Intake, scope: Scope, fact: Memory, at: float) -> None:
+    key = f"import:left:{fact.id}"
+    if not intake.holdings.has_key(key) and intake.count(key) == 1:  # else the user has reopened it
+        intake.hold(
+            "retired", events.make(scope, Amend(fact.id, {"retired": max(at, fact.at)}))._replace(key=key)
+        )
+
+
+def _hash(scope: Scope, content: str) -> str:
+    return events.fact_hash(scope, events.storable(clip(content, checks.FACT_CHARS)))
+
+
+class _Gone:
+    """The facts that have left a note. Each is closed either way; a match only joins the two in one history."""
+
+    def __init__(self, facts: Sequence[Memory]) -> None:
+        self.facts = {fact.id: fact for fact in facts}
+        self._with_term: dict[str, list[str]] = defaultdict(list)
+        for fact in facts:
+            for term in similarity.gist(fact.content):
+                self._with_term[term].append(fact.id)
+
+    def rewritten_as(self, text: str) -> Memory | None:
+        sharing = (self._with_term.get(term, ()) for term in similarity.gist(text)) if self.facts else ()
+        ids = {id for found in sharing if len(found) <= _COMMON for id in found if id in self.facts}
+        overlap, id = max(
+            ((similarity.overlap(self.facts[id].content, text), id) for id in ids), default=(0, "")
+        )
+        return self.facts.pop(id) if overlap >= _REWRITE_OVERLAP else None

@@ -1,0 +1,51 @@
+"""What else a Hermes home may hold. The people and words are invented."""
+
+import sqlite3
+from contextlib import closing
+
+from memflow.records import times
+from tests.support.state_db import said
+from tests.transfer.conftest import bring
+
+
+def test_an_unmarked_subagent_is_left_out_and_a_branch_or_continuation_is_not(no_worker, home, state):
+    for column in ("ended_at", "end_reason"):
+        state.db.execute(f"ALTER TABLE sessions ADD {column}")
+    state.session("s", "Plan the apiary.", "Planned.", end_reason="compression", ended_at=state.clock + 360)
+    state.session("task", "You are a researcher. List hives.", "Three.", parent_session_id="s")
+    state.session("task2", "[CONTEXT COMPACTION] So far.", "Four.", parent_session_id="task")
+    state.session("next", "Order frames.", "Ordered.", parent_session_id="s")
+    state.session("branch", "Order frames.", "Ordered.", "And wax.", parent_session_id="next")
+    state.session("marked", "And smoke.", parent_session_id="next", model_config='{"_branched_from": "next"}')
+    assert bring(home, state.path)["skipped"]["cron or subagent session"] == 4
+    assert said(home) == [
+        "Plan the apiary.",
+        "Planned.",
+        "Order frames.",
+        "Ordered.",
+        "And wax.",
+        "And smoke.",
+    ]
+
+
+def test_the_stores_of_other_providers_come_in_with_the_home(no_worker, home, memory, state):
+    long = "I keep bees. " * 60
+    state.session("s", long)
+    (home.parent / "profiles" / "work").mkdir(parents=True)
+    (folder := home.parent / "mnemosyne" / "data").mkdir(parents=True)
+    with closing(sqlite3.connect(folder / "mnemosyne.db")) as db, db:
+        db.execute("CREATE TABLE working_memory (id, content, timestamp, importance, metadata_json)")
+        rows = [
+            (id, text, times.iso(state.clock)) for id, text in enumerate([f"[USER] {long[:500]}", "Rows."])
+        ]
+        db.executemany("INSERT INTO working_memory VALUES (?, ?, ?, 0.5, '{}')", rows)
+    with closing(sqlite3.connect(home.parent / "memory_store.db")) as db, db:
+        db.execute("CREATE TABLE facts (fact_id, content, category, tags, trust_score, created_at)")
+        rows = [(1, "Likes tea.", "user_pref", "food, drink", 0.5), (2, "Likes golf.", "general", "", 0.1)]
+        db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, '2026-01-05 10:00:00')", rows)
+    result = bring(home, home.parent)
+    current = {row.content: (row.category, row.tags) for row in memory.list("fact") if not row.outdated}
+    assert current == {"Likes tea.": ("preference", ["food", "drink"]), "Rows.": ("general", [])}
+    assert said(home) == [long.strip()]
+    assert "work" in result["notes"][0]
+    assert bring(home, home.parent)["imported"] == 0
