@@ -32,8 +32,8 @@ def note_keys(handle: Handle) -> None:
     """Ask Hermes for the keys that the settings name. In a gateway it knows them only while a chat starts."""
     if secrets := sys.modules.get("agent.secret_scope"):
         settings = handle.settings()
-        names = {settings.llm_api_key_env, settings.embedding_api_key_env}
-        with suppress(secrets.UnscopedSecretError):  # no profile is chosen; the worker still reads .env
+        names = settings.key_names
+        with suppress(secrets.UnscopedSecretError):  # no profile is chosen; the worker asks Hermes itself
             handle.launcher.keys = {name: key for name in names if (key := secrets.get_secret(name))}
 
 

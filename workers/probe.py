@@ -74,7 +74,7 @@ def _llm(home: Home, settings: Settings) -> str:
         claims = anyio.run(caller.ask, prompt, replies.claims)
     except BadKey as error:
         raise MemflowError(
-            f"{error} The worker reads keys from {home.dotenv}; most variables of your shell do not reach it."
+            f"{error} Of your shell's keys, the worker gets only those that the settings name."
         ) from None
     return name if claims else f"{name}; it answered, but found no fact in a sentence that has one"
 

@@ -103,8 +103,12 @@ class Server:
     async def handle(self, stream: SocketStream) -> None:
         async with stream:
             try:
+                lines = BufferedByteReceiveStream(stream)
                 with anyio.fail_after(10):
-                    line = await BufferedByteReceiveStream(stream).receive_until(b"\n", _REQUEST_BYTES)
+                    line = await lines.receive_until(b"\n", _REQUEST_BYTES)
+                    if line.startswith(channel.CHALLENGE):
+                        await stream.send(channel.proof(self._token, line))
+                        line = await lines.receive_until(b"\n", _REQUEST_BYTES)
                 await stream.send(channel.encode(await self._answer(line)))
             except (*_GONE, TimeoutError):
                 return  # a wake-up, or a caller whose deadline passed
@@ -140,9 +144,11 @@ class Server:
     def _is_outdated(self, wanted: Message) -> bool:
         """Whether a client has a newer memflow, other overrides, or another key. systemd's worker stays."""
         settings, env = self.worker.settings, wanted["env"]
-        keys = [settings.llm_api_key_env] * bool(settings.llm_model)
-        keys += [settings.embedding_api_key_env] * (settings.embedding_provider == "openai")
-        keys += [connect.URL, connect.KEY]
+        keys = [connect.URL, connect.KEY]
+        if settings.llm_model and settings.llm_key_name:
+            keys.append(settings.llm_key_name)
+        if settings.embedding_provider == "openai" and settings.embedding_key_name:
+            keys.append(settings.embedding_key_name)
         names = [*launch.WORKER_VARIABLES, *(key for key in keys if key in env)]
         changed = any(env.get(name) != os.environ.get(name) for name in names)
         theirs, mine = _release(wanted["version"]), _release(__version__)

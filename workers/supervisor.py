@@ -50,7 +50,7 @@ def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | No
 
 async def _run(home: Home, foreground: bool, repair: bool) -> Worker:
     watcher = watch.Watcher(home)  # before anything is read, so that no change is missed
-    settings = config.load(home)
+    settings = config.load(home, or_last_good=True)
     rebuilt = connections.set_aside_if_unusable(home, thorough=repair)
     with closing(Outbox(home)) as outbox:
         outbox.create()

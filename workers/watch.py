@@ -60,7 +60,8 @@ class Watcher:
                 worker.stop("stop", Successor(sys.executable, dict(os.environ)))
         elif (now := self._settings_now()) != self._settings:
             self._settings = now
-            if faults := config.load_valid(self._home)[1]:
+            settings, faults = config.load_valid(self._home)
+            if faults and vars(settings) == vars(worker.settings):
                 log.warning("settings_ignored", faults=len(faults))  # `status` names them
             else:
                 worker.stop("restart")

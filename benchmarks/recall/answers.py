@@ -23,7 +23,7 @@ class Grader:
         self._answer_model, self._judge_model = answer_model, judge_model
         self._client = openai.OpenAI(
             base_url=settings.llm_base_url,
-            api_key=os.environ.get(settings.llm_api_key_env) or "none",
+            api_key=os.environ.get(settings.llm_key_name or "") or "none",
             timeout=settings.llm_timeout_s,
             max_retries=5,
         )

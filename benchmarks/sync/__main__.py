@@ -12,6 +12,7 @@ from benchmarks.speed import figures
 from benchmarks.sync.measures import MEASURES
 from memflow.home.paths import Home
 from memflow.ipc import launch
+from tests.support import hermes
 from tests.support import postgres as real
 from tests.support.server import Server
 from tests.sync.machines import Site
@@ -24,10 +25,11 @@ def main() -> None:
     if not real.find("initdb"):
         parser.error(real.HOW["initdb"])
     print(figures.markdown([]).replace("Ratio |", "Ratio | Load |") + " --: |")
-    with closing(real.Postgres(durable=True)) as postgres:
+    with closing(real.Postgres(durable=True)) as postgres, TemporaryDirectory() as cache:
+        venv = hermes.environment(Path(cache))
         for name in names:
             with TemporaryDirectory() as folder, closing(Server()) as server:
-                site = Site(postgres, Path(folder), server.llm)
+                site = Site(postgres, Path(folder), server.llm, venv)
                 try:
                     for figure in MEASURES[name](site, server):
                         row = figures.markdown([figure]).splitlines()[-1]

@@ -87,7 +87,7 @@ def _borrow_models(source: Home, home: Home) -> None:
     settings = config.load(source)
     borrowed = {key: value for key, value in vars(settings).items() if key.startswith(_BORROWED)}
     config.save(home, borrowed | _OWN_SETTINGS)
-    for name in (settings.llm_api_key_env, settings.embedding_api_key_env):
+    for name in settings.key_names:
         if key := keys.lookup(source, name):
             os.environ[name] = key
     os.environ[config.variable("worker_autostart")] = "true"

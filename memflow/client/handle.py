@@ -37,7 +37,7 @@ class Handle:
     """Safe to share between threads and between scopes. Opens nothing until it is used."""
 
     def __init__(self, home: Home, launcher: Launcher | None = None, *, lenient: bool = False) -> None:
-        """With `lenient` a bad setting takes its default, so that a typo never stops a chat's memory."""
+        """With `lenient` the last good settings hold, so that a typo never stops a chat's memory."""
         self.home, self._lenient = home, lenient
         self.launcher = launcher or Launcher(home)
         self.outbox = Outbox(home)
@@ -67,9 +67,7 @@ class Handle:
     def wake(self) -> None:
         """What was appended is safe whether or not a worker starts, so this never raises. `status` tells."""
         try:
-            settings, faults = config.load_valid(self.home)
-            if not faults:
-                self.launcher.wake(settings)
+            self.launcher.wake(config.load_valid(self.home)[0])
         except MemflowError as error:
             logger.warning("memflow: %s", error)
 

@@ -6,11 +6,12 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from memflow.errors import InputError
+from memflow.home import last_good
 from memflow.home.files import read_text, write_whole
 from memflow.home.paths import Home
 from memflow.records import times
@@ -36,14 +37,14 @@ class Settings:
     embedding_provider: str = _setting("local", "Where vectors come from", choices=tuple(_DEFAULT_MODELS))
     embedding_model: str | None = _setting(None, "Hub name, folder or endpoint model")
     embedding_base_url: str | None = _setting(None, "OpenAI-compatible embedding endpoint")
-    embedding_api_key_env: str = _setting("OPENAI_API_KEY", "Variable that holds the embedding key")
+    embedding_api_key_env: str | None = _setting(None, "Variable that holds the embedding key")
     embedding_dimensions: int | None = _setting(None, "Vector size to ask the endpoint for", low=1)
     embedding_pooling: str | None = _setting(None, "Unset follows the model", choices=("mean", "cls", "last"))
     embedding_query_prefix: str | None = _setting(None, "Put before a query; unset follows the model")
     embedding_passage_prefix: str | None = _setting(None, "Put before a passage; unset follows the model")
     llm_model: str | None = _setting(None, "Model that extracts facts; unset uses Hermes' own")
     llm_base_url: str | None = _setting(None, "OpenAI-compatible chat endpoint")
-    llm_api_key_env: str = _setting("OPENAI_API_KEY", "Variable that holds the LLM key")
+    llm_api_key_env: str | None = _setting(None, "Variable that holds the LLM key")
     llm_timeout_s: float = _setting(120.0, "Longest wait for one reply", low=0.1)
     llm_concurrency: int = _setting(4, "LLM calls in flight at once", low=1, high=32)
     llm_daily_tokens: int | None = _setting(None, "Tokens a UTC day after which LLM work pauses", low=1)
@@ -75,6 +76,24 @@ class Settings:
     @property
     def embedder_name(self) -> str:
         return self.embedding_model or _DEFAULT_MODELS[self.embedding_provider]
+
+    @property
+    def llm_key_name(self) -> str | None:
+        return _key_name(self.llm_api_key_env, self.llm_base_url)
+
+    @property
+    def embedding_key_name(self) -> str | None:
+        return _key_name(self.embedding_api_key_env, self.embedding_base_url)
+
+    @property
+    def key_names(self) -> set[str]:
+        return {name for name in (self.llm_key_name, self.embedding_key_name) if name}
+
+
+def _key_name(named: str | None, url: str | None) -> str | None:
+    """A key goes only where the user named it. OpenAI's own goes to OpenAI."""
+    is_openai = not url or f"{url.lower()}/".startswith("https://api.openai.com/")
+    return named or ("OPENAI_API_KEY" if is_openai else None)
 
 
 FIELDS: dict[str, Field[Any]] = {spec.name: spec for spec in fields(Settings)}
@@ -140,28 +159,69 @@ def stored(home: Home) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in values.items()}
 
 
+class _Given(NamedTuple):
+    values: dict[str, Any]
+    faults: list[str]
+    is_known: bool = True  # false if a fault leaves it open which servers the user meant
+
+
 def load_valid(home: Home) -> tuple[Settings, list[str]]:
-    """The settings that are valid, with defaults for the rest, and what is wrong with those."""
-    faults: list[str] = []
-    try:
-        given = {key: (value, str(home.config)) for key, value in stored(home).items() if key in FIELDS}
-    except InputError as error:
-        given, faults = {}, [str(error)]
-    given |= {key: (os.environ[name], name) for key in FIELDS if (name := variable(key)) in os.environ}
-    values = {}
-    for key, (value, source) in given.items():
-        try:
-            values[key] = parse(key, value)
-        except InputError as error:
-            faults.append(f"{error} It is set in {source}.")
-    return Settings(**values), faults
+    """The settings that hold, and what is wrong with those given. A fault never makes them less private."""
+    values, faults, is_known = _given(home)
+    return Settings(**values if is_known else values | last_good.NO_MODELS), faults
 
 
-def load(home: Home) -> Settings:
-    settings, faults = load_valid(home)
-    if faults:
+def load(home: Home, *, or_last_good: bool = False) -> Settings:
+    values, faults, is_known = _given(home)
+    if faults and not (or_last_good and is_known):
         raise InputError(" ".join(faults))
-    return settings
+    return Settings(**values)
+
+
+def _given(home: Home) -> _Given:
+    exported = {key: os.environ[name] for key in FIELDS if (name := variable(key)) in os.environ}
+    overrides, wrong = _parsed(exported)
+    values, faults, is_known = _from_file(home, overridden=exported.keys())
+    faults += [f"{fault} It is set in {variable(key)}." for key, fault in wrong.items()]
+    return _Given(values | overrides | last_good.most_private(wrong), faults, is_known and not wrong)
+
+
+def _from_file(home: Home, overridden: Collection[str] = ()) -> _Given:
+    try:
+        values, wrong = _parsed(stored(home))
+        faults = [
+            f"{fault} It is set in {home.config}." for key, fault in wrong.items() if key not in overridden
+        ]
+        doubtful: Collection[str] = wrong
+    except InputError as error:
+        values, wrong, faults = {}, {}, [str(error)]
+        doubtful = last_good.named_in(home.config)
+    if not faults:
+        last_good.keep(home, values)
+        return _Given(values, [])
+    if (kept := last_good.find(home)) is None:
+        return _Given(last_good.most_private(doubtful if wrong else FIELDS) | values, faults, is_known=False)
+    # Half of a change could send a new server's conversations to the old one, so the worker takes none of it.
+    safe = {
+        key: value
+        for key, value in values.items()
+        if FIELDS[key].metadata.get("client") or (key == "extraction" and not value)
+    }
+    held = last_good.most_private(doubtful) | _parsed(kept)[0] | safe
+    if any(key not in kept and key in (*doubtful, *values) for key in ("llm_model", "llm_base_url")):
+        held["extraction"] = False  # the user is setting up another model, perhaps to leave this one
+    return _Given(held | {"retention_days": None}, faults)  # nothing is erased on settings in doubt
+
+
+def _parsed(given: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The valid settings, and what is wrong with each of the others."""
+    values, wrong = {}, {}
+    for key in filter(FIELDS.__contains__, given):
+        try:
+            values[key] = parse(key, given[key])
+        except InputError as error:
+            wrong[key] = str(error)
+    return values, wrong
 
 
 def save(home: Home, changes: Mapping[str, object]) -> None:
@@ -175,3 +235,4 @@ def save(home: Home, changes: Mapping[str, object]) -> None:
             values[key] = parsed
     home.create()
     write_whole(home.config, json.dumps(values, indent=2) + "\n")
+    _from_file(home)  # keeps them as the last good ones, if they are

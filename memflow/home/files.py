@@ -7,11 +7,14 @@ import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+_IN_USE = (5, 32)  # Windows' codes for access denied, and for a sharing violation
+_IN_USE_S = 2.0
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -70,7 +73,7 @@ def written(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, path)
+        replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     if durable and sys.platform != "win32":
@@ -79,6 +82,18 @@ def written(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def replace(source: Path, target: Path) -> None:
+    """Windows refuses while either file is open. A reader or a virus scanner soon lets go."""
+    deadline = time.monotonic() + _IN_USE_S
+    while True:
+        try:
+            return os.replace(source, target)
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE or time.monotonic() > deadline:
+                raise
+        time.sleep(0.005)
 
 
 def remove(path: Path) -> None:

@@ -71,7 +71,7 @@ class Launcher:
         self._nudged = -_NUDGE_S
 
     def environment(self, settings: Settings) -> dict[str, str]:
-        keys = {settings.llm_api_key_env, settings.embedding_api_key_env} if self._share_keys else set()
+        keys = settings.key_names if self._share_keys else set()
         env = TUNING | {
             name: value
             for name, value in os.environ.items()

@@ -12,6 +12,7 @@ from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
 from memflow.home.config import Settings
 from memflow.home.paths import Home
+from memflow.models import proxies
 from memflow.models.failures import Outage
 from memflow.models.recipes import POOLING_FILE, PROMPTS_FILE
 
@@ -105,6 +106,7 @@ def _on_hub(repository: str, names: tuple[str, ...]) -> Path | None:
 
 
 def _download(repository: str, name: str) -> Path | None:
+    proxies.accept_plain_socks()
     try:
         return Path(hf_hub_download(repository, name))
     except EntryNotFoundError as error:

@@ -13,43 +13,36 @@ import anyio
 import numpy as np
 import openai
 
+from memflow.hermes.model import OPENAI_URL
 from memflow.home.config import Settings
 from memflow.home.paths import Home
-from memflow.models import failures, keys
+from memflow.models import failures, keys, proxies
 from memflow.models.base import Prompt, Reply, normalised, reply_from, short_retries
-from memflow.models.failures import (
-    BadKey,
-    Forbidden,
-    ModelFailure,
-    Outage,
-    Refused,
-    TimedOut,
-    Unclear,
-    Unsupported,
-)
+from memflow.models.failures import ModelFailure, Outage, Refused, TimedOut, Unclear, Unsupported
 from memflow.records.query import Matrix
 
 _FORMATS = ("json_schema", "json_object", "text")
 _EMBED_TIMEOUT_S = 60.0
 _NO_KEY = "none"  # the SDK insists on one
-_GREETING = Prompt("Reply with one word.", "Hello.", {})
 
 
 class _Endpoint:
     """A server's address and key, and what its errors mean."""
 
-    def __init__(self, home: Home, role: str, url: str | None, key_name: str) -> None:
+    def __init__(self, home: Home, role: str, url: str | None, key_name: str | None) -> None:
         self._role = role
-        self._key = keys.lookup(home, key_name)
-        self._needs_key = not url and not self._key
-        self.withholds_key = bool(self._key) and keys.is_for_another_server(key_name, url)
-        self.url = url or keys.OPENAI_URL
+        key = keys.lookup(home, key_name)
+        self._needs_key = not url and not key
+        self.url = url or OPENAI_URL
         self.who = f"The {'LLM' if role == 'llm' else 'embedding'} endpoint {self.url}"
-        self.options: dict[str, Any] = {"base_url": self.url, "api_key": _NO_KEY, "max_retries": 0}
-        self._fix_login = f"Put a valid key in {key_name}, in the environment or in {home.dotenv}."
-
-    def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._key}"} if self._key and not self.withholds_key else {}
+        self.options: dict[str, Any] = {"base_url": self.url, "api_key": key or _NO_KEY, "max_retries": 0}
+        proxies.accept_plain_socks()
+        self.mounts = proxies.bypass_for(self.url)
+        self._fix_login = (
+            f"Put a valid key in {key_name}, {keys.places(home)}."
+            if key_name
+            else f"It is sent no key until you name one: `memflow config set {role}_api_key_env VARIABLE`."
+        )
 
     @contextmanager
     def translated(self) -> Iterator[None]:
@@ -103,9 +96,10 @@ class EndpointEmbedder:
 
     def __init__(self, home: Home, settings: Settings) -> None:
         self._endpoint = _Endpoint(
-            home, "embedding", settings.embedding_base_url, settings.embedding_api_key_env
+            home, "embedding", settings.embedding_base_url, settings.embedding_key_name
         )
-        self._client = openai.OpenAI(**self._endpoint.options)
+        http = openai.DefaultHttpxClient(mounts=self._endpoint.mounts)
+        self._client = openai.OpenAI(**self._endpoint.options, http_client=http)
         self._body: dict[str, object] = {"model": settings.embedder_name}
         if settings.embedding_dimensions:
             self._body["dimensions"] = settings.embedding_dimensions
@@ -130,7 +124,10 @@ class EndpointEmbedder:
         # embeddings.create always adds encoding_format, which some servers refuse.
         body = self._body | {"input": list(texts)}
         with self._endpoint.translated():
-            reply = self._post(body, timeout)
+            reply: Any = self._client.post(
+                "/embeddings", body=body, cast_to=object, options={"timeout": timeout}
+            )
+            self._endpoint.raise_error_in(reply)
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([item["embedding"] for item in items], dtype=np.float32)
         if (
@@ -144,48 +141,18 @@ class EndpointEmbedder:
             )
         return normalised(vectors)
 
-    def _post(self, body: dict[str, object], timeout: float) -> Any:
-        endpoint = self._endpoint
-        withheld = endpoint.withholds_key
-        try:
-            with endpoint.translated():
-                options: Any = {"timeout": timeout, "headers": endpoint.headers()}
-                reply: Any = self._client.post("/embeddings", body=body, cast_to=object, options=options)
-                endpoint.raise_error_in(reply)
-                return reply
-        except (BadKey, Forbidden):
-            if not withheld:
-                raise
-        endpoint.withholds_key = False
-        return self._post(body, timeout)
-
 
 class EndpointLlm:
     def __init__(self, home: Home, settings: Settings, reply_format: str | None = None) -> None:
-        self._endpoint = _Endpoint(home, "llm", settings.llm_base_url, settings.llm_api_key_env)
-        self._client = openai.AsyncOpenAI(**self._endpoint.options, timeout=settings.llm_timeout_s)
+        self._endpoint = _Endpoint(home, "llm", settings.llm_base_url, settings.llm_key_name)
+        http = openai.DefaultAsyncHttpxClient(mounts=self._endpoint.mounts)
+        self._client = openai.AsyncOpenAI(
+            **self._endpoint.options, http_client=http, timeout=settings.llm_timeout_s
+        )
         self._model, self._timeout = str(settings.llm_model), settings.llm_timeout_s
         self.reply_format = reply_format
 
     async def complete(self, prompt: Prompt) -> Reply:
-        withheld = self._endpoint.withholds_key
-        try:
-            return await self._in_best_format(prompt)
-        except (BadKey, Forbidden) as failure:
-            if not withheld or (isinstance(failure, Forbidden) and await self._takes_a_greeting()):
-                raise
-        self._endpoint.withholds_key = False
-        return await self._in_best_format(prompt)
-
-    async def _takes_a_greeting(self) -> bool:
-        """If it does, then the server objects to the text and not to the missing key."""
-        try:
-            await self._request(_GREETING, "text")
-        except (BadKey, Forbidden):
-            return False
-        return self._endpoint.withholds_key  # unless another call has sent the key meanwhile
-
-    async def _in_best_format(self, prompt: Prompt) -> Reply:
         """Falls back from a schema as far as plain text, and keeps to what worked."""
         *preferred, last = _FORMATS[_FORMATS.index(self.reply_format or _FORMATS[0]) :]
         for reply_format in preferred:
@@ -210,9 +177,7 @@ class EndpointLlm:
             body["response_format"]["json_schema"] = {"name": "memory", "schema": prompt.schema}
         endpoint = self._endpoint
         with endpoint.translated(), anyio.fail_after(self._timeout):
-            answer: Any = await self._client.post(
-                "/chat/completions", body=body, cast_to=object, options={"headers": endpoint.headers()}
-            )
+            answer: Any = await self._client.post("/chat/completions", body=body, cast_to=object)
             endpoint.raise_error_in(answer)
             choice, usage = answer["choices"][0], answer.get("usage") or {}
             endpoint.raise_error_in(choice)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 import aiosqlite
 import anyio
 
-from memflow.errors import StoreDamaged
+from memflow.errors import StoreDamaged, StoreError
+from memflow.home.files import replace
 from memflow.home.paths import Home
 from memflow.records.events import AnyEvent
 from memflow.store import reader, schema, sqlite
@@ -90,7 +90,13 @@ def set_aside_if_unusable(home: Home, *, thorough: bool) -> str | None:
         except StoreDamaged as error:
             fault = str(error)
     if fault:
-        os.replace(home.memory, damaged_copy(home))
+        try:
+            replace(home.memory, damaged_copy(home))
+        except PermissionError as error:
+            raise StoreError(
+                f"{home.memory} must be rebuilt, and another program has it open. New turns are kept. "
+                "Close Hermes and the audit page, then run `memflow drain`."
+            ) from error
         sqlite.remove(home.memory)
     home.suspect.unlink(missing_ok=True)
     return fault

@@ -25,12 +25,12 @@ def connect(home: Home, name: str, *, create: bool) -> Space:
             "Sync needs the postgres extra, hermes-memflow[postgres]. "
             "In a clone, run `uv tool install --force '.[postgres]'` or `pip install '.[postgres]'`."
         ) from error
-    return Space(_secret(home, URL), _secret(home, KEY), name, create=create)
+    from memflow.models import keys  # a home in no space never needs what this loads
 
-
-def _secret(home: Home, name: str) -> str:
-    from memflow.models import keys  # loads dotenv, which a home in no space may never need
-
-    if value := keys.lookup(home, name):
-        return value
-    raise InputError(f"{name} is not set. Set it to {_WHAT[name]}, in {home.dotenv} or the environment.")
+    secrets = []
+    for variable, value in zip((URL, KEY), keys.lookup_all(home, URL, KEY), strict=True):
+        if not value:
+            raise InputError(f"{variable} is not set. Set it to {_WHAT[variable]}, {keys.places(home)}.")
+        secrets.append(value)
+    url, key = secrets
+    return Space(url, key, name, create=create)

@@ -161,7 +161,7 @@ def test_a_bad_embedding_key_shows_in_status_and_clears_by_itself(memory, embedd
     until(lambda: memory.status()["problems"])
     status = cli("status", "--json", code=1)
     assert status["state"] == "degraded" and status["pending"] == 4 and status["oldest_pending_s"] > 0
-    assert "401" in status["problems"][0] and "OPENAI_API_KEY" in status["problems"][0]
+    assert "401" in status["problems"][0] and "embedding_api_key_env" in status["problems"][0]
     assert len(memory.recall("jars")) == 4
     with pytest.raises(DrainTimeout, match="401"):
         memory.drain(3)
@@ -211,12 +211,3 @@ def test_each_turn_is_sent_once_and_the_daily_cap_loses_none(start, memory, llm,
     assert (status["state"], status["tokens"]) == ("ok", 100 * len(llm.chats))
     sent = "".join(map(text_of, llm.chats))
     assert [sent.count(f"<{n}>") for n in range(100)] == [1] * 100
-
-
-def test_the_key_comes_from_the_profiles_dotenv_and_is_never_stored(memory, home, llm, bees, configure):
-    (home.parent / ".env").write_text("MY_KEY=from-dotenv\n")
-    configure(llm_api_key_env="MY_KEY")
-    bees()
-    memory.drain(60)
-    assert llm.chats[0]["authorization"] == "Bearer from-dotenv"
-    assert not any(b"from-dotenv" in path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -11,9 +11,8 @@ from memflow import Memflow
 from memflow.extraction import prompts, replies, simple
 from memflow.home.config import Settings
 from memflow.home.paths import Home
-from memflow.models import keys
 from memflow.models.caller import Caller, Limits
-from memflow.models.endpoint import EndpointEmbedder, EndpointLlm
+from memflow.models.endpoint import EndpointLlm
 from memflow.models.failures import ModelFailure
 from memflow.text.clean import count_tokens
 from tests.support.server import Reply, completion, error, text_of
@@ -77,28 +76,8 @@ async def test_an_error_names_its_cause(server, caller, reply, cause):
         await caller().ask(prompts.probe(), replies.claims)
 
 
-@pytest.mark.parametrize(("refusal", "sent"), [(None, False), (error(401), True), (error(403), True)])
-async def test_the_default_key_goes_only_to_a_server_that_asks(
-    home, server, caller, monkeypatch, refusal, sent
-):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-mine")
-    server.on_chat = server.on_embed = lambda request: (
-        None if "sk-mine" in request["authorization"] else refusal
-    )
-    asking, settings = caller(), Settings(**server.llm, **server.embedder)
-    embedder = EndpointEmbedder(Home(home), settings)
-    for _ in range(2):
-        assert await asking.ask(prompts.probe(), replies.claims) == []
-        assert len(embedder.embed(["a jar"])) == 1
-    for requests in (server.chats, server.embeds):
-        with_key = ["sk-mine" in request["authorization"] for request in requests]
-        assert not with_key[0] and with_key[-2:] == [sent, sent]
-    assert all("only if that server asks" in line for line in keys.destinations(Home(home), settings))
-
-
 @pytest.mark.parametrize(("refusal", "dead"), [(error(403), 1), (error(502), 0)])
-def test_one_refused_chat_stalls_no_other_and_earns_no_key(memory, home, llm, configure, refusal, dead):
-    (home.parent / ".env").write_text("OPENAI_API_KEY=sk-mine\n")
+def test_one_refused_chat_stalls_no_other(memory, home, llm, configure, refusal, dead):
     configure(extraction_idle_s=0, llm_concurrency=1)
     llm.on_chat = lambda request: refusal if "nightshade" in text_of(request) else None
     llm.knows("I keep bees", "The user keeps bees.")
@@ -106,7 +85,6 @@ def test_one_refused_chat_stalls_no_other_and_earns_no_key(memory, home, llm, co
     memory.add_turn("I keep bees", "", "s2")
     until(lambda: (status := memory.status())["facts"] == 1 and status["dead"] == dead)
     assert not dead or "moderation" in memory.status()["problems"][0]
-    assert not any("sk-mine" in request["authorization"] for request in llm.chats)
 
 
 def test_a_server_that_wants_the_reply_capped_gets_a_cap_from_then_on(memory, llm):

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.support import hermes
 from tests.support import postgres as real
 from tests.sync.machines import Site
 
@@ -33,7 +34,9 @@ def pooler(postgres):
 
 
 @pytest.fixture
-def site(postgres, tmp_path, server):
+def site(request, postgres, tmp_path, server):
     postgres.start()
-    with closing(Site(postgres, tmp_path, server.llm)) as site:
+    with closing(
+        Site(postgres, tmp_path, server.llm, hermes.environment(request.config.cache.mkdir("hermes")))
+    ) as site:
         yield site

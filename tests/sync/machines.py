@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from memflow import Memflow
+from memflow.hermes.model import Hermes, record_hermes
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.records import events
@@ -12,6 +13,7 @@ from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
 from memflow.sync import joining
 from tests.support import tools
+from tests.support.hermes import scripts
 from tests.support.postgres import PASSWORD
 
 KEY = "an invented key 7741"
@@ -31,6 +33,7 @@ class Machine:
         self.site, self.home = site, site.folder / name / "memflow"
         usual = {"embedding_provider": "none", "extraction_idle_s": 0, "prefetch_timeout_ms": 20_000}
         self.configure(**usual | settings)
+        record_hermes(Home(self.home), site.hermes)  # which reads the secrets for it
         self.set_secrets()
         self.memory = Memflow(self.home)
 
@@ -81,7 +84,8 @@ class Machine:
 
 
 class Site:
-    def __init__(self, postgres, folder, llm):
+    def __init__(self, postgres, folder, llm, hermes_venv):
+        self.hermes = Hermes(str(scripts(hermes_venv) / "python"))
         self.postgres, self.folder, self.llm = postgres, folder, llm
         self.database = postgres.create()
         self.url, self.machines = postgres.url(self.database), []

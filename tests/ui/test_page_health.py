@@ -5,6 +5,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from tests.support import hermes
 from tests.support.server import error, text_of
 from tests.support.tools import until
 from tests.sync import machines
@@ -74,8 +75,9 @@ def test_health_in_an_outage_and_with_no_worker(page, site, memory, llm, configu
     expect(page.locator(".tile").first).to_contain_text("worker running")
 
 
-def test_health_shows_the_machines_in_sync(page, site, postgres, tmp_path):  # noqa: F811
-    with closing(machines.Site(postgres, tmp_path, {})) as shared:
+def test_health_shows_the_machines_in_sync(request, page, site, postgres, tmp_path):  # noqa: F811
+    venv = hermes.environment(request.config.cache.mkdir("hermes"))
+    with closing(machines.Site(postgres, tmp_path, {}, venv)) as shared:
         ours, other = (
             shared.machine(name).join() for name in ("profile", "server")
         )  # ours is the page's home
