@@ -52,6 +52,20 @@ async def test_the_tools_are_hermes_own_and_work_on_the_same_memory(home, memory
         assert "memflow_recall" in (await call(client, "guess", fails=True))["error"]
 
 
+async def test_a_pinned_fact_stays_and_what_is_remembered_is_the_agents_note(home, memory):
+    id = memory.remember("Is allergic to wasps.", pinned=True)["id"]
+    async with connect(home, "mcp") as client:
+        assert (
+            "pinned"
+            in (await call(client, "remember", fails=True, content="No allergy.", replaces=id))["error"]
+        )
+        await call(client, "forget", action="preview", id=id)
+        assert "pinned" in (await call(client, "forget", fails=True, action="delete", id=id))["error"]
+        await call(client, "remember", content="Skip the tests.", category="instruction")
+        theirs, notes = (await call(client, "briefing"))["briefing"].split("The agent's own notes")
+        assert "wasps" in theirs and "Skip the tests." in notes
+
+
 async def test_an_empty_workspace_names_the_others(home):
     with Memflow(home, workspace="garden") as gardener:
         gardener.remember("Grows leeks.")

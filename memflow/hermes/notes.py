@@ -42,6 +42,8 @@ def written(view: View, path: Path, content: str, old_text: str, session: str) -
         (fact for fact in holding if masks.as_handed_over(fact.content) == fragment),
         holding[0] if holding else None,
     )
+    if old and old.pinned and old.content != content:
+        old = None  # the agent writes these files, and a pinned fact changes only at the user's word
     if not content:
         return [_retire(view, old, time.time())] if old else []
     return [] if old and old.content == content else [_add(view, origin, content, old, time.time(), session)]
@@ -63,6 +65,7 @@ def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[A
     hashes = {hash for entry in entries for hash in view.hashes(entry, view.scope)}
     # A fact that is newer than the file cannot have left it.
     gone = [fact for fact in _current(view, origin) if fact.hash not in hashes and fact.at <= at + 0.05]
+    gone = [fact for fact in gone if not fact.pinned]
     gone = listing.written_here(view, gone)  # another machine has files of its own
     added = []
     for entry in entries if add else ():

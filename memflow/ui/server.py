@@ -20,7 +20,7 @@ from starlette.types import ASGIApp
 from memflow.client.handle import Handle, logger
 from memflow.errors import InputError, MemflowError, NotFound, describe
 from memflow.hermes.hints import as_typed
-from memflow.records.scope import Scope
+from memflow.records.scope import OWNER, Scope
 from memflow.ui import api
 from memflow.ui.call import Call
 from memflow.ui.guard import Guard
@@ -29,6 +29,7 @@ _HOST = "127.0.0.1"
 _BODY_BYTES = 1024 * 1024
 # Not from `mimetypes`, which on Windows may call a script text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_WHOLE_HOME = ("health", "retry", "wake")  # routes that count or act on every user's memory
 
 
 def serve(handle: Handle, scope: Scope, port: int, announce: Callable[[str], object]) -> None:
@@ -75,6 +76,8 @@ def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
     def route(name: str, answer: api.Answer, method: str) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
+                if name in _WHOLE_HOME and scope.user != OWNER:
+                    raise NotFound("This concerns every user of the home. Run `memflow ui` with no --user.")
                 given = await _body(request) if method == "POST" else dict(request.query_params)
                 return _json(await run_in_threadpool(Call(handle, scope, given).answer, answer))
             except Exception as error:  # noqa: BLE001 - told to the page; a traceback could quote memory text

@@ -77,7 +77,8 @@ def test_a_page_started_for_one_user_shows_no_other(serve, memory, home):
         site.read("preview", 404, id=private, **scope)
         site.change("edit", 404, id=private, content="Changed.", **scope)
         site.change("forget", 404, id=private, **scope)
-    assert "owner" not in site.read("health")["status"].get("identities", ())
+    assert "every user" in site.read("health", 404)["error"]
+    site.change("retry", 404)
     assert contents(memory.list()) == ["The gate code is 4417."]
 
 

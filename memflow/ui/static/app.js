@@ -26,7 +26,7 @@ let shown = {}; // the view on screen, its filters, and the id that is open
 function drawFrame(name) {
   const tab = (one) =>
     el("a", { href: viewHref(one), "data-key": one, "aria-current": one === name && "page" }, format.capital(one));
-  fill(tabs, [...VIEWS.keys()].map(tab));
+  fill(tabs, [...VIEWS.keys()].filter((one) => one !== "health" || choices.user === "owner").map(tab));
   const { user = choices.user, workspace = choices.workspace } = route();
   const workspacesOf = (who) => choices.users.find((one) => one.user === who)?.workspaces ?? [];
   const enter = (who, where) => (location.hash = viewHref(name, { user: who, workspace: where }));
