@@ -9,8 +9,7 @@ from tests.transfer.conftest import bring
 
 
 def test_an_unmarked_subagent_is_left_out_and_a_branch_or_continuation_is_not(no_worker, home, state):
-    for column in ("ended_at", "end_reason"):
-        state.db.execute(f"ALTER TABLE sessions ADD {column}")
+    state.db.execute("ALTER TABLE sessions ADD end_reason")
     state.session("s", "Plan the apiary.", "Planned.", end_reason="compression", ended_at=state.clock + 360)
     state.session("task", "You are a researcher. List hives.", "Three.", parent_session_id="s")
     state.session("task2", "[CONTEXT COMPACTION] So far.", "Four.", parent_session_id="task")
