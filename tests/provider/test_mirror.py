@@ -1,3 +1,7 @@
+import os
+import shutil
+import time
+
 import pytest
 
 from memflow import Memflow
@@ -72,3 +76,46 @@ def test_a_stray_byte_affects_one_character(start, memory, write, home):
     path.write_bytes(path.read_bytes().replace(b"morning", b"mor\xffning"))
     start().shutdown()
     assert facts(memory) == ["Drinks café au lait every morÿning", "Живёт в Тарту", "猫を飼っている"]
+
+
+@pytest.mark.parametrize(("hours_later", "author"), [(0, "telegram:7"), (1, "owner")])
+def test_a_write_with_no_hook_is_of_whoever_just_had_a_turn(
+    start, write, home, monkeypatch, hours_later, author
+):
+    start(platform="telegram", user_id="7", chat_type="dm").sync_turn("I am allergic to nuts.", "Noted.")
+    write("Is allergic to nuts")
+    later = time.time() + 3600 * hours_later
+    os.utime(home.parent / "memories" / "USER.md", (later, later))
+    monkeypatch.setattr(time, "time", lambda: later + 1)
+    start("s2", platform="telegram", user_id="8", chat_type="dm").shutdown()
+    for user in ("owner", "telegram:7", "telegram:8"):
+        with Memflow(home, user) as theirs:
+            assert facts(theirs) == (["Is allergic to nuts"] if user == author else [])
+
+
+def test_a_reset_takes_everyones_entries_and_they_can_be_written_again(start, memory, write, home):
+    write("Is allergic to nuts")
+    start(platform="telegram", user_id="7", chat_type="dm").on_memory_write("add", "user", "Has a cat")
+    start().shutdown()
+    memory.drain(60)
+    (home.parent / "memories" / "USER.md").unlink()
+    start().shutdown()
+    with Memflow(home, "telegram:7") as theirs:
+        assert facts(memory, history=True) == facts(theirs, history=True) == []
+    memory.drain(60)
+    write("Is allergic to nuts", "Has a cat")
+    start().shutdown()
+    assert facts(memory) == ["Has a cat", "Is allergic to nuts"]
+
+
+@pytest.mark.parametrize("lost", ["memories", "memflow/.cache"])
+def test_notes_that_did_not_come_along_with_the_home_were_not_reset(
+    start, memory, write, home, configure, lost
+):
+    configure(worker_autostart=False)
+    write("Lives in Tartu")
+    start().shutdown()
+    (home.parent / "memories" / "USER.md").unlink()
+    shutil.rmtree(home.parent / lost)
+    start().shutdown()
+    assert facts(memory) == ["Lives in Tartu"]

@@ -1,5 +1,9 @@
 """A turn that was undone in Hermes is the source of nothing."""
 
+import sqlite3
+import time
+from contextlib import closing
+
 import pytest
 
 from memflow.home import config
@@ -104,3 +108,170 @@ def test_a_message_that_a_compression_joined_to_another_stays(no_worker, start, 
     state.chat("s1", "A slip.", "Oh.", active=0)
     start()
     assert said(home) == ["My locker is by the door.", "Noted."]
+
+
+BEES = ("I keep bees.", "Noted.")
+RIGA = ("I live in Riga.", "Nice.")
+DAY = 86_400
+
+
+def listed(*texts):
+    return [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(texts)]
+
+
+def turn(provider, state, *transcript, session="s1"):
+    """The last two texts are new. Gives the list that Hermes goes on with."""
+    provider.on_turn_start(1, transcript[-2])
+    state.chat(session, *transcript[-2:])
+    provider.sync_turn(*transcript[-2:], messages=(messages := listed(*transcript)))
+    return messages
+
+
+def delete(state, session):
+    state.db.execute("UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id = ?", (session,))
+    state.db.execute("DELETE FROM messages WHERE session_id = ?", (session,))
+    state.db.execute("DELETE FROM sessions WHERE id = ?", (session,))
+
+
+def rewrite(state, *texts):
+    state.db.execute("DELETE FROM messages WHERE session_id = 's1'")
+    state.chat("s1", *texts)
+
+
+@pytest.fixture
+def talk(no_worker, start, state):
+    """A provider in a session that has one turn."""
+    state.session("s1")
+    turn(provider := start(), state, *BEES)
+    return provider
+
+
+def test_a_turn_that_left_hermes_list_is_gone_before_the_next_prefetch(talk, state, home):
+    del turn(talk, state, *BEES, *RIGA)[-2:]
+    talk.on_turn_start(3, "Where do I live?")
+    assert said(home) == [*BEES]
+
+
+@pytest.mark.parametrize("again", ["Nice.", "Lovely."])
+def test_a_retry_leaves_one_turn_and_words_said_twice_leave_two(talk, state, home, again):
+    turn(talk, state, *BEES, *RIGA)
+    turn(talk, state, *BEES, RIGA[0], again)
+    assert said(home) == [*BEES, RIGA[0], again]
+    turn(talk, state, *BEES, RIGA[0], again, RIGA[0], again)
+    assert said(home) == [*BEES, RIGA[0], again, RIGA[0], again]
+
+
+def test_two_processes_in_one_session_take_nothing_from_each_other(talk, start, state, home):
+    turn(start(), state, *BEES, *RIGA)
+    turn(talk, state, *BEES, "And a dog.", "Good.")
+    assert said(home) == [*BEES, *RIGA, "And a dog.", "Good."]
+
+
+def test_a_list_that_was_emptied_or_compressed_takes_nothing(talk, start, state, home):
+    turn(talk, state, *BEES, *RIGA)
+    merged = "[PRIOR CONTEXT]\nAnd a dog.\n\n[END OF PRIOR CONTEXT]\n\n[CONTEXT COMPACTION] A summary."
+    state.chat("s1", "And a dog.", "Good.")
+    talk.sync_turn("And a dog.", "Good.", messages=listed(*BEES, merged, "Good."))
+    turn(start(), state, "Hello.", "Hi.")
+    assert said(home) == [*BEES, *RIGA, "And a dog.", "Good.", "Hello.", "Hi."]
+
+
+def test_a_gateways_retry_takes_the_last_turn_and_none_that_were_compressed(no_worker, start, state, home):
+    state.session("s1", source="telegram")
+    chat(
+        start(platform="telegram", user_id="7", chat_type="dm"), state, "yes", "Sent.", *BEES, "yes", "Done."
+    )
+    rewrite(state, "[CONTEXT COMPACTION] A summary.", "Understood.", *BEES)
+    start(platform="telegram", user_id="7", chat_type="dm")
+    assert said(home, "telegram:7") == ["yes", "Sent.", *BEES]
+
+
+def test_a_rewrite_that_leaves_only_a_summary_takes_nothing(talk, start, state, home):
+    rewrite(state, "[CONTEXT COMPACTION] A summary.")
+    start()
+    assert said(home) == [*BEES]
+
+
+def test_a_session_that_state_db_never_held_stays(no_worker, start, state, home):
+    start().sync_turn(*BEES)
+    start("s2")
+    assert said(home) == [*BEES]
+
+
+@pytest.mark.parametrize("fate", ["missing", "unreadable", "replaced", "restored", "restored and used"])
+def test_a_state_db_that_is_not_the_same_takes_nothing(talk, start, state, home, tmp_path, fate):
+    with closing(sqlite3.connect(tmp_path / "earlier.db")) as earlier:
+        state.db.backup(earlier)
+        turn(talk, state, *BEES, *RIGA)
+        state.session("s2")
+        turn(start("s2"), state, "And a dog.", "Good.", session="s2")
+        earlier.backup(state.db)
+        earlier.execute("UPDATE sqlite_sequence SET seq = 99").connection.commit()
+    if fate == "restored and used":
+        state.session("s3", *["Other words."] * 8)
+    elif fate != "restored":
+        state.db.close()
+        if fate == "unreadable":
+            state.path.write_bytes(b"not a database" * 100)
+        elif fate == "replaced":
+            (tmp_path / "earlier.db").replace(state.path)
+        else:
+            state.path.unlink()
+    talk.on_turn_start(3, "Hello.")
+    start("s4")
+    assert said(home) == [*BEES, *RIGA, "And a dog.", "Good."]
+
+
+@pytest.mark.parametrize(
+    ("age", "has_ended", "other_age", "goes"),
+    [
+        (0, False, None, True),
+        (0, True, 0, True),
+        (0, True, None, False),
+        (200, False, None, True),
+        (200, True, 300, True),
+        (200, True, 100, False),
+    ],
+)
+def test_a_session_goes_only_if_pruning_cannot_have_taken_it(
+    talk, start, state, home, age, has_ended, other_age, goes
+):
+    began = time.time() - age * DAY
+    state.db.execute(
+        "UPDATE sessions SET started_at = ?, ended_at = ?", (began, began if has_ended else None)
+    )
+    if other_age is not None:
+        state.clock = time.time() - other_age * DAY
+        state.session("other", ended_at=state.clock)
+    talk.shutdown()
+    delete(state, "s1")
+    start("s2")
+    assert said(home) == ([] if goes else [*BEES])
+
+
+def test_an_old_session_that_ended_unseen_and_was_pruned_stays(talk, start, state, home):
+    delete(state, "s1")
+    state.insert("state_meta", key="last_auto_prune", value=str(time.time()))
+    start("s2")
+    assert said(home) == [*BEES]
+
+
+def test_what_a_branch_copied_stays_until_the_branch_is_deleted_too(talk, start, state, home):
+    turn(talk, state, *BEES, *RIGA)
+    state.session("branch", *BEES, parent_session_id="s1")
+    start("branch")
+    delete(state, "s1")
+    start("s2")
+    assert said(home) == [*BEES]
+    delete(state, "branch")
+    start("s2")
+    assert said(home) == []
+
+
+def test_an_undo_spares_an_earlier_turn_that_state_db_has_dropped(no_worker, start, state, home):
+    (provider := start()).sync_turn("yes", "Sent.")
+    state.clock = time.time() + DAY
+    chat(provider, state, "yes", "Done.")
+    undo(state)
+    start()
+    assert said(home) == ["yes", "Sent."]
