@@ -118,6 +118,18 @@ def test_a_message_that_a_compression_kept_is_not_taken_for_undone(no_worker, ho
     assert said(home) == [BEES]
 
 
+@pytest.mark.parametrize("absorbed", ['["u2"]', None])
+def test_a_message_that_a_compression_joined_to_another_is_not_taken_for_undone(
+    no_worker, home, state, absorbed
+):
+    state.session("s")
+    state.say("s", "user", "Hello?", active=0, message_uid="u1")
+    state.say("s", "user", BEES, active=0, message_uid="u2")
+    state.say("s", "user", f"Hello?\n\n{BEES}", message_uid="u1", absorbed_message_uids=absorbed)
+    assert "undone" not in bring(home, state.path)["skipped"]
+    assert BEES in said(home)
+
+
 @pytest.mark.parametrize(
     ("whole", "masked"),
     [

@@ -77,17 +77,21 @@ def undone_places(rows: Iterable[Fields]) -> set[int]:
     A compression flags the originals of the messages that it carries over just as undone rows are flagged. Their
     copies have the same uid, or are joined into a row that lists that uid or holds their text.
     """
-    flagged: dict[int, Fields] = {}
-    carried: set[object] = set()
+    flagged: dict[int, str] = {}
+    asked: dict[int, str] = {}
+    carried: set[str] = set()
     for place, row in enumerate(rows):
         if row["active"] == 0 and not row["compacted"]:
-            flagged[place] = row
-        elif flagged and (row["role"] == "user" or _content(row).startswith("[PRIOR CONTEXT")):
-            words = _spaced(row)
-            flagged = {earlier: old for earlier, old in flagged.items() if not _is_inside(old, words)}
-        if place not in flagged:
-            carried.update(_uids(row))
-    return {place for place, row in flagged.items() if row["message_uid"] not in carried}
+            flagged[place] = str(row["message_uid"])
+            if row["role"] == "user" and _content(row).strip():
+                asked[place] = _spaced(row)
+            continue
+        carried.update(_uids(row))
+        if asked and (row["role"] == "user" or _content(row).startswith("[PRIOR CONTEXT")):
+            words = _spaced(row)  # the very same words are no sign of a join: they were said again
+            for joined in [earlier for earlier, own in asked.items() if own != words and own in words]:
+                del flagged[joined], asked[joined]
+    return {place for place, uid in flagged.items() if uid not in carried}
 
 
 def _content(row: Fields) -> str:
@@ -98,15 +102,9 @@ def _spaced(row: Fields) -> str:
     return f" {' '.join(_content(row).split())} "
 
 
-def _is_inside(row: Fields, words: str) -> bool:
-    """The very same words are no sign of a join: they were said again."""
-    own = _spaced(row) if row["role"] == "user" else ""
-    return bool(own.strip()) and own != words and own in words
-
-
 def _uids(row: Fields) -> list[str]:
     absorbed = _QUOTED.findall(str(row.get("absorbed_message_uids") or ""))
-    return [uid for uid in (row["message_uid"], *absorbed) if uid]
+    return [str(uid) for uid in (row["message_uid"], *absorbed) if uid]
 
 
 def scopes_in(db: Connection, outbox: Connection, session: str) -> set[Scope]:

@@ -14,6 +14,7 @@ from memflow.records import checks, events
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
 from memflow.store.imports.foreign import Fields, Foreign
+from memflow.store.imports.hermes_undone import undone_places
 from memflow.text import similarity
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields, hermes_sessions
@@ -23,7 +24,7 @@ from memflow.transfer.sources.hermes_sessions import Session
 
 COLUMNS = (
     *("id", "role", "content", "tool_calls", "tool_call_id"),
-    *("timestamp", "active", "compacted", "observed", "message_uid"),
+    *("timestamp", "active", "compacted", "observed", "message_uid", "absorbed_message_uids"),
 )
 
 
@@ -73,12 +74,7 @@ def read(intake: Intake, db: Foreign, path: Path) -> None:
 
 def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fields]], source: str) -> int:
     """Hand in a session's messages, which are rows as state.db has them. Gives their number."""
-    count, kept = 0, set()
-    for row in rows_of(session.id):
-        count += 1
-        # A compression may mark a message as it marks an undone one, and keep it under the same uid.
-        if row["message_uid"] and (row["active"] or row["compacted"]):
-            kept.add(str(row["message_uid"]))
+    count = sum(1 for _ in rows_of(session.id))
     if session.left_out:
         intake.skip(session.left_out, count)
     elif _is_delegated(intake, session, rows_of):
@@ -86,7 +82,8 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
         intake.skip(hermes_sessions.UNATTENDED_SESSION, count)
     else:
         chat = _SessionReader(intake, session)
-        for exchange in _exchanges(intake, rows_of(session.id), kept, source):
+        undone = undone_places(rows_of(session.id))
+        for exchange in _exchanges(intake, rows_of(session.id), undone, source):
             if exchange is None:
                 chat.compressed()
             elif spoken := _spoken(intake, exchange):
@@ -111,13 +108,13 @@ def _is_delegated(intake: Intake, session: Session, rows_of: Callable[[str], Ite
 
 
 def _exchanges(
-    intake: Intake, rows: Iterable[Fields], kept: set[str], source: str
+    intake: Intake, rows: Iterable[Fields], undone: set[int], source: str
 ) -> Iterator[HermesTurn | None]:
     """None is a summary, which may cut an exchange in two."""
     exchange = HermesTurn()
-    for row in rows:
+    for place, row in enumerate(rows):
         with at(f"{source}, message {row['id']}"):
-            if reason := _left_out(row, kept):
+            if reason := _left_out(row, place in undone):
                 intake.skip(reason)
                 continue
             role, text = row["role"], _text(row["content"])
@@ -142,10 +139,10 @@ def _exchanges(
         yield exchange
 
 
-def _left_out(row: Fields, kept: set[str]) -> str | None:
+def _left_out(row: Fields, is_undone: bool) -> str | None:
     if row["role"] not in ("user", "assistant", "tool"):
         return "system or tool message"
-    if row["active"] == 0 and not row["compacted"] and row["message_uid"] not in kept:
+    if is_undone:
         return "undone"
     return "overheard in a group" if row["observed"] else None
 
