@@ -99,7 +99,7 @@ def follow_reset(handle: Handle, folder: Path) -> None:
 
 
 def _take_back_notes(handle: Handle, path: Path) -> None:
-    """With their earlier wordings, which would otherwise hold again."""
+    """With their earlier wordings, which would otherwise hold again. What the user pinned stays."""
     from memflow.client.forget import undo
     from memflow.store.memory import listing, memories
 
@@ -109,7 +109,7 @@ def _take_back_notes(handle: Handle, path: Path) -> None:
         with handle.reader.view(scope, turns=False, depth=None) as view:
             facts = [*view.admit(memories.mirrored(view.db)), *view.pending]
             facts = [fact for fact in facts if fact.origin == path.name and view.scopes[fact.scope] == scope]
-            ids = [fact.id for fact in listing.written_here(view, facts)]
+            ids = [fact.id for fact in listing.written_here(view, facts) if not fact.pinned]
         if ids and not path.exists():  # an editor may take a file away for a moment as it saves
             undo(handle, scope, ids)
 

@@ -119,3 +119,12 @@ def test_notes_that_did_not_come_along_with_the_home_were_not_reset(
     shutil.rmtree(home.parent / lost)
     start().shutdown()
     assert facts(memory) == ["Lives in Tartu"]
+
+
+def test_a_reset_spares_what_the_user_pinned(start, memory, write, home):
+    write("Is allergic to nuts", "Has a cat")
+    start().shutdown()
+    memory.edit(memory.recall("nuts")[0].id, pinned=True)
+    (home.parent / "memories" / "USER.md").unlink()
+    memory.drain(60)
+    assert facts(memory) == ["Is allergic to nuts"]
