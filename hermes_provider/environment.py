@@ -68,9 +68,15 @@ class Environment:
         packages = blake2b(declared + os.fsencode(self._clone), digest_size=16).hexdigest()
         return {"packages": packages, "code": str(stamp(self._clone / ".git" / "logs" / "HEAD"))}
 
+    def _find_uv(self) -> str | None:
+        """Hermes keeps a copy that is not on the PATH: in its home, or in its Docker image."""
+        root = self._profile.parents[1] if self._profile.parent.name == "profiles" else self._profile
+        tools = Path(os.environ.get("HERMES_RUNTIME_DIR") or root / "tools")
+        places = [None, self._profile / "bin", root / "bin", *sorted(tools.glob("uv-*"), reverse=True)]
+        return next(filter(None, (shutil.which("uv", path=place) for place in places)), None)
+
     def _uv(self, *arguments: str) -> None:
-        # Hermes' installer keeps a copy of uv in its home.
-        if not (uv := shutil.which("uv") or shutil.which("uv", path=self._profile / "bin")):
+        if not (uv := self._find_uv()):
             raise MemflowError(
                 "memflow needs uv to give its worker an environment, and uv is not on the PATH. Install it "
                 f"with `pipx install uv` or from https://docs.astral.sh/uv/getting-started/installation/, then {_AGAIN}"
