@@ -25,6 +25,16 @@ class StoreDamaged(StoreError):
     """A store's file is not what memflow wrote."""
 
 
+class LogLost(StoreDamaged):
+    """outbox.db is gone or damaged, so memory.db may be the only copy of what it holds."""
+
+    def __init__(self, cause: str, spoilt: str = "outbox.db* and memory.db*") -> None:
+        super().__init__(
+            f"{cause}. `memflow export FILE` saves what memory.db holds. Then move {spoilt} out of the home "
+            "and run `memflow import FILE`, or restore a backup."
+        )
+
+
 class StoreTooNew(StoreError):
     """A later release of memflow wrote this store."""
 

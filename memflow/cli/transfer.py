@@ -131,6 +131,8 @@ def restore(
 
 def _report_output(as_json: bool, result: dict[str, Any], text: str) -> None:
     report(as_json, result, text)
+    for note in result.get("notes", ()):
+        say(note, "yellow")
     for problem in result["problems"]:
         say(f"Extracted facts are missing from this file. {problem}", "yellow")
     if result["problems"]:

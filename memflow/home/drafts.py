@@ -20,7 +20,8 @@ def folder(home: Home) -> Iterator[str]:
         if not lock.acquire(5):
             raise StoreBusy(f"Another restore is writing to {home.path}. Try again when it has finished.")
         _remove_all(home)
-        with TemporaryDirectory(".tmp", _PREFIX, home.runtime) as draft:
+        # A shared file system keeps a file while someone has it open. The next purge sweeps that up.
+        with TemporaryDirectory(".tmp", _PREFIX, home.runtime, ignore_cleanup_errors=True) as draft:
             yield draft
 
 

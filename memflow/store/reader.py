@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from memflow.errors import OutOfTime, StoreBusy, StoreDamaged, StoreError
+from memflow.errors import LogLost, OutOfTime, StoreBusy, StoreDamaged
 from memflow.home import mounts
 from memflow.home.paths import Home, identity
 from memflow.records.checks import OVERLAID
@@ -36,8 +36,9 @@ class Stores(NamedTuple):
 
 
 class Reader:
-    def __init__(self, home: Home) -> None:
-        self.home = home
+    def __init__(self, home: Home, before_view: Callable[[Home, float | None], None] | None = None) -> None:
+        """`before_view` is given the view's deadline, and may bring the home up to date."""
+        self.home, self._before_view = home, before_view
         self._idle: list[Stores] = []
 
     @contextmanager
@@ -66,8 +67,8 @@ class Reader:
             yield stores
             reusable = stores.files is not None
         except sqlite.Error as error:
-            failure = sqlite.translate(error, culprit := self._culprit(error))
-            if isinstance(failure, StoreDamaged) and culprit == self.home.memory:
+            failure = sqlite.translate(error, self.home.memory)
+            if isinstance(failure, StoreDamaged) and not isinstance(failure, LogLost):
                 report_damage(self.home)
             raise failure from error
         finally:
@@ -83,6 +84,8 @@ class Reader:
     def view(
         self, scope: Scope, *, depth: int | None = OVERLAID, turns: bool = True, deadline: float | None = None
     ) -> Iterator[View]:
+        if self._before_view:
+            self._before_view(self.home, deadline)
         with self.stores(deadline) as stores:
             yield View(
                 stores.db,
@@ -124,18 +127,12 @@ class Reader:
                 if db and (fault := mismatch(self.home, db, outbox)):
                     db.close()
                     db = None
+        except LogLost:
+            raise
         except StoreDamaged as error:
             db, fault = None, str(error)
         kept = files if outbox and (db or files[0] is None) else None
         return Stores(db or _empty(schema.MIGRATIONS), outbox or _empty(log.MIGRATIONS), fault, kept, {})
-
-    def _culprit(self, error: sqlite3.Error) -> Path:
-        """SQLite does not say which file failed, but only `log` reads the outbox."""
-        trace = error.__traceback__
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        in_log = trace is not None and trace.tb_frame.f_globals.get("__name__") == log.__name__
-        return self.home.outbox if in_log else self.home.memory
 
 
 def report_damage(home: Home) -> None:
@@ -149,14 +146,22 @@ def mismatch(home: Home, db: Connection, outbox: Connection | None) -> str | Non
     position = state.position(db)
     if not position.seq:
         return None
-    if outbox is None or position.log != log.identity(outbox):
-        raise StoreError(
-            f"{home.outbox} is missing, or is not the log that memory.db was built from. "
-            "Restore it from a backup, or move memory.db out of the home to start afresh."
-        )
+    if outbox is None:
+        raise LogLost(f"{home.outbox} is missing or empty")
+    if position.log != log.identity(outbox):
+        raise LogLost(f"{home.outbox} is not the log that memory.db was built from", "memory.db*")
     if log.logged_at(outbox, position.seq) != position.logged:
         return f"{home.memory} is ahead of the outbox, as after a restore. Run `memflow drain` to rebuild it."
     return None
+
+
+@contextmanager
+def memory_alone(home: Home) -> Iterator[Connection | None]:
+    """One snapshot of memory.db, for when the log is lost. None if it has read nothing."""
+    db = _open_memory(home.memory, _WAIT_S)
+    with sqlite.translated(home.memory), closing(db or _empty(schema.MIGRATIONS)) as db:
+        db.execute("BEGIN")
+        yield db if state.position(db).seq else None
 
 
 def _open_memory(path: Path, wait: float) -> Connection | None:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from memflow.errors import MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
+from memflow.errors import LogLost, MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
 from memflow.home import mounts
 
 Connection = sqlite3.Connection
@@ -33,11 +33,15 @@ def listed(values: Iterable[str | int]) -> str:
 
 def translate(error: sqlite3.Error, path: Path) -> MemflowError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if path.name == "memory.db" and _came_from_the_log(error):
+        path = path.with_name("outbox.db")
     if code == sqlite3.SQLITE_INTERRUPT:
         return OutOfTime(f"Reading {path.name} took longer than its deadline.")
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return StoreBusy(f"Another process holds the lock on {path}. Try again when it has finished.")
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if path.name == "outbox.db":
+            return LogLost(f"{path} is damaged")
         fix = "The worker rebuilds it from the outbox: run `memflow drain`."
         if path.name != "memory.db":
             fix = "Restore it from a backup, or salvage it with the sqlite3 shell's `.recover`."
@@ -50,6 +54,14 @@ def translate(error: sqlite3.Error, path: Path) -> MemflowError:
         )
     name = getattr(error, "sqlite_errorname", type(error).__name__)
     return StoreError(f"SQLite failed on {path} with {name}. Run `memflow doctor`.")
+
+
+def _came_from_the_log(error: sqlite3.Error) -> bool:
+    """Much code reads both stores, and SQLite does not say which failed. Only `store.outbox` reads the log."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    return trace is not None and trace.tb_frame.f_globals["__name__"].startswith("memflow.store.outbox.")
 
 
 @contextmanager
@@ -85,7 +97,15 @@ def _leave_wal(path: Path, timeout: float) -> None:
                 db.execute("PRAGMA journal_mode = DELETE")
             return Path(f"{path}-shm").unlink(missing_ok=True)
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+            is_late = time.monotonic() >= deadline
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            if is_late and Path(f"{path}-wal").exists():
+                raise StoreBusy(
+                    f"An older memflow holds {path} with a WAL, which is unsafe on this file system. "
+                    "Restart Hermes, and any other program that has the home open."
+                ) from error
+            if is_late:
                 raise
         time.sleep(random.uniform(0, 0.02))  # with its lock let go, or two that try at once block each other
 

@@ -7,23 +7,32 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from memflow import __version__
 from memflow.client.handle import Handle
+from memflow.errors import LogLost, StoreDamaged
 from memflow.home.files import written
 from memflow.records import events, times
 from memflow.records.bodies import Forget
 from memflow.records.events import AnyEvent
 from memflow.records.rows import Memory
+from memflow.store import sqlite
+from memflow.store.reader import memory_alone
 from memflow.store.reports.export import Contents
+from memflow.store.sqlite import Connection
 from memflow.text.clean import ERASED
 from memflow.transfer import export_format, markdown, outputs, snapshots
 from memflow.transfer.progress import Progress
 
 FORMATS = ("jsonl", "markdown")
 Line = dict[str, Any]
+_SALVAGED = (
+    "The log is lost, so this is what memory.db holds: all but what the worker had yet to read. "
+    "`memflow status` says how to go on."
+)
 # Raw, these are invisible in an editor or end a line for some readers.
 _ESCAPES = {code: f"\\u{code:04x}" for code in (ord(ERASED), 0x85, 0x2028, 0x2029)}
 
@@ -39,15 +48,13 @@ def run(
     force: bool,
 ) -> dict[str, Any]:
     outputs.check(path, handle.home, force=force)
-    handle.outbox.absorb_spool()
     counts: Counter[str] = Counter()
     with (
         progress("Exporting") as advance,
-        handle.reader.stores() as stores,
-        snapshots.caught_up(stores, handle.settings()) as db,
+        _snapshot(handle) as (db, outbox, fault),
         written(path.resolve()) as file,
     ):
-        contents = Contents(db, stores.outbox, user, workspace)
+        contents = Contents(db, outbox, user, workspace)
         total = contents.count()
 
         def count(row: Memory) -> None:
@@ -64,8 +71,31 @@ def run(
         "facts": counts["fact"],
         "episodes": counts["episode"],
         "unextracted": counts["unextracted"],
-        "problems": [stores.fault] if stores.fault else [],
+        "problems": [fault] if fault else [],
+        "notes": [] if outbox else [_SALVAGED],
     }
+
+
+@contextmanager
+def _snapshot(handle: Handle) -> Iterator[tuple[Connection, Connection | None, str | None]]:
+    """memory.db, the log unless it is lost, and why memory.db was not used."""
+    with ExitStack() as stack:
+        try:
+            if handle.home.outbox.exists():
+                sqlite.check(handle.home.outbox)  # or the damage would be met halfway
+            handle.outbox.absorb_spool()
+            stores = stack.enter_context(handle.reader.stores())
+            db = stack.enter_context(snapshots.caught_up(stores, handle.settings()))
+            outbox: Connection | None = stores.outbox
+            fault = stores.fault
+        except LogLost as error:
+            if not (alone := stack.enter_context(memory_alone(handle.home))):
+                raise StoreDamaged(
+                    f"{handle.home.outbox} is damaged, and memory.db holds nothing. "
+                    "Restore a backup, or salvage the file with the sqlite3 shell's `.recover`."
+                ) from error
+            db, outbox, fault = alone, None, None
+        yield db, outbox, fault
 
 
 def _json_lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from memflow.errors import StoreBusy, StoreError, describe
+from memflow.errors import LogLost, StoreBusy, StoreError, describe
 from memflow.home.files import write_whole
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
@@ -196,11 +196,21 @@ class Outbox:
             self._threads.release()
 
     def _open(self) -> sqlite.Connection:
+        if self._is_lost():  # a new log would hide that, and turns are as safe in the spool
+            raise LogLost(f"{self.home.outbox} is missing or empty")
         self._db = sqlite.open_writer(self.home.outbox, log.MIGRATIONS, timeout=_SLICE_S, durable=True)
         # A WAL that is reused is synced sooner than one that grows, which also commits the file's size.
         self._db.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         self._opened = self._files()
         return self._db
+
+    def _is_lost(self) -> bool:
+        if (self.home.outbox.exists() and self.home.outbox.stat().st_size) or not self.home.memory.exists():
+            return False
+        from memflow.store.reader import memory_alone  # capture needs none of what this loads
+
+        with memory_alone(self.home) as db:
+            return db is not None
 
     def _files(self) -> tuple[int | None, ...]:
         return os.getpid(), identity(self._path)

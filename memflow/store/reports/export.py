@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Literal
 
+from memflow.records import events
 from memflow.records import scope as scoping
+from memflow.records.bodies import Forget
 from memflow.records.events import AnyEvent
 from memflow.records.rows import LIVE, Memory, Replacement, Source
-from memflow.records.scope import EVERYWHERE
+from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory import checkouts, derived, erasure, memories
 from memflow.store.outbox import log
 from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
 
 _KEYS = 1_000
+_OF_A_LOST_LOG = events.make(Scope("owner"), Forget())  # its keys keep text out, whoever forgot it
 Order = Literal["stored", "said", "category"]
 _ORDERS = {"stored": "num", "said": "at, num", "category": "valid_to IS NOT NULL, category, at, num"}
 
@@ -23,7 +26,9 @@ _ORDERS = {"stored": "num", "said": "at, num", "category": "valid_to IS NOT NULL
 class Contents:
     """With `user`, that person's alone. With `workspace`, what is seen in it."""
 
-    def __init__(self, db: Connection, outbox: Connection, user: str | None, workspace: str | None) -> None:
+    def __init__(
+        self, db: Connection, outbox: Connection | None, user: str | None, workspace: str | None
+    ) -> None:
         self._db, self._outbox = db, outbox
         links = memories.links(db)
         self._users = None if user is None else scoping.identities(user, links)
@@ -84,7 +89,7 @@ class Contents:
         """The keys of what each forget erased, with its place in the log and its event, oldest first."""
         rows = erasure.tombstones(self._db)
         for seq, group in groupby(rows, key=lambda row: row[0]):
-            (forget,) = log.get(self._outbox, [seq])
+            (forget,) = log.get(self._outbox, [seq]) if self._outbox else [_OF_A_LOST_LOG]
             keys = (key for _, key in group)
             while self._covers(forget.scope.user) and (some := list(islice(keys, _KEYS))):
                 yield seq, forget, some
