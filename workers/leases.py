@@ -22,7 +22,8 @@ from memflow.store.outbox import shared
 from memflow.store.queue import backlog, jobs
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
-from memflow.sync.members import LEASE_S, LIVE_S, Pushed
+from memflow.sync.members import LEASE_S, Pushed, is_live
+from workers import pace
 from workers.ingest import Ingester
 from workers.sync import Syncer, remotely
 from workers.worker import REST, Worker, log
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _BEAT_S = 1.0
 _REPORT_S = 4.0
 _ROSTER_S = 30.0
+_GONE_S = 7 * 86400  # a machine that has been away for longer is not kept watch for
 
 
 @dataclass
@@ -55,11 +57,13 @@ class Leases:
         self._mine: dict[str, Held] = {}  # by person
         self._taken: set[str] = set()  # the people whose lease another machine holds
         self._others: list[dict[str, Any]] = []  # the machines that are running
-        self._changing = anyio.Lock()
+        self._changing, self._beating = anyio.Lock(), anyio.Lock()
         self._beat_at, self._written_at = float("-inf"), float("-inf")
         self._written: object = None
         self._reported: object = None
         self._reported_at = float("-inf")
+        self._is_needed = False  # another machine has no LLM of its own
+        syncer.plan_rest = self._plan_rest
 
     def barred(self, db: Connection) -> list[int]:
         """The scopes whose LLM work cannot be done here now."""
@@ -87,6 +91,7 @@ class Leases:
             yield True
             return
         held, is_ours = None, False
+        worker.worked()  # ends a rest, in which no lease is renewed
         try:
             try:
                 if held := await self._acquire(person):
@@ -158,6 +163,8 @@ class Leases:
         if not exchange:
             self._others, self.worker.another_has_llm = [], False
             return REST
+        if self._syncer.is_resting and not self._mine:
+            return REST
         if (wait := self._beat_at + _BEAT_S - time.monotonic()) > 0:
             return wait
         try:
@@ -167,18 +174,38 @@ class Leases:
         await self.worker.recover("leases")
         return _BEAT_S
 
-    async def _beat(self, exchange: Exchange) -> None:
+    async def _plan_rest(self, idle_s: float) -> float:
+        exchange = self._syncer.exchange
+        if not exchange or self._mine or idle_s < pace.BUSY_S:
+            return 0.0
+        planned, rest = 0.0, pace.rest_for(idle_s, is_relied_on=self._is_relied_on())
+        while planned != rest:  # the beat may show that another machine relies on this one
+            await self._beat(exchange, planned := rest)
+            rest = min(rest, pace.RELIED_ON_S) if self._is_relied_on() else rest
+        return 0.0 if self._mine else rest
+
+    def _is_relied_on(self) -> bool:
+        return self._is_needed and bool(self.worker.llm_name)
+
+    async def _beat(self, exchange: Exchange, rests_s: float = 0.0) -> None:
+        async with self._beating:
+            await self._exchange_news(exchange, rests_s)
+
+    async def _exchange_news(self, exchange: Exchange, rests_s: float) -> None:
         worker, space = self.worker, exchange.space
         began = self._beat_at = time.monotonic()
         if mine := {held.token: held for held in self._mine.values()}:
             for token in await remotely(space.control.renew, space.id, list(mine), LEASE_S):
                 mine[token].until = began + LEASE_S
-        await remotely(self._report, exchange, {"draining": worker.is_draining()})
+        await remotely(self._report, exchange, {"draining": worker.is_draining(), "rests_s": rests_s})
         roster = await remotely(space.roster, exchange.machine)
         self._note_taken(exchange, roster["leases"])
-        self._others = [
-            one for one in roster["machines"] if not one["this"] and time.time() - one["seen"] < LIVE_S
-        ]
+        now, others = time.time(), [machine for machine in roster["machines"] if not machine["this"]]
+        self._others = [machine for machine in others if is_live(machine, now)]
+        self._is_needed = any(
+            not machine.get("has_llm", machine.get("tasks")) and now - machine["seen"] < _GONE_S
+            for machine in others
+        )
         worker.another_has_llm = any(one.get("tasks") for one in self._others)
         if any(one.get("draining") for one in self._others):
             worker.flush(draining=False)  # or two machines would keep each other draining for ever
@@ -189,7 +216,8 @@ class Leases:
         """Read off the writer's thread, so that a long transaction there lets no lease lapse."""
         with self.worker.reader.stores() as stores:
             member, tasks = shared.membership(stores.outbox), self._tasks(stores.db)
-        report = member and (exchange, member.cursor, {"users": member.reach, "tasks": tasks} | about)
+        about = {"tasks": tasks, "has_llm": bool(self.worker.llm_name)} | about
+        report = member and (exchange, member.cursor, {"users": member.reach} | about)
         if report and (report != self._reported or time.monotonic() - self._reported_at > _REPORT_S):
             exchange.space.report(exchange.machine, *report[1:])
             self._reported, self._reported_at = report, time.monotonic()
@@ -216,7 +244,7 @@ class Leases:
         """For `status`, which uses no network. Not at every beat, which would keep a laptop's disk awake."""
         gist = (
             [
-                (one["id"], one["lag"], one.get("running"), time.time() - one["seen"] < LIVE_S)
+                (one["id"], one["lag"], one.get("running"), is_live(one, time.time()))
                 for one in roster["machines"]
             ],
             [(one["person"], one["machine"]) for one in roster["leases"]],
@@ -243,6 +271,7 @@ class Leases:
         return any(
             member and member.covers(user) and user in (other["users"] or [user])
             for other in self._others
+            if other.get("rests_s", 0) <= pace.RELIED_ON_S  # no drain waits for a long rest to end
             for user in jobs.users(db, other.get("tasks", ()))
         )
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 from anyio import to_thread
 
 from memflow.errors import InputError, SyncError, describe
+from memflow.ipc import freshness
 from memflow.records import sharing
 from memflow.records.events import AnyEvent
 from memflow.store.outbox import shared
@@ -43,27 +45,63 @@ class Syncer:
         self.pulled_at = float("-inf")  # when the last round began that left nothing to pull or to send
         self._turn = anyio.Lock()
         self._failures, self._failed_at, self._not_before = 0, 0.0, 0.0
+        # Given the seconds for which the machine has been idle, tells the others and says how long to rest.
+        self.plan_rest: Callable[[float], Awaitable[float]] | None = None
+        self.is_resting = False
+        self._rest_began = self._rest_ends = 0.0
+        worker.home.resting.unlink(missing_ok=True)  # left by a kill
 
     async def step(self) -> float:
         worker = self.worker
         await self.look_at_membership()
         if not self.member:
+            self._end_rest()
             await worker.recover("sync")
             return REST
         if not worker.caught_up:
             return REST
+        is_unused = max(worker.active_at, worker.drain_began) < self._rest_began
+        if self.is_resting and is_unused and (wait := self._rest_ends - time.monotonic()) > 0:
+            return wait
         if (wait := self._not_before - time.monotonic()) > 0 and worker.drain_began < self._failed_at:
             return wait
         is_awaited = self.pulled_at < worker.drain_began
         if (wait := self.pulled_at + _PAUSE_S - time.monotonic()) > 0 and not is_awaited:
             await anyio.sleep(wait)
         try:
-            is_done = await self.round()
+            is_done = await self._round_after_rest() if self.is_resting else await self.round()
+            rest = await self._rest_if_idle() if is_done else 0.0
         except (SyncError, InputError) as error:
             return await self._failed(error)
         self._failures = 0
         await worker.recover("sync")
-        return _POLL_S if is_done else AGAIN
+        if not rest:
+            self._end_rest()
+        return rest or (_POLL_S if is_done else AGAIN)
+
+    async def _round_after_rest(self) -> bool:
+        """Readers wait for this round. If the server is slow, only the first of them do."""
+        timer = asyncio.get_running_loop().call_later(freshness.PATIENCE_S, self._end_rest)
+        try:
+            return await self.round()
+        finally:
+            timer.cancel()
+
+    async def _rest_if_idle(self) -> float:
+        worker, now = self.worker, time.monotonic()
+        idle = 0.0 if worker.is_draining() else now - max(worker.active_at, worker.drain_began)
+        if not (self.plan_rest and self.exchange and (rest := await self.plan_rest(idle))):
+            return 0.0
+        self.is_resting, self._rest_began, self._rest_ends = True, now, time.monotonic() + rest
+        worker.home.resting.touch(mode=0o600)
+        await remotely(self.exchange.space.close)  # its next statement connects again
+        return rest
+
+    def _end_rest(self) -> None:
+        if self.is_resting:
+            self.is_resting = False
+            self.worker.home.resting.unlink(missing_ok=True)
+            self.worker.wake()
 
     async def look_at_membership(self) -> None:
         before, self.member = self.member, await self.worker.tail.run(shared.membership)
@@ -72,6 +110,7 @@ class Syncer:
             self.close()
 
     def close(self) -> None:
+        self._end_rest()
         exchange, self.exchange, self.is_online = self.exchange, None, False
         if exchange:
             exchange.space.close()
@@ -79,6 +118,7 @@ class Syncer:
     async def _failed(self, error: Exception) -> float:
         """An outage may last for weeks, so it is recorded once. Its end is noticed within seconds."""
         worker = self.worker
+        self._end_rest()
         self.is_online, self._failures, self._failed_at = False, self._failures + 1, time.monotonic()
         if self._failures > 1 and worker.problems.get("sync") != describe(
             error

@@ -48,6 +48,7 @@ class Home:
         self.suspect = self.runtime / "suspect"  # there from when a reader meets damage in memory.db
         self.machine = self.runtime / "machine"  # an empty file, by which sync tells a home from its copies
         self.roster = self.runtime / "roster.json"  # the machines and leases, as the worker last saw them
+        self.resting = self.runtime / "resting"  # there while sync is idle and disconnected
         # The Hermes profile that this home belongs to, if it does.
         self.profile = self.given.parent if self.given.name == "memflow" else None
         self.dotenv = (self.profile or hermes_home()) / ".env"

@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Sequence
 from enum import Enum
+from typing import Any
 
 from memflow.home.paths import Home, identity
 from memflow.records.events import digest
@@ -16,7 +17,7 @@ from memflow.store.outbox.shared import Membership
 from memflow.store.sqlite import Connection
 
 LEASE_S = 15.0  # a worker renews its leases every second
-LIVE_S = 15.0  # a machine that has been silent for longer is not running
+_LIVE_S = 15.0  # a machine that has been silent for longer than this, and its rest, is not running
 
 
 class Pushed(Enum):
@@ -24,6 +25,11 @@ class Pushed(Enum):
     ALL = "everything was sent"
     NOT_ALL = "pull, ingest and try again"
     LAPSED = "the lease has lapsed, and nothing was sent"
+
+
+def is_live(machine: dict[str, Any], now: float) -> bool:
+    """For an entry of the roster."""
+    return bool(now - machine["seen"] < _LIVE_S + machine.get("rests_s", 0))
 
 
 def machine_id(home: Home) -> str:

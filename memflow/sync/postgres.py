@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ _SCHEMA = """
     );
 """
 # A peer that has gone is noticed within half a minute, unless the URL says otherwise.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "memflow",
     "client_encoding": "utf8",
     "connect_timeout": 8,
@@ -67,6 +68,15 @@ _DEFAULTS = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
+}
+# Hosts print URLs with these in them, for Prisma and the like. None changes what memflow must do.
+_FOR_OTHER_CLIENTS = {
+    "pgbouncer",
+    "connection_limit",
+    "pool_timeout",
+    "statement_cache_size",
+    "schema",
+    "supa",
 }
 # A machine that falls asleep while it holds a row lock must not stop the others.
 _PATIENCE = """SELECT set_config('idle_in_transaction_session_timeout', '15s', true),
@@ -141,13 +151,7 @@ class Postgres:
     """One connection, made when it is needed and again after it broke. Threads take turns."""
 
     def __init__(self, url: str) -> None:
-        try:
-            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
-        except (psycopg.Error, ValueError):
-            raise InputError(
-                "MEMFLOW_SYNC_URL is not a PostgreSQL connection string. "
-                "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded."
-            ) from None
+        self._options = _DEFAULTS | _parsed(url)
         self._db: psycopg.Connection[Any] | None = None
         self._turn = threading.RLock()
 
@@ -294,6 +298,25 @@ class Postgres:
     def remove_machine(self, space: int, machine: str) -> None:
         self._rows("DELETE FROM memflow.leases WHERE space = %s AND machine = %s", (space, machine))
         self._rows("DELETE FROM memflow.machines WHERE space = %s AND id = %s", (space, machine))
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    address, mark, query = url.partition("?")
+    if "://" in address and "@" not in query:  # or the question mark is in a password
+        options = [
+            option for option in query.split("&") if option.partition("=")[0] not in _FOR_OTHER_CLIENTS
+        ]
+        url = f"{address}{mark}{'&'.join(options)}"
+    try:
+        return conninfo_to_dict(url)
+    except (psycopg.Error, ValueError) as error:
+        unknown = re.search(r'invalid URI query parameter: "(\w+)"', str(error))
+    if unknown and "@" not in query:
+        raise InputError(f"PostgreSQL has no option {unknown[1]!r}. Take it out of MEMFLOW_SYNC_URL.")
+    raise InputError(
+        "MEMFLOW_SYNC_URL is not a PostgreSQL connection string. "
+        "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded."
+    )
 
 
 def _check(version: int) -> None:

@@ -10,7 +10,7 @@ from memflow.home.paths import Home
 from memflow.records import times
 from memflow.store.outbox import shared
 from memflow.store.sqlite import Connection
-from memflow.sync.members import LIVE_S
+from memflow.sync.members import is_live
 
 
 def standing(home: Home, outbox: Connection, roster: dict[str, Any] | None = None) -> dict[str, Any] | None:
@@ -32,7 +32,7 @@ def standing(home: Home, outbox: Connection, roster: dict[str, Any] | None = Non
                 "name": one.get("name", ""),
                 "this": one["this"],
                 "lag": one["lag"],
-                "running": one.get("running", True) and at - one["seen"] < LIVE_S,
+                "running": one.get("running", True) and is_live(one, roster["at"]),
                 "seen_at": times.iso(one["seen"]),
                 "extracts": bool(one.get("tasks")),
                 "users": one.get("users", []),
