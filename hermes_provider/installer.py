@@ -16,7 +16,6 @@ from string import Template
 
 from hermes_provider.environment import Environment, is_clone
 from hermes_provider.hermes_config import HermesConfig
-from memflow import __version__
 from memflow.errors import InputError
 from memflow.hermes.model import Hermes, find_hermes, record_hermes
 from memflow.home.files import remove, write_whole
@@ -112,7 +111,7 @@ def _files() -> dict[str, str]:
         for path in (_HERE / "shim").glob("*.txt")
     }
     files["config_schema.py"] = (_HERE / "config_schema.py").read_text("utf-8")
-    return files | {"plugin.yaml": f"{(_HERE / 'plugin.yaml').read_text('utf-8')}version: {__version__}\n"}
+    return files | {"plugin.yaml": (_HERE / "plugin.yaml").read_text("utf-8")}
 
 
 def _hermes_on_path() -> Hermes | None:

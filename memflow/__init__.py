@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memflow.client.memory import Memflow
     from memflow.records.public import Row
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AsyncMemflow",
     "DrainTimeout",
