@@ -28,7 +28,11 @@ def entry_text(text: str) -> str:
 
 
 def entries_of(path: Path) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(entry_text, _SEPARATOR.split(read_text(path))))))
+    return entries_in(read_text(path))
+
+
+def entries_in(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(entry_text, _SEPARATOR.split(text)))))
 
 
 def written(view: View, path: Path, content: str, old_text: str, session: str) -> list[AnyEvent]:
@@ -69,7 +73,7 @@ def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[A
     gone = listing.written_here(view, gone)  # another machine has files of its own
     added = []
     for entry in entries if add else ():
-        if _is_new(view, entry):
+        if is_new(view, entry):
             old = _rewritten(entry, gone)
             gone = [fact for fact in gone if fact is not old]
             added.append(_add(view, origin, entry, old, max(at, old.at if old else at), ""))
@@ -80,7 +84,7 @@ def _current(view: View, origin: str) -> list[Memory]:
     return [fact for fact in listing.mirrored(view) if fact.origin == origin and fact.valid_to is None]
 
 
-def _is_new(view: View, entry: str) -> bool:
+def is_new(view: View, entry: str) -> bool:
     """An entry that was corrected or forgotten here, and still stands in the file, does not come back."""
     twins = view.twins(entry, view.scope)
     if any(

@@ -1,8 +1,7 @@
-"""Small files: reading them however an editor saved them, and writing them whole or not at all."""
+"""Small files: reading them, and writing them whole or not at all."""
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import shutil
@@ -13,40 +12,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from memflow.errors import InputError
+from memflow.home.decoding import decoded
+
 _IN_USE = (5, 32)  # Windows' codes for access denied, and for a sharing violation
 _IN_USE_S = 2.0
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def encoding_of(head: bytes) -> str:
-    """The encoding that a file's first bytes show. UTF-8 unless they say otherwise."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    if len(head) >= 2 and head[:2].count(0) == 1:
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    if error.encoding != "utf-8":
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("memflow-windows", _as_windows_text)
-
-
-def read_text(path: Path) -> str:
-    """A byte that is not UTF-8 is read as Windows editors write it, and affects no other character."""
-    data = path.read_bytes()
-    return data.decode(encoding_of(data), "memflow-windows").replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: Path, errors: str = "strict") -> str:
+    try:
+        with open(path, "rb") as file, decoded(file, errors=errors) as text:
+            return text.read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} of {path.name} is not UTF-8. Save the file as UTF-8") from None
 
 
 def read_hint(path: Path) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def most_private(keys: Iterable[str]) -> dict[str, Any]:
 def named_in(config: Path) -> list[str]:
     """The words of a file that does not parse, among which are the settings that its writer meant to set."""
     try:
-        return re.findall(r"\w+", read_text(config).lower())
+        return re.findall(r"\w+", read_text(config, "replace").lower())
     except (OSError, ValueError, InputError):
         return []  # the caller has the same error, and reports it
 

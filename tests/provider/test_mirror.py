@@ -69,13 +69,14 @@ def test_a_gateway_users_entry_stays_theirs(start, memory, write, home):
         assert (facts(memory), facts(theirs)) == ([], ["Is allergic to nuts"])
 
 
-def test_a_stray_byte_affects_one_character(start, memory, write, home):
+def test_a_stray_byte_is_named_and_changes_no_fact(start, memory, write, home, caplog):
     write("Живёт в Тарту", "Drinks café au lait every morning", "猫を飼っている")
     start().shutdown()
     path = home.parent / "memories" / "USER.md"
     path.write_bytes(path.read_bytes().replace(b"morning", b"mor\xffning"))
     start().shutdown()
-    assert facts(memory) == ["Drinks café au lait every morÿning", "Живёт в Тарту", "猫を飼っている"]
+    assert facts(memory) == ["Drinks café au lait every morning", "Живёт в Тарту", "猫を飼っている"]
+    assert "Line 3 of USER.md is not UTF-8" in caplog.text
 
 
 @pytest.mark.parametrize(("hours_later", "author"), [(0, "telegram:7"), (1, "owner")])

@@ -3,6 +3,10 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
+from memflow.errors import InputError
+from memflow.home.files import read_text
 from memflow.records import times
 from tests.support.state_db import said
 from tests.transfer.conftest import bring
@@ -48,3 +52,12 @@ def test_the_stores_of_other_providers_come_in_with_the_home(no_worker, home, me
     assert said(home) == [long.strip()]
     assert "work" in result["notes"][0]
     assert bring(home, home.parent)["imported"] == 0
+
+
+def test_a_mirrored_note_that_is_not_utf8_is_named_by_line(no_worker, home):
+    (notes := home.parent / "memories").mkdir()
+    (notes / "USER.md").write_bytes("Rows.\n§\nLikes a café.".encode("cp1252"))
+    with pytest.raises(InputError, match=r"Line 2 of USER\.md is not UTF-8"):
+        read_text(notes / "USER.md")
+    with pytest.raises(InputError, match=r"USER\.md, line 2"):
+        bring(home, notes / "USER.md")

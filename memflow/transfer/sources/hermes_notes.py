@@ -14,7 +14,7 @@ from memflow.transfer.sources.documents import Document
 
 
 def entries(document: Document) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(notes.entry_text, notes._SEPARATOR.split(document.text())))))
+    return notes.entries_in(document.text())
 
 
 def origin_of(path: Path) -> str:
@@ -39,7 +39,7 @@ def read(intake: Intake, document: Document, handle: Handle) -> None:
                 intake.hold("facts" if event.kind == "remember" else "changes", event)
             intake.found["facts"] += max(0, len(found) - sum(event.kind == "remember" for event in changes))
             return
-        new = [entry for entry in found if notes._is_new(view, entry)]
+        new = [entry for entry in found if notes.is_new(view, entry)]
     intake.found["facts"] += len(found) - len(new)
     facts = [NoteFact(fields.text("An entry", entry), document.changed) for entry in new]
     scope = intake.options.scope._replace(workspace=EVERYWHERE)
