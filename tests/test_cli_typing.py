@@ -73,7 +73,6 @@ def test_an_unquoted_query_with_a_typed_date_in_the_users_zone(cli, memory, conf
     assert [(row["id"], row["content"]) for row in found] == [(new, "The new shed is green")]
     shown = cli("list", "--since", "2 March 2024", "--until", "2 March 2024")
     assert "2024-03-02  fact  The old shed" in shown.stdout and "2024-03-02 00:00 NZDT" in shown.stderr
-    assert cli("list", "--since", "2024-03-02", "--until", "2024-03-02", "--json") == {"results": []}  # UTC
 
 
 def test_the_start_of_an_id_is_enough_if_no_other_of_the_users_has_it(cli, memory, home):

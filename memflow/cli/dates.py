@@ -84,10 +84,13 @@ def _option(about: str, *, end: bool = False, ahead: bool = False, never: bool =
     def read(context: typer.Context, option: typer.CallbackParam, text: str | None) -> str | None:
         if never and text == "never":
             return ""
-        with suppress(InputError):
-            times.optional("time", text)
-            return text  # ISO 8601 goes on as it is, so a time with no zone is UTC
+        if not text:
+            return text
         name, zone = option.opts[0], user_zone(context)
+        with suppress(InputError):
+            seconds = times.parse(name, text, end_of_day=end, zone=zone)
+            # A plan's day is taken as it is written.
+            return text if name.startswith("--happens") else times.moment(seconds).isoformat()
         meant = times.local(moment(name, text or "", time.time(), zone, end=end, ahead=ahead), zone)
         say(f"Reading {name} as {meant:%Y-%m-%d %H:%M %Z}.")
         return meant.isoformat()

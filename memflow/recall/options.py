@@ -72,10 +72,13 @@ def checked_query(home: Home, settings: Settings, text: str, limit: int, **optio
     given = {
         name: _CHECKS[name](value) for name, value in options.items() if value is not None and value != ""
     }
+    zone = zone_name(home, settings)
+    for name, value in options.items():
+        # Rows are shown under the user's own days, so a bare date means one of those.
+        if name in ("since", "until", "as_of") and re.fullmatch(r"\d{4}-\d\d-\d\d", str(value).strip()):
+            given[name] = times.parse(name, value, end_of_day=name != "since", zone=times.zone(zone))
     query = Query(text, time.time(), limit, settings.recall_mode, settings.fusion, settings.linear_weight)
-    query = query._replace(
-        half_life_days=settings.importance_half_life_days, zone=zone_name(home, settings), **given
-    )
+    query = query._replace(half_life_days=settings.importance_half_life_days, zone=zone, **given)
     if query.since is not None and query.until is not None and query.since > query.until:
         raise InputError("since is later than until. Swap them.")
     if query.days and query.days[0] > query.days[1]:

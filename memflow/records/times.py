@@ -59,16 +59,16 @@ def duration(seconds: float) -> str:
     return f"{seconds / size:.0f} {unit}"
 
 
-def parse(name: str, value: object, *, end_of_day: bool = False) -> float:
-    """Read a time. One with no zone is UTC. With `end_of_day`, a bare date includes all of that day."""
+def parse(name: str, value: object, *, end_of_day: bool = False, zone: Zone = UTC) -> float:
+    """Read a time. One with no zone is in `zone`. With `end_of_day`, a bare date includes all of that day."""
     given = value
     if isinstance(value, str):
         value = _from_text(value.strip())
     if isinstance(value, date) and not isinstance(value, datetime):
-        start = datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp()
-        value = start + (DAY - 0.001 if end_of_day else 0)
-    elif isinstance(value, datetime):
-        value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        value = datetime.combine(value, time(23, 59, 59, 999_000) if end_of_day else time())
+    if isinstance(value, datetime):
+        assumed = zone if 1970 < value.year < 9999 else zone or UTC  # the system's does not reach that far
+        value = (value if value.tzinfo else value.replace(tzinfo=assumed)).timestamp()
     if isinstance(value, int | float) and not isinstance(value, bool) and _RANGE[0] < value < _RANGE[1]:
         return float(value)
     raise InputError(f"{name} must be a time such as 2026-03-09 or 2026-03-09T14:30:00Z, not {given!r:.60}.")
