@@ -14,7 +14,7 @@ from memflow.text.stems import spellings
 from memflow.text.terms import fold, index_terms, terms
 
 # Characters tokenised for one search, newest row first. A row past the bound is found once it is ingested.
-_CHARS = 8_000_000
+_CHARS = 500_000_000
 _CHARS_IN_A_HURRY = 150_000
 
 

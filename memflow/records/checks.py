@@ -14,7 +14,8 @@ NOTES_CHARS = 32_000
 NAME_CHARS = 1_000
 TAGS = 32
 RESULTS = 1_000
-OVERLAID = 5_000  # turns, and as many facts, that a read searches before the worker has reached them
+# Turns, and as many facts, that a read searches before the worker has reached them. Each takes about 4 kB.
+OVERLAID = 100_000
 
 
 def text(name: str, value: object, most: int, *, blank: bool = False) -> str:
