@@ -16,7 +16,7 @@ from memflow.text.patterns import compiled, lazy_pattern
 _SENDER = r"(?:from|von|de|da|van|från|fra|od|от|від|kimden|من|发件人|寄件者|差出人|보낸 ?사람)"
 _FIELD = r"[ \t*]*+[\w][\w -]{0,24}+[:：]"
 _MAIL_HEAD = (
-    rf"^(?:{_FIELD}[^\n]++\n)??[ \t*]*+{_SENDER} ?[:：][^\n]++(?:\n{_FIELD}[^\n]*+)++"
+    rf"^[ \t*]*+{_SENDER} ?[:：][^\n]++(?:\n{_FIELD}[^\n]*+)++"
     rf"|^(?:[ \t*]*+subject:[^\n]++\n)?[ \t*]*+{_SENDER} ?[:：][^\n@]*+@[^\n]++"
     r"|^[ \t]*+(?:-{2,}+ ?(?:forwarded|original) message ?-{2,}+|begin forwarded message:)"
 )
@@ -80,6 +80,8 @@ def _ends(text: str, opening: re.Match[str], absent: set[str]) -> tuple[int, boo
     if tag := opening["tag"]:
         closing = _next(f"</{tag}>", text, opening.end(), absent)
         return (closing.end(), False) if closing else (0, True)
+    if not compiled(r"(?i)@|subject|message").search(opening["mail"]):
+        return 0, True  # a journey has a From and a To as well
     if closing := _next(_MAIL_END, text, opening.end(), absent):
         return closing.end(), False
     first = _PARAGRAPH.match(text, opening.end())
