@@ -110,6 +110,10 @@ def is_skill_command(text: str) -> bool:
     return text.startswith(wordings.SKILL_COMMAND)
 
 
+def is_kanban_task(text: str) -> bool:
+    return wordings.KANBAN_TASK.match(text) is not None
+
+
 def is_steer(text: str) -> bool:
     """Whether the user sent this while a turn ran. Newer versions of Hermes make that a message of its own."""
     return text[:200].lstrip().startswith(wordings.STEER_START)

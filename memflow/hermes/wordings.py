@@ -11,6 +11,7 @@ STEER_END = "\n[/OUT-OF-BAND USER MESSAGE]"
 FILE_START = "[Content of "
 END = "\n[End of attachment]"  # memflow's own mark, where Hermes writes none
 BOT = "[Message from a bot]\n"  # memflow's own too: Hermes says it beside the message
+KANBAN_TASK = lazy_pattern(r"work kanban task t_\w+\Z")  # all that marks a worker's session in state.db
 QUOTE_CHARS = 500  # Hermes cuts a quoted message there
 # The few frames that open with no bracket.
 BARE_OPENINGS = (

@@ -49,12 +49,13 @@ def test_clients_of_the_api_server_share_nothing(hermes, server, llm, home, memo
     assert contents(memory.list("fact")) == ["The owner's diagnosis is asthma."]
 
 
-def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory):  # noqa: F811
+def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory, cli, home):  # noqa: F811
     memory.remember("The release train leaves on Thursdays.", pinned=True)
     hermes.env["HERMES_KANBAN_TASK"] = "t_0a1b2c3d"
     server.script.append(tool_call("memflow_remember", content="The user works on kanban tasks."))
     hermes("--cli", "--accept-hooks", "chat", "-q", "work kanban task t_0a1b2c3d")
     assert "Thursdays" in last_request(server) and "read-only" in last_request(server)
+    cli("import", home.parent)
     memory.drain(60)
     assert contents(memory.list()) == ["The release train leaves on Thursdays."]
 

@@ -95,13 +95,15 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
 
 def _is_delegated(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fields]]) -> bool:
     """A branch opens with a copy of its parent's message, a compression has a summary, and a subagent neither."""
+    opening = next((row["content"] for row in rows_of(session.id) if row["role"] == "user"), None)
+    if frames.is_kanban_task(transcript.text_of(opening)):
+        return True
     if not session.parent:
         return False
     if intake.noted("delegated", session.parent):
         return True
     if not session.may_be_delegated:
         return False
-    opening = next((row["content"] for row in rows_of(session.id) if row["role"] == "user"), None)
     if any(row["role"] == "user" and row["content"] == opening for row in rows_of(session.parent)):
         return False
     return not any(frames.is_summary(transcript.text_of(row["content"])) for row in rows_of(session.id))
