@@ -11,6 +11,7 @@ from anyio.abc import TaskGroup
 from memflow.errors import MemflowError, describe
 from memflow.extraction import batches
 from memflow.extraction.merge import Emit
+from memflow.home import judge_jobs
 from memflow.models.failures import CutOff, Unclear, Unreadable
 from memflow.records import events
 from memflow.records.bodies import Done
@@ -45,9 +46,11 @@ class Batch(NamedTuple):
 
 
 class Extractor:
-    def __init__(self, worker: Worker, ingester: Ingester, leases: Leases, group: TaskGroup) -> None:
+    def __init__(
+        self, worker: Worker, ingester: Ingester, leases: Leases, calls: Calls, group: TaskGroup
+    ) -> None:
         self.worker, self._leases, self._group = worker, leases, group
-        self._calls, self._record = Calls(worker, ingester), ingester.record
+        self._calls, self._record = calls, ingester.record
         self._flying: list[Batch] = []
         self._sizes: dict[tuple[int, int, int], int] = {}  # the tokens of waiting spans
         self._failed: dict[tuple[int, str, int], float] = {}  # when a batch's first job last met an outage
@@ -56,6 +59,8 @@ class Extractor:
         worker = self.worker
         if not worker.caught_up:
             return REST
+        if worker.llm_name and judge_jobs.names(worker.home):
+            return 0.5  # or a restatement that is about to go could become a fact
         is_ready = self._leases.may_swap() and await worker.db.run(generations.is_ready)
         if is_ready and await self._staged_are_embedded():
             await self._record(_swap_if_ready)

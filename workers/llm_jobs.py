@@ -47,7 +47,7 @@ class Calls:
         await handlers.get(batch[0].task, self._extract)(batch)
 
     async def probe(self) -> None:
-        async with self._caller() as caller:
+        async with self.caller() as caller:
             await caller.ask(prompts.probe(), replies.claims)
 
     def interrupt_cues(self) -> None:
@@ -63,7 +63,7 @@ class Calls:
         return times.zone(zone_name(self.worker.home, self.worker.settings))
 
     @asynccontextmanager
-    async def _caller(self, *counters: str) -> AsyncIterator[Caller]:
+    async def caller(self, *counters: str) -> AsyncIterator[Caller]:
         """Its tokens are added to these counters too. What it learns of the server is kept."""
         worker = self.worker
         async with self._loading:
@@ -88,7 +88,7 @@ class Calls:
         gather = partial(self._gather, batch, with_facts=not is_simple)
         parts, known, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
         instructions = worker.settings.extraction_instructions
-        async with self._caller() as caller:
+        async with self.caller() as caller:
             if is_simple:
                 reading = await simple.read(caller, parts, bool(instructions))
             else:
@@ -146,7 +146,7 @@ class Calls:
         )
         conflicts = []
         if len(facts) > 1 and not (await worker.db.run(competence.read)).is_simple:
-            async with self._caller() as caller:
+            async with self.caller() as caller:
                 prompt = prompts.compare([fact.content for fact in facts])
                 conflicts = await caller.ask(prompt, replies.conflicts)
 
@@ -174,7 +174,7 @@ class Calls:
         ]
         given = {}
         if facts:
-            async with self._caller("cue_tokens") as caller:
+            async with self.caller("cue_tokens") as caller:
                 with self._cueing:
                     given = await caller.ask(prompts.cues([fact.content for fact in facts]), replies.cues)
             if self._cueing.cancelled_caught:
@@ -205,7 +205,7 @@ class Calls:
         # What was imported with no extraction is kept from the LLM here too. A small model invents.
         is_for_llm = worker.llm_name and all(turn.origin != "unextracted" for turn in turns)
         if turns and is_for_llm and not (await worker.db.run(competence.read)).is_simple:
-            async with self._caller() as caller:
+            async with self.caller() as caller:
                 summary = await condensing.summarise(caller, turns, earlier, zone)
         if turns and not summary and (text := await to_thread.run_sync(condensing.extractive, turns)):
             summary = Summary(text, [], [])

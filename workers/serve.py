@@ -36,7 +36,7 @@ from memflow.records.query import Query
 from memflow.records.scope import Scope
 from memflow.store.queue import backlog, state
 from memflow.sync import connect
-from workers.vector_search import Neighbours
+from workers.vector_search import Neighbours, is_loading
 from workers.worker import Successor, Worker, log
 
 _REQUEST_BYTES = 4 << 20
@@ -186,6 +186,10 @@ class Server:
                 ):
                     return None, None
                 nearest = Neighbours(worker, view, min(until - time.monotonic(), 5.0))
+                if texts := request.get("nearest"):  # for a forget
+                    return {
+                        "nearest": [nearest.likenesses(text, query.limit) for text in texts]
+                    }, nearest.failure
                 rows = search(
                     view,
                     query,
@@ -208,13 +212,7 @@ class Server:
         return reply
 
     def _is_loading(self, rerank: bool) -> bool:
-        worker = self.worker
-        embedder = (
-            worker.embedder is None
-            and not worker.table.off
-            and not worker.problems.keys() & {"embed", "table"}
-        )
-        return embedder or (rerank and worker.awaits_reranker())
+        return is_loading(self.worker) or (rerank and self.worker.awaits_reranker())
 
     async def _drain(self, request: Message) -> Message:
         worker = self.worker

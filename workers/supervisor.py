@@ -14,6 +14,7 @@ import structlog
 
 from memflow import __version__
 from memflow.home import config
+from memflow.home.judge_jobs import JudgeJob
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, stamp
 from memflow.records.events import digest
@@ -26,7 +27,10 @@ from memflow.store.queue import state
 from memflow.store.reader import Reader
 from workers import embed, ingest, keywords, purge, serve, sleep, sync, vector_table, watch
 from workers.extract import Extractor
+from workers.judge import Judge
 from workers.leases import Leases
+from workers.llm_jobs import Calls
+from workers.sweep import Sweeper
 from workers.undone import UndoWatcher
 from workers.worker import Successor, Worker, log
 
@@ -35,8 +39,9 @@ def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | No
     """Gives the process that should take over, if one should."""
     _configure_logging(home, foreground)
     repair = False
+    unjudged: dict[str, JudgeJob] = {}
     while True:
-        worker = anyio.run(_run, home, foreground, repair)
+        worker = anyio.run(_run, home, foreground, repair, unjudged)
         gc.unfreeze()  # or this run's models would outlive it
         repair = worker.outcome == "repair"
         if worker.outcome == "idle":
@@ -48,7 +53,7 @@ def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | No
             return worker.successor
 
 
-async def _run(home: Home, foreground: bool, repair: bool) -> Worker:
+async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, JudgeJob]) -> Worker:
     watcher = watch.Watcher(home)  # before anything is read, so that no change is missed
     settings = config.load(home, or_last_good=True)
     rebuilt = connections.set_aside_if_unusable(home, thorough=repair)
@@ -66,14 +71,14 @@ async def _run(home: Home, foreground: bool, repair: bool) -> Worker:
                 await worker.load_failures()
                 log.info("started", version=__version__, rebuilding=rebuilt)
                 with closing(worker.reader):
-                    await _run_loops(worker, watcher)
+                    await _run_loops(worker, watcher, unjudged)
                 if worker.outcome != "repair" and not watcher.stores_replaced():
                     await vector_table.close(worker)
                     await db.run(sqlite.empty_wal)
     return worker
 
 
-async def _run_loops(worker: Worker, watcher: watch.Watcher) -> None:
+async def _run_loops(worker: Worker, watcher: watch.Watcher, unjudged: dict[str, JudgeJob]) -> None:
     async with anyio.create_task_group() as group:
         await group.start(serve.listen, worker)
         worker.home.starts.unlink(missing_ok=True)
@@ -84,8 +89,10 @@ async def _run_loops(worker: Worker, watcher: watch.Watcher) -> None:
         leases = Leases(worker, ingester, syncer)
         await syncer.look_at_membership()
         ingester.append = leases.append
-        extractor = Extractor(worker, ingester, leases, group)
-        worker.waits_for += [leases.is_done, extractor.is_done]
+        calls = Calls(worker, ingester)
+        extractor = Extractor(worker, ingester, leases, calls, group)
+        judge, sweeper = Judge(worker, calls.caller, unjudged), Sweeper(worker, ingester)
+        worker.waits_for += [judge.is_done, sweeper.is_done, leases.is_done, extractor.is_done]
         steps = {
             "ingest": ingester.step,
             "keywords": keywords.KeywordRebuilder(worker).step,
@@ -97,6 +104,10 @@ async def _run_loops(worker: Worker, watcher: watch.Watcher) -> None:
             "leases": leases.step,
             "sleep": sleep.Sleeper(worker, ingester).step,
             "undo": UndoWatcher(worker).step,
+            "judge": judge.step,
+            "judge_jobs": judge.collect,
+            "sweep": sweeper.step,
+            "trash": sweeper.expire,
             "purge": purge.Purger(worker).step,
         }
         for part, step in steps.items():

@@ -5,10 +5,17 @@ from __future__ import annotations
 import time
 
 from memflow.errors import MemflowError, StoreError
-from memflow.records.query import Matrix, Nearest, Scale, VectorHit
+from memflow.records.query import Likeness, Matrix, Nearest, Scale, VectorHit
 from memflow.store.memory.view import View
 from memflow.text.passages import passages
 from workers.worker import Worker, log
+
+
+def is_loading(worker: Worker) -> bool:
+    """Whether the embedder is on its way."""
+    return (
+        worker.embedder is None and not worker.table.off and not worker.problems.keys() & {"embed", "table"}
+    )
 
 
 class Neighbours:
@@ -53,6 +60,19 @@ class Neighbours:
 
     def scale(self, text: str) -> Scale | None:
         return self._search.scale(text) if self._search else None
+
+    def likenesses(self, text: str, most: int) -> list[Likeness]:
+        """The nearest passages, nearest first. A cue is none."""
+        hits, scale = self(text, 3 * most) or [], self.scale(text)
+        if not scale:
+            return []
+        return [
+            Likeness(
+                hit.id, hit.start, hit.stop, scale.trust * (hit.cosine - scale.usual) / (1 - scale.usual)
+            )
+            for hit in hits
+            if hit.stop
+        ][:most]
 
     def _embed(self, text: str) -> Matrix:
         embedder, table = self._worker.embedder, self._worker.table

@@ -11,13 +11,13 @@ import typer
 from memflow.cli import tables
 from memflow.cli.common import Json, caller, memory, name_workspace, report
 from memflow.cli.ids import memory_id
-from memflow.client.forget import Forgotten
+from memflow.client.forget import Forgotten, Preview
 from memflow.errors import InputError
-from memflow.forgetting.preview import Effect, Preview
 from memflow.records.public import Row
+from memflow.text.clean import one_line, printable
 
 app = typer.Typer()
-_FEW = 3  # rows of each list; --json has them all
+_PAGE = 10  # mentions
 _CANDIDATES = 5
 _LEAD_CHARS = 25
 
@@ -31,9 +31,12 @@ def forget(
     ] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="A whole session.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of this user's memory.")] = False,
-    mentions: Annotated[
-        bool, typer.Option("--mentions", help="Also the sentences that only mention it.")
-    ] = False,
+    chosen: Annotated[
+        list[str] | None,
+        typer.Option("--mention", metavar="ID", help="Put this mention in the trash. Repeat it for several."),
+    ] = None,
+    mentions: Annotated[bool, typer.Option("--mentions", help="Put all the mentions in the trash.")] = False,
+    page: Annotated[int, typer.Option(min=1, help="Which page of the mentions to show.")] = 1,
     yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only preview.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -42,81 +45,119 @@ def forget(
         raise InputError("Give one of: a query, --id ID, --session ID or --all.")
     if query and yes:
         raise InputError("A query only previews. Delete with `memflow forget --id ID --yes`.")
-    client = memory(context)
-    ids = [memory_id(client, id, forgotten=mentions) for id in ids or ()]
+    client, choice = memory(context), mentions or chosen or False
+    ids = [memory_id(client, id, forgotten=True) for id in ids or ()]
+    again = shlex.join([word for id in ids for word in ("--id", id)] or ["--session", session or ""])
     if yes:
         if everything:
             done = client.forget_user()
         elif ids:
-            done = client.forget(ids, mentions=mentions)
+            done = client.forget(ids, mentions=choice)
         else:
-            done = client.forget_session(session or "", mentions=mentions)
-        again = [word for id in ids for word in ("--id", id)] or ["--session", session or ""]
-        report(as_json, done, lambda: _show_result(done, shlex.join(again)))
+            done = client.forget_session(session or "", mentions=choice)
+        report(as_json, done, lambda: _show_result(done, again))
     elif everything:
-        rows = client.list(limit=50, history=True)
-        newest: Preview = {"candidates": rows, "effects": {}, "together": None, "mentions": []}
+        newest = client.preview_forget_user()
         how = f"Add --yes to erase all memory of {caller(context).user}, in every workspace."
-        report(as_json, newest, lambda: _show_preview(newest, how))
+        report(as_json, newest, lambda: _show_newest(newest, how))
+    elif query:
+        matches = client.preview_forget(" ".join(query), mentions=choice)
+        report(as_json, matches, lambda: _show_matches(matches, " ".join(query)))
+        name_workspace(client, matches["candidates"])
     else:
-        text = " ".join(query) if query else None
-        preview = client.preview_forget(text, id=ids or None, session_id=session, mentions=mentions)
-        how = "To see what one takes with it: memflow forget --id ID" if query else "Add --yes to erase this."
-        report(as_json, preview, lambda: _show_preview(preview, how, text or ""))
-        name_workspace(client, preview["candidates"] or preview["together"])
+        preview = client.preview_forget(id=ids or None, session_id=session, mentions=choice)
+        report(as_json, preview, lambda: _show_preview(preview, again, page))
 
 
-def _show_preview(preview: Preview, how: str, query: str = "") -> None:
-    candidates, together = preview["candidates"], preview["together"]
-    if not candidates and not together:
+def _show_newest(preview: Preview, how: str) -> None:
+    _rows("The newest of it", preview["candidates"][:_CANDIDATES])
+    _conclude(preview, how)
+
+
+def _show_matches(preview: Preview, query: str) -> None:
+    if not preview["candidates"]:
         return tables.line("Nothing matches.")
-    if together:
-        along = {row.id for row in together["erased"]}
-        _some("Erases", [row for row in candidates if row.id not in along], most=_CANDIDATES)
-        _show_effect(together)
-    elif preview["effects"]:
-        counts = {id: map(str, effect["totals"].values()) for id, effect in preview["effects"].items()}
-        cells = [[tables.short(row.id), *counts[row.id], _telling(row)] for row in candidates]
-        tables.fitted(["id", "erases", "trims", "mentions", "content"], cells, lines=1, about=query)
-    else:
-        _some("The newest of it", candidates[:_CANDIDATES], most=_CANDIDATES)
-    return tables.line(f"\nNothing was deleted. {how}", "dim")
+    totals = {id: effect["totals"] for id, effect in preview["effects"].items()}
+    cells = [
+        [tables.short(row.id), str(totals[row.id]["erased"]), str(totals[row.id]["trimmed"]), _telling(row)]
+        for row in preview["candidates"]
+    ]
+    tables.fitted(["id", "erases", "trims", "content"], cells, lines=1, about=query)
+    return _conclude(preview, "To see what one takes with it: memflow forget --id ID")
 
 
-def _show_effect(effect: Effect) -> None:
-    totals = effect["totals"]
-    _some("Also erases", effect["erased"], totals["erased"])
-    _some("Trims, to read like this", effect["trimmed"], totals["trimmed"])
-    _some("Keeps, though drawn from the same words", effect["spared"])
-    _some("Leaves these mentions, unless you add --mentions", effect["mentions"], totals["mentions"])
-    _some("Leaves closed, with nothing in their place", effect["reopenable"])
+def _show_preview(preview: Preview, again: str, page: int) -> None:
+    """Every row that would be erased is shown, however many there are."""
+    effect = preview["together"]
+    assert effect is not None  # only a query's preview has none
+    totals, along = effect["totals"], {row.id for row in effect["erased"]}
+    _rows("Erases", [row for row in preview["candidates"] if row.id not in along])
+    _rows("Also erases", effect["erased"], totals["erased"])
+    _rows("Trims, to read like this", effect["trimmed"], totals["trimmed"])
+    _rows("Keeps, though drawn from the same words", effect["spared"])
+    _rows("Leaves closed, with nothing in their place", effect["reopenable"])
+    chosen = set(preview["chosen"])
+    _rows("Puts these mentions in the trash", [row for row in preview["mentions"] if row.id in chosen])
+    _show_mentions([row for row in preview["mentions"] if row.id not in chosen], again, page)
+    _conclude(preview, "Add --yes to go ahead." if preview["candidates"] or chosen else "")
+
+
+def _conclude(preview: Preview, how: str) -> None:
+    for notice in preview["notices"]:
+        tables.line(notice, "yellow")
+    tables.line(f"\nNothing was deleted. {how}".rstrip(), "dim")
 
 
 def _show_result(done: Forgotten, again: str) -> None:
     whole, trimmed = len(done["deleted"]), len(done["trimmed"])
-    tables.line(
-        f"Forgot {whole:,} {'row' if whole == 1 else 'rows'}{f', and sentences of {trimmed:,} more' * bool(trimmed)}. "
-        "`memflow drain` waits until the text is purged from the disk."
-    )
-    _some("These still mention it", done["mentions"])
-    if done["mentions"]:
-        tables.line(f"To erase those sentences too: memflow forget {again} --mentions --yes", "dim")
-    _some("These stay closed, with nothing in their place", done["reopenable"])
+    if whole or trimmed:
+        more = f", and sentences of {trimmed:,} more" if trimmed else ""
+        tables.line(
+            f"Forgot {whole:,} {'row' if whole == 1 else 'rows'}{more}. "
+            "`memflow drain` waits until the text is purged from the disk."
+        )
+    if done["trashed"]:
+        tables.line(
+            f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it."
+        )
+    _show_mentions(done["mentions"], again, 1)
+    if done["judging"]:
+        tables.line("The LLM is looking for sentences that still tell it. Those go to `memflow trash`.")
+    _rows("These stay closed, with nothing in their place", done["reopenable"])
     if done["reopenable"]:
         tables.line("To make one current again: memflow reopen ID", "dim")
+    for notice in done["notices"]:
+        tables.line(notice, "yellow")
 
 
-def _some(title: str, rows: Sequence[Row], total: int = 0, most: int = _FEW) -> None:
+def _show_mentions(mentions: Sequence[Row], again: str, page: int) -> None:
+    if not mentions:
+        return
+    pages = -(-len(mentions) // _PAGE)
+    page = min(page, pages)
+    which = f", page {page} of {pages}" if pages > 1 else ""
+    tables.line(f"These may mention it, and stay ({len(mentions):,}{which})", "bold")
+    shown = mentions[(page - 1) * _PAGE : page * _PAGE]
+    tables.table(
+        ["", ""], [[f"  {tables.short(row.id)}", printable(one_line(_telling(row)))] for row in shown]
+    )
+    if page < pages:
+        tables.line(f"The next page: memflow forget {again} --page {page + 1}", "dim")
+    tables.line(
+        f"To put one in the trash: memflow forget {again} --mention ID --yes (or all: --mentions)", "dim"
+    )
+
+
+def _rows(title: str, rows: Sequence[Row], total: int = 0) -> None:
     if total := total or len(rows):
-        more = f", the first {len(rows[:most])}" if total > len(rows[:most]) else ""
-        tables.line(f"{title} ({total:,}{more})", "bold")
-        tables.fitted(
-            ["", ""], [[f"  {tables.short(row.id)}", _telling(row)] for row in rows[:most]], lines=1
-        )
+        elsewhere = f", {total - len(rows):,} of them in other workspaces" if total > len(rows) else ""
+        tables.line(f"{title} ({total:,}{elsewhere})", "bold")
+        tables.fitted(["", ""], [[f"  {tables.short(row.id)}", _telling(row)] for row in rows], lines=1)
 
 
 def _telling(row: Row) -> str:
     """The sentences that mention it, or the text from just before the first gap."""
-    text = " ".join(row.quotes or [row.content])
-    start = max(0, text.find("[forgotten]") - _LEAD_CHARS)
-    return "…" * bool(start) + text[start:]
+    if row.quotes:
+        return " … ".join(row.quotes)
+    start = max(0, row.content.find("[forgotten]") - _LEAD_CHARS)
+    return f"…{row.content[start:]}" if start else row.content

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from memflow.client.memory import Memflow
+from memflow.client.trash import Trashed
 from memflow.client.workspaces import whereabouts
 from memflow.errors import InputError, NotFound
 from memflow.records import checks
@@ -33,6 +34,12 @@ def memory_id(client: Memflow, typed: str, *, forgotten: bool = False) -> str:
     if not found:
         raise NotFound(f"{missing} {whereabouts(client._handle, client._scope).text}".strip())
     return _only(typed, found)
+
+
+def trashed_id(rows: Sequence[Trashed], typed: str) -> str:
+    prefix = checks.name("id", typed).lower()
+    found = {row["id"]: row["content"] for row in rows if row["id"].startswith(prefix)}
+    return _only(typed, found) if found and typed not in found else typed
 
 
 def claim_id(client: Memflow, typed: str) -> str:

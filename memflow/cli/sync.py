@@ -54,11 +54,18 @@ def join(
     if _unmigrated(home):  # a migration rewrites the log, and must meet only this home's own events
         joining.check(home, name, users)
         _await_worker(home, "Upgrading", _unmigrated)
+    trashed = joining.erased_copy(home)
     with progress("Fetching") as advance:
         joining.join(home, name, users, advance)
     _await_worker(home, "Sending", joining.unsent)  # the worker sends, since it must ingest first
     found = joining.status(home) or {}
-    report(as_json, {"joined": True, **found}, lambda: _show(found))
+    report(as_json, {"joined": True, "trashed": trashed, **found}, lambda: _show(found))
+    if trashed:
+        say(
+            f"{trashed:,} rows were forgotten here while this home was away. They are now in the trash on "
+            "every machine. `memflow trash restore --all` brings them back.",
+            "yellow",
+        )
     say("Joined. The worker indexes what arrived; `memflow drain` waits for that.")
 
 

@@ -1,170 +1,331 @@
-"""A caller's side of forgetting: the plan, and the append that puts it in force."""
+"""A caller's side of forgetting: the preview, and the append that puts it in force."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypedDict
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
 
+from memflow.client import mentions, trash
 from memflow.client.handle import Handle
-from memflow.client.scratchpad import scrub_notes
-from memflow.errors import NotFound
+from memflow.client.mentions import Found
+from memflow.errors import InputError, NotFound
+from memflow.forgetting import plan as plans
+from memflow.forgetting import preview
+from memflow.forgetting.mentions import FOR_A_PERSON, Finder, Subject
 from memflow.forgetting.plan import Plan
-from memflow.forgetting.preview import Effect, Preview, effect
+from memflow.forgetting.preview import Effect
+from memflow.hermes import notes
+from memflow.hermes.model import describe_llm
+from memflow.home import judge_jobs
 from memflow.records import events
-from memflow.records.bodies import Forget
+from memflow.records.bodies import COPY, Forget, Mentions, Removal, Trash
+from memflow.records.events import AnyEvent
 from memflow.records.public import Row
-from memflow.records.rows import LIVE, SHELVED, STAGED, Memory
+from memflow.records.rows import LIVE, MIRRORED, Memory
 from memflow.records.scope import Scope
+from memflow.store.memory import memories
+from memflow.store.memory import trash as stored_trash
 from memflow.store.memory.view import View
-from memflow.store.outbox import log
-from memflow.store.reports import totals
+from memflow.store.memory.whole import whole_view
+from memflow.store.outbox import log, shared
+
+_IDS_IN_AN_EVENT = 2_000
+Choice = bool | Sequence[str]  # all of the mentions, none, or those with these ids
+
+
+class Request(NamedTuple):
+    """What to forget: some ids, or else a session."""
+
+    ids: Sequence[str] = ()
+    session: str = ""
+    choice: Choice = False
+    seen: int | None = None  # a preview's. Whatever was stored since goes to the trash
+    wait: float = 0.0  # for the worker's search by meaning
+
+
+class Preview(TypedDict):
+    candidates: list[Row]
+    effects: dict[str, Effect]  # of forgetting each candidate alone
+    together: Effect | None  # of forgetting all that was named by id or by session
+    mentions: list[Row]
+    chosen: list[str]  # the mentions that would go to the trash
+    notices: list[str]
+    seen: int
 
 
 class Forgotten(TypedDict):
-    deleted: list[str]  # erased whole
+    deleted: list[str]  # gone whole
     trimmed: list[str]  # lost some sentences
-    mentions: list[Row]  # still hold its telling words. Forgetting again with `mentions` erases those.
+    trashed: list[str]  # rows of which something can be restored
+    mentions: list[Row]  # may still tell it
     reopenable: list[Row]  # closed facts that now have no current successor
+    judging: bool  # the LLM has yet to read the mentions
+    notices: list[str]  # where else it is
 
 
-@contextmanager
-def _whole_view(handle: Handle, scope: Scope) -> Iterator[View]:
-    """With every pending event, a replay's facts, and the user's other workspaces."""
-    with handle.reader.stores() as stores:
-        yield View(
-            stores.db, scope, stores.outbox, depth=None, overlays=stores.overlays,
-            shelves=(LIVE, STAGED, SHELVED), every_workspace=True,
-        )  # fmt: skip
+def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice: Choice) -> Preview:
+    """To stay as quick as a few recalls, only the facts get mentions here, and by words alone."""
+    with whole_view(handle.reader, scope) as view:
+        finder, effects = Finder(view, FOR_A_PERSON), {}
+        for row in view.named(match.id for match in matches):
+            plan = plans.forgetting(view, [row])
+            subjects = mentions.subjects_of(plan) if row.kind == "fact" else []
+            found = mentions.search(handle, finder, subjects, plan.removal, None)
+            effects[row.id] = preview.effect(plan, mentions.listed(view, found, plan.removal))
+        left = list({row.id: row for effect in effects.values() for row in effect["mentions"]}.values())
+        return _preview([row for row in matches if row.id in effects], effects, None, left, choice, view)
 
 
-def _plan(view: View, asked: Forget, session: str = "") -> Plan:
-    notes = [note for note in log.notes(view.outbox) if view.sees(note.scope)] if view.outbox else []
-    rows = [
-        Memory(
-            0,
-            f"n{one.seq}",
-            "note",
-            view.overlay.scope_num(one.scope),
-            one.session,
-            one.at,
-            one.seq,
-            one.body.text,
-            "",
-        )
-        for one in notes
-    ]
-    plan = Plan(view, asked, session, rows)
-    if asked.wipe == "session" and not (plan.roots or asked.ids or asked.spans or asked.phrases):
-        raise NotFound(
-            f"Nothing is stored of the session {session!r:.60}. `memflow list --json` shows session ids."
-        )
-    return plan
+def preview_named(handle: Handle, scope: Scope, request: Request) -> Preview:
+    with whole_view(handle.reader, scope, with_trash=True) as whole, whole_view(handle.reader, scope) as view:
+        plan, found = _planned(whole, request)
+        subjects = mentions.subjects_of(plan, session=bool(request.session))
+        found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
+        together = preview.effect(plan, left := mentions.listed(view, found, plan.removal))
+        rows = preview.shown(whole, [root for root in plan.roots if root.shelf == LIVE])
+        effects = {row.id: together for row in rows if not request.session}
+        if len(effects) > 1:
+            effects = {row.id: preview.effect(plans.forgetting(whole, [row]), []) for row in plan.roots}
+        rows += together["erased"] if request.session else []
+        shown = _preview(rows, effects, together, left, request.choice, whole)
+        return shown | {"notices": _still_in_files(handle, plan)}
 
 
-def _by_ids(view: View, ids: Sequence[str], mentions: bool) -> Forget:
-    """With `mentions`, an id that is forgotten already stands for the sentences which that forget left."""
-    roots, earlier = [], []
-    for id in ids:
-        if mentions and (forgets := view.forgets_of(id)):
-            earlier += forgets
-        elif (row := view.get(id)).shelf == LIVE and view.is_here(row):
-            roots.append(row.id)
-        else:
-            raise view.missing(id)
-    return _left_by(earlier)._replace(roots=roots, mentions=mentions)
+def preview_user(handle: Handle, scope: Scope, newest: list[Row]) -> Preview:
+    with whole_view(handle.reader, scope) as view:
+        return _preview(newest, {}, None, [], False, view) | {"notices": _other_machines(view)}
 
 
-def _by_session(view: View, session: str, mentions: bool) -> Forget:
-    forgets = log.of_kind(view.outbox, Forget, 0) if mentions and view.outbox else []
-    earlier = [one.body for one in forgets if one.session == session and view.sees(one.scope)]
-    return _left_by(earlier)._replace(wipe="session", mentions=mentions)
-
-
-def _left_by(forgets: Sequence[Forget]) -> Forget:
-    return Forget.joined([Forget(**one.left) for one in forgets])
-
-
-def preview_candidates(handle: Handle, scope: Scope, candidates: Sequence[Row], mentions: bool) -> Preview:
-    with _whole_view(handle, scope) as view:
-        found = {row.id for row in view.by_ids({row.id for row in candidates})}
-        effects = {id: effect(_plan(view, Forget(roots=[id], mentions=mentions))) for id in found}
-    kept = [row for row in candidates if row.id in found]
-    left = {one.id: one for row in kept for one in effects[row.id]["mentions"]}
-    return {"candidates": kept, "effects": effects, "together": None, "mentions": list(left.values())}
-
-
-def preview_ids(handle: Handle, scope: Scope, ids: Sequence[str], mentions: bool) -> Preview:
-    with _whole_view(handle, scope) as view:
-        plan = _plan(view, _by_ids(view, ids, mentions))
-        together = effect(plan)
-        alone = (_plan(view, Forget(roots=[root.id], mentions=mentions)) for root in plan.roots)
-        effects = {root.id: together if len(ids) == 1 else effect(next(alone)) for root in plan.roots}
-        return _preview(view.rows(plan.roots), effects, together)
-
-
-def preview_session(handle: Handle, scope: Scope, session: str, mentions: bool) -> Preview:
-    with _whole_view(handle, scope) as view:
-        plan = _plan(view, _by_session(view, session, mentions), session)
-        together = effect(plan)
-        rows = view.rows([root for root in plan.roots if root.shelf == LIVE])
-        return _preview(rows + together["erased"], {}, together)
-
-
-def _preview(candidates: list[Row], effects: dict[str, Effect], together: Effect) -> Preview:
+def _preview(
+    rows: list[Row],
+    effects: dict[str, Effect],
+    together: Effect | None,
+    left: list[Row],
+    choice: Choice,
+    view: View,
+) -> Preview:
     return {
-        "candidates": candidates,
+        "candidates": rows,
         "effects": effects,
         "together": together,
-        "mentions": together["mentions"],
+        "mentions": left,
+        "chosen": _chosen(left, choice),
+        "notices": [],
+        "seen": view.head,
     }
 
 
-def forget_ids(handle: Handle, scope: Scope, ids: Sequence[str], mentions: bool) -> Forgotten:
-    handle.outbox.absorb_spool()
-    with _whole_view(handle, scope) as view:
-        return _carry_out(handle, _plan(view, _by_ids(view, ids, mentions)))
+def _planned(view: View, request: Request) -> tuple[Plan, Found]:
+    """An id or a session that is forgotten already stands for the mentions which that forget left."""
+    if request.session:
+        roots, gone = plans.session_roots(view, request.session), [request.session]
+    else:
+        named = {id: view.named([id]) for id in request.ids}
+        gone = [id for id, rows in named.items() if not rows]
+        roots = [row for rows in named.values() for row in rows]
+        for id, rows in named.items():
+            is_here = rows and rows[0].shelf == LIVE and view.is_here(rows[0])
+            if not (is_here or (not rows and mentions.was_listed(view, id))):
+                raise view.missing(id)
+    if request.session and not (roots or mentions.was_listed(view, request.session)):
+        raise NotFound(
+            f"Nothing is stored of the session {request.session!r:.60}. `memflow list --json` shows session ids."
+        )
+    plan = plans.forgetting(view, roots, session=bool(request.session), seen=request.seen)
+    return plan, mentions.earlier(view, gone)
 
 
-def forget_session(handle: Handle, scope: Scope, session: str, mentions: bool) -> Forgotten:
+def _chosen(listed: Sequence[Row], choice: Choice) -> list[str]:
+    ids = [row.id for row in listed]
+    if isinstance(choice, bool):
+        return ids if choice else []
+    chosen = []
+    for typed in choice:
+        if (
+            len(fitting := [id for id in ids if id == typed or (len(typed) >= 4 and id.startswith(typed))])
+            != 1
+        ):
+            raise InputError(f"{typed!r:.40} names no one mention of this forget. Its preview lists them.")
+        chosen += fitting
+    return chosen
+
+
+def forget(
+    handle: Handle, scope: Scope, request: Request, *, by_agent: bool = False
+) -> tuple[Forgotten, list[str]]:
+    """A person's forget erases, and the agent's goes to the trash. Also gives the wording of what went."""
     handle.outbox.absorb_spool()
-    with _whole_view(handle, scope) as view:
-        result = _carry_out(handle, _plan(view, _by_session(view, session, mentions), session), session)
-    scrub_notes(
-        handle, lambda note: "" if note.session == session and view.sees(note.scope) else note.body.text
+    with (
+        whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
+        whole_view(handle.reader, scope) as view,
+    ):
+        plan, found = _planned(whole, request)
+        subjects = mentions.subjects_of(plan, session=bool(request.session))
+        found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
+        left = mentions.listed(view, found, plan.removal)
+        chosen = view.with_unindexed(_chosen(left, request.choice))
+        added = _agents_entries(whole, plan) if by_agent else _erasure(plan, request.session)
+        added += _requests(plan, subjects)
+        for row in chosen:
+            added += preview.trashing(
+                plans.of_parts(view, row, *found[row.id]), "chosen", [os.urandom(8).hex()]
+            )
+        if plan.roots:
+            names = [request.session] if request.session else [row.id for row in (*plan.roots, *plan.facts())]
+            added.append(events.make(scope, Mentions(names, [(row.id, *found[row.id]) for row in left])))
+        trashed = Removal.joined(event.body for event in added if isinstance(event.body, Trash))
+        live = [row.id for row in plan.rows.values() if row.shelf == LIVE]
+        result: Forgotten = {
+            "deleted": [id for id in live if id in plan.removal.ids],
+            "trimmed": [id for id in live if id not in plan.removal.ids],
+            "trashed": sorted(trashed.touched),
+            "mentions": mentions.listed(view, found, Removal.joined([plan.removal, trashed]))
+            if trashed.touched
+            else left,
+            "reopenable": preview.effect(plan, [])["reopenable"],
+            "judging": ask_the_judge(handle, scope, subjects, [root.id for root in plan.roots], view.head),
+            "notices": _still_in_files(handle, plan),
+        }
+    handle.outbox.append(added)
+    handle.wake()
+    return result, [subject.text for subject in subjects]
+
+
+def _erasure(plan: Plan, session: str) -> list[AnyEvent]:
+    """An entry of the trash that was made for an erased row is erased with it."""
+    if not plan.roots:
+        return []
+    made_for = [
+        entry
+        for entry in trash.entries(plan.view)
+        if entry.body.roots and all(id in plan.removal.ids for id in entry.body.roots)
+    ]
+    return [*preview.erasing(plan, session), *trash.emptying(made_for)]
+
+
+def _agents_entries(view: View, plan: Plan) -> list[AnyEvent]:
+    """One for each row that it named, so that each can be restored alone."""
+    alone = [plan] if len(plan.roots) == 1 else [plans.forgetting(view, [root]) for root in plan.roots]
+    for row in plan.facts():
+        if not any(row.id in part.removal.ids for part in alone):  # it rests on several of them
+            alone.append(plans.of_parts(view, row, ()))
+    return [event for part in alone for event in preview.trashing(part, "agent", [os.urandom(8).hex()])]
+
+
+def _requests(plan: Plan, subjects: Sequence[Subject]) -> list[AnyEvent]:
+    texts = [subject.text for subject in subjects]
+    return [
+        event
+        for turn in map(plan.removal.cut, mentions.requests(plan))
+        if (spans := mentions.echoes(texts, turn.content))
+        for event in preview.trashing(
+            plans.of_parts(plan.view, turn, spans), "request", [os.urandom(8).hex()]
+        )
+    ]
+
+
+def ask_the_judge(
+    handle: Handle,
+    scope: Scope,
+    subjects: Sequence[Subject],
+    roots: Sequence[str],
+    head: int,
+    only: Sequence[str] = (),
+) -> bool:
+    """Before the forget is appended, so that a kill between the two loses no job. False if there is no LLM."""
+    if not (subjects and describe_llm(handle.home, handle.settings())):
+        return False
+    judge_jobs.write(
+        handle.home, judge_jobs.JudgeJob(judge_jobs.new_name(), scope, subjects, roots, head, only)
     )
-    return result
+    return True
 
 
-def undo(handle: Handle, scope: Scope, turns: Sequence[str]) -> None:
-    """Erase messages that were undone, and what rests on them alone. What that replaced holds again."""
-    with _whole_view(handle, scope) as view:
-        if (plan := _plan(view, Forget(roots=turns, undone=True))).roots:
-            _carry_out(handle, plan)
+def undo(handle: Handle, scope: Scope, ids: Sequence[str]) -> None:
+    """Trash what the host took back, and what rests on it alone. What a person has restored stays."""
+    with whole_view(handle.reader, scope) as view:
+        turns: dict[int, list[Memory]] = {}
+        for row in view.named(ids):
+            turns.setdefault(row.seq, []).append(row)
+        groups = list(turns.values())
+        # An import logs each message apart, and a fact may rest on several of them.
+        together = plans.undoing(view, [row for rows in groups for row in rows])
+        parts = [plans.undoing(view, rows) for rows in groups]
+        if sum(len(part.facts()) for part in parts) < len(together.facts()):
+            parts = [together]
+        added = []
+        for part in parts:
+            *safeguards, entry = preview.trashing(part, "undone", ["undone", part.roots[0].id])
+            if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
+                added += [*safeguards, entry]
+    if added:
+        handle.append(added)
 
 
-def forget_user(handle: Handle, scope: Scope) -> Forgotten:
-    """Every workspace, chat and linked identity."""
-    with _whole_view(handle, scope) as view:
-        ids = totals.ids_of(view.db, view.identities) + [row.id for row in view.pending]
-    scrub_notes(handle, lambda note: "" if note.scope.user in view.identities else note.body.text)
-    handle.outbox.append([events.make(scope, Forget(wipe="user"))])
+def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgotten:
+    """Every workspace, chat and linked identity, and the trash."""
+    handle.outbox.absorb_spool()
+    with whole_view(handle.reader, scope, with_trash=True) as view:
+        assert view.outbox
+        seen = view.head if seen is None else seen
+        rows = {**view.logged_at(), **{row.id: row.seq for row in (*view.notes(), *view.claims())}}
+        ids = [id for id, seq in rows.items() if seq <= seen]
+        has_left = log.is_shared(view.outbox) and not shared.membership(view.outbox)
+        theirs = shared.in_the_space(view.outbox) if has_left else set()
+        added: list[AnyEvent] = []
+        for reach in (COPY, ""):
+            some = [id for id in ids if (rows[id] in theirs) == (reach == COPY)]
+            for start in range(0, len(some), _IDS_IN_AN_EVENT):
+                chunk = some[start : start + _IDS_IN_AN_EVENT]
+                added.append(events.make(scope, Forget(chunk, roots=chunk[:1], reach=reach)))
+        # Or Hermes' own files would bring their entries back.
+        hashes = [
+            row.hash
+            for row in memories.mirrored(view.db) + view.pending
+            if row.origin in MIRRORED and row.id in rows
+        ]
+        added.append(events.make(scope, Forget(hashes=hashes, reach="user", basis=seen)))
+        added += trash.closing(trash.entries(view))
+        notices = _other_machines(view) + _files_with(handle, lambda entry: True)
+    handle.outbox.append(added)
     handle.wake()
-    return {"deleted": ids, "trimmed": [], "mentions": [], "reopenable": []}
-
-
-def _carry_out(handle: Handle, plan: Plan, session: str = "") -> Forgotten:
-    """Notes live in this home's log alone, so they are erased here and now."""
-    taken, shown = plan.taken, effect(plan)
-    notes = {row.seq: taken.rest(row) for row in taken.rows.values() if row.kind == "note"}
-    if notes:
-        scrub_notes(handle, lambda note: notes.get(note.seq, note.body.text))
-    handle.outbox.append([*plan.safeguards(), events.make(plan.view.scope, plan.body(), session)])
-    handle.wake()
-    live = [row.id for row in taken.rows.values() if row.shelf == LIVE]
+    deleted = [id for id in ids if not id.startswith(("n", "r"))]
     return {
-        "deleted": [id for id in live if id in taken.whole],
-        "trimmed": [id for id in live if id not in taken.whole],
-        "mentions": shown["mentions"],
-        "reopenable": shown["reopenable"],
-    }
+        "deleted": deleted, "trimmed": [], "trashed": [], "mentions": [], "reopenable": [],
+        "judging": False, "notices": notices,
+    }  # fmt: skip
+
+
+def _other_machines(view: View) -> list[str]:
+    if not (view.outbox and log.is_shared(view.outbox)):
+        return []
+    days = f"where they can be restored for {stored_trash.DAYS} days"
+    if member := shared.membership(view.outbox):
+        return [
+            f"This home is in the space {member.space!r}, so this erases on every machine. Rows that other machines "
+            f"hold and this one has not pulled are not shown here. They go to the trash, {days}."
+        ]
+    return [
+        "This home has left its space, whose other machines keep their copies. If it joins again, "
+        f"the rows that it shared with them go to the trash on every machine, {days}."
+    ]
+
+
+def _still_in_files(handle: Handle, plan: Plan) -> list[str]:
+    texts = [fact.content for fact in plan.facts()]
+    return (
+        _files_with(handle, lambda entry: entry in texts or bool(mentions.echoes(texts, entry)))
+        if texts
+        else []
+    )
+
+
+def _files_with(handle: Handle, holds: Callable[[str], bool]) -> list[str]:
+    paths = [handle.home.profile / "memories" / name for name in MIRRORED] if handle.home.profile else []
+    return [
+        f"It seems to be in {path} too, which Hermes shows to the model itself. "
+        "Remove it there, or ask the agent to remove it with Hermes' memory tool."
+        for path in paths
+        if path.is_file() and any(map(holds, notes.entries_of(path)))
+    ]

@@ -26,7 +26,7 @@ from memflow.store.outbox.write import Outbox
 
 if TYPE_CHECKING:
     from memflow.records.public import Row
-    from memflow.records.query import Query
+    from memflow.records.query import Likeness, Query
     from memflow.store.reader import Reader
 
 logger = logging.getLogger("memflow")
@@ -81,6 +81,18 @@ class Handle:
                 return [Row(**row) for row in reply["rows"]]
         return self.search_keywords(scope, query)
 
+    def nearest(
+        self, scope: Scope, texts: Sequence[str], most: int, wait: float
+    ) -> dict[str, list[Likeness]]:
+        """The passages nearest to each text. None are, where no worker can embed them in time."""
+        from memflow.records.query import Likeness, Query
+
+        settings, reply = self.settings(), None
+        if texts and settings.embedding_provider != "none":
+            reply = self._ask(scope, Query("", time.time(), most), settings, wait, False, nearest=texts)
+        found = reply.get("nearest", ()) if reply else ()
+        return {text: [Likeness(*hit) for hit in hits] for text, hits in zip(texts, found, strict=False)}
+
     def search_keywords(
         self, scope: Scope, query: Query, depth: int = OVERLAID, deadline: float | None = None
     ) -> list[Row]:
@@ -90,10 +102,10 @@ class Handle:
             return search(view, query)
 
     def _ask(
-        self, scope: Scope, query: Query, settings: Settings, wait: float, rerank: bool
+        self, scope: Scope, query: Query, settings: Settings, wait: float, rerank: bool, **more: object
     ) -> Message | None:
         until = time.monotonic() + wait
-        fields = {"query": query._asdict(), "scope": scope, "depth": OVERLAID, "rerank": rerank}
+        fields = {"query": query._asdict(), "scope": scope, "depth": OVERLAID, "rerank": rerank, **more}
         while (left := until - time.monotonic()) > 0 and self.home.outbox.exists():
             if self.silence.is_frozen():
                 return None

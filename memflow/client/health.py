@@ -15,8 +15,9 @@ from memflow.home.config import Settings
 from memflow.home.files import read_hint
 from memflow.home.locks import is_held
 from memflow.ipc import channel
-from memflow.records import times
-from memflow.store.memory import generations, rejections
+from memflow.records import scope, times
+from memflow.records.bodies import Removal
+from memflow.store.memory import aside, generations, rejections, trash
 from memflow.store.queue import backlog, competence, jobs, state
 from memflow.store.reader import Stores
 from memflow.store.reports import totals
@@ -58,6 +59,11 @@ def _store_problems(stores: Stores, settings: Settings) -> list[str]:
     if dead := totals.dead(stores.db):
         cause = jobs.dead(stores.db, 1)[0]["error"]
         found.append(f"{_count(dead, 'job')} gave up. {cause} `memflow retry` tries again.")
+    for event in aside.listed(stores.db):
+        found.append(
+            f"Event {event['event']} of the log, a {event['kind']}, could not be applied and is set aside. "
+            f"{event['error']} `memflow retry` tries again."
+        )
     if backlog.is_capped(stores.db, settings) and jobs.exist(stores.db, jobs.LLM_TASKS):
         found.append(
             "The daily token cap is reached, so extraction waits for tomorrow. Or raise llm_daily_tokens."
@@ -80,7 +86,7 @@ def status(handle: Handle) -> Status:
     }
     report |= {"backlog": {}, "oldest_pending_s": None, "last_error": None, "dead_jobs": [], "identities": []}
     report |= {"replay": None, "links": {}, "disk_bytes": home.size(), "home": str(home.path), "llm": llm}
-    report |= {"rejected_reasons": {}, "exchange": "full", "sync": None}
+    report |= {"rejected_reasons": {}, "exchange": "full", "sync": None, "trash": 0, "set_aside": []}
     report["cues"] = {"waiting": 0, "tokens": 0, "estimated_tokens": 0}
     report["embedder"] = settings.embedder_name if settings.embedding_provider != "none" else None
     _add_worker(handle, report)
@@ -132,6 +138,7 @@ def _add_counts(stores: Stores, report: Status, settings: Settings) -> None:
     report |= {"dead": totals.dead(db), "dead_jobs": jobs.dead(db, 20), "replay": generations.summary(db)}
     report |= {"rejected": state.total(db, "rejected"), "tokens": state.total(db, "tokens")}
     _add_extraction(stores, report)
+    _add_forgetting(stores, report)
     report["tokens_today"] = state.tokens_today(db)
     users, links = identities.known(stores)
     report |= {"identities": users, "links": links}
@@ -155,6 +162,26 @@ def _add_extraction(stores: Stores, report: Status) -> None:
         "tokens": state.total(db, "cue_tokens"),
         "estimated_tokens": waiting * _CUE_TOKENS,
     }
+
+
+def _add_forgetting(stores: Stores, report: Status) -> None:
+    report["set_aside"] = aside.listed(stores.db)
+    if entries := trash.entries(stores.db, stores.outbox):
+        report["trash"] = len(Removal.joined(entry.body for entry in entries).touched)
+        first = times.day(min(entry.at for entry in entries) + trash.DAYS * times.DAY)
+        users = sorted({entry.scope.user for entry in entries} - {scope.OWNER})
+        report["notes"].append(
+            f"The trash holds text of {_count(report['trash'], 'row')}, the oldest until {first}. "
+            f"`memflow trash` lists it{f' (with --user for {others})' if (others := ', '.join(users)) else ''}."
+        )
+    waiting = (state.get(stores.db, "judging") or {}).values()
+    if ids := sorted(
+        {id for at, *named in waiting for id in named if time.time() - at < trash.DAYS * times.DAY}
+    ):
+        report["notes"].append(
+            f"The LLM has not looked for restatements of what was forgotten as {', '.join(ids)}. "
+            "`memflow forget --id ID` lists its mentions."
+        )
 
 
 def _add_unknown_settings(handle: Handle, report: Status) -> None:

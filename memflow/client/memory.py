@@ -10,15 +10,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, Self, TypedDict, Unpack
 
-from memflow.client import briefing, entities, facts, forget, prefetch
+from memflow.client import briefing, entities, facts, forget, prefetch, trash
 from memflow.client.entities import Known, Listed
 from memflow.client.facts import Remembered
-from memflow.client.forget import Forgotten
+from memflow.client.forget import Choice, Forgotten, Preview, Request
 from memflow.client.handle import Handle
+from memflow.client.trash import Trashed
 from memflow.client.upkeep import Upkeep
 from memflow.client.workspaces import scope_for
 from memflow.errors import InputError
-from memflow.forgetting.preview import Preview
 from memflow.home.paths import Home
 from memflow.recall import plans, profile
 from memflow.recall.options import Filters, Options, checked_query
@@ -283,31 +283,64 @@ class Memflow(Upkeep):
         id: str | Sequence[str] | None = None,
         session_id: str | None = None,
         limit: int = 10,
-        mentions: bool = False,
+        mentions: Choice = False,
     ) -> Preview:
         """What matches, history included, and what forgetting it would take and leave. Changes nothing."""
         if [query, id, session_id].count(None) != 2:
             raise InputError("Give one of query, id and session_id to preview.")
-        handle, scope, mentions = self._handle, self._scope, checks.flag("mentions", mentions)
-        if session_id is not None:
-            return forget.preview_session(handle, scope, checks.name("session_id", session_id), mentions)
         if query is None:
-            return forget.preview_ids(handle, scope, _ids(id), mentions)
+            return forget.preview_named(self._handle, self._scope, self._request(id, session_id, mentions))
         checks.text("query", query, checks.QUERY_CHARS)
-        candidates = self._search(query, limit, False, {"history": True}, keep_sources=True)
-        return forget.preview_candidates(handle, scope, candidates, mentions)
+        matches = self._search(query, limit, False, {"history": True}, keep_sources=True)
+        return forget.preview_matches(self._handle, self._scope, matches, _choice(mentions))
 
-    def forget(self, id: str | Sequence[str], *, mentions: bool = False) -> Forgotten:
-        """Erase one memory or several, with every sentence that tells them. `mentions` erases those in doubt too."""
-        return forget.forget_ids(self._handle, self._scope, _ids(id), checks.flag("mentions", mentions))
+    def preview_forget_user(self) -> Preview:
+        """The newest of what `forget_user` would erase, and what it would do to other machines."""
+        return forget.preview_user(self._handle, self._scope, self.list(limit=50, history=True))
 
-    def forget_session(self, session_id: str, *, mentions: bool = False) -> Forgotten:
+    def forget(
+        self, id: str | Sequence[str], *, mentions: Choice = False, seen: int | None = None
+    ) -> Forgotten:
+        """Erase what the preview shows. `mentions` puts all of its mentions in the trash, or those with these ids."""
+        return forget.forget(self._handle, self._scope, self._request(id, None, mentions, seen))[0]
+
+    def forget_session(
+        self, session_id: str, *, mentions: Choice = False, seen: int | None = None
+    ) -> Forgotten:
         session = checks.name("session_id", session_id)
-        return forget.forget_session(self._handle, self._scope, session, checks.flag("mentions", mentions))
+        return forget.forget(self._handle, self._scope, self._request(None, session, mentions, seen))[0]
 
-    def forget_user(self) -> Forgotten:
+    def forget_user(self, *, seen: int | None = None) -> Forgotten:
         """Erase all of this user's memory, in every workspace and under every linked identity."""
-        return forget.forget_user(self._handle, self._scope)
+        return forget.forget_user(self._handle, self._scope, _seen(seen))
+
+    def _request(self, ids: object, session: object, mentions: object, seen: object = None) -> Request:
+        named = Request(_ids(ids)) if session is None else Request((), checks.name("session_id", session))
+        return named._replace(choice=_choice(mentions), seen=_seen(seen), wait=self._cold_start_s)
+
+    def trash(self) -> builtins.list[Trashed]:
+        """What can still be restored, from all of this user's workspaces, newest first."""
+        return trash.listed(self._handle, self._scope)
+
+    def restore(self, id: str | Sequence[str] | None = None, *, all: bool = False) -> builtins.list[Trashed]:
+        """Bring rows back from the trash, each with all that went with it. Gives what came back."""
+        if checks.flag("all", all) == (id is not None):
+            raise InputError("Give the ids to restore, or all=True.")
+        return trash.restore(self._handle, self._scope, None if all else _ids(id))
+
+    def empty_trash(self) -> builtins.list[Trashed]:
+        """Erase all that is in the trash. Gives what that was."""
+        return trash.empty(self._handle, self._scope)
+
+
+def _choice(given: object) -> Choice:
+    if isinstance(given, list | tuple | set):
+        return [checks.name("mentions", id) for id in given]
+    return checks.flag("mentions", given)
+
+
+def _seen(given: object) -> int | None:
+    return None if given is None else checks.count("seen", given, 0, 2**62)
 
 
 def _ids(given: object) -> list[str]:

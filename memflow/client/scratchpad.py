@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from memflow.client.handle import Handle
 from memflow.errors import InputError
 from memflow.records import checks, events
@@ -29,7 +27,10 @@ class Scratchpad:
         ]
 
     def read(self) -> str:
-        return "\n".join(mark_forgotten(note.body.text) for note in self._notes())
+        notes = self._notes()
+        with self._handle.reader.view(self._scope, depth=0) as view:
+            texts = view.note_texts(notes)
+        return "\n".join(mark_forgotten(text) for text in texts if text)
 
     def write(self, content: object) -> None:
         text = events.storable(checks.text("content", content, checks.NOTES_CHARS))
@@ -49,12 +50,3 @@ class Scratchpad:
         copies = [note._replace(session=session, key=f"note:{session}:{note.seq}") for note in self._notes()]
         if copies:
             self._handle.outbox.append(copies)
-
-
-def scrub_notes(handle: Handle, rest: Callable[[Event[Note]], str]) -> None:
-    """Cut every note down to `rest(note)`, as a forget must."""
-    with handle.reader.stores() as stores:
-        texts = {note.seq: (note.body.text, rest(note)) for note in log.notes(stores.outbox)}
-    handle.outbox.rewrite(
-        {seq: Note(new) if new else Erased() for seq, (old, new) in texts.items() if new != old}
-    )

@@ -145,6 +145,12 @@ def supported(reply: str) -> list[str]:
     return _labels(verdicts[-1]) if verdicts else []
 
 
+def tells(reply: str) -> list[str]:
+    """The labels of the sentences that tell a forgotten fact. A reply that does not say names none."""
+    verdicts = [one["tells"] for one in _objects(reply) if "tells" in one]
+    return _labels(verdicts[-1]) if verdicts else []
+
+
 def summary(reply: str) -> Summary | None:
     """Prose will do."""
     objects = _objects(reply)

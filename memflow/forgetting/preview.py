@@ -1,16 +1,19 @@
-"""A plan as rows to show: before a forget, and after it."""
+"""A plan as rows to show, and as the event that carries it out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypedDict
 
 from memflow.forgetting.plan import Plan
-from memflow.records import times
+from memflow.records import events, times
+from memflow.records.bodies import Forget, Trash
+from memflow.records.events import AnyEvent
 from memflow.records.public import Row
-from memflow.records.rows import LIVE, Memory, phrase_digest
+from memflow.records.rows import LIVE, Memory
+from memflow.store.memory.view import View
 from memflow.text.clean import mark_forgotten
+from memflow.text.identifiers import identifier_digest
 
 
 class Totals(TypedDict):
@@ -27,57 +30,63 @@ class Effect(TypedDict):
     erased: list[Row]
     trimmed: list[Row]  # rows that lose sentences, as they will read
     spared: list[Row]  # facts from the same words that stay
-    mentions: list[Row]  # rows that keep its telling words, with those sentences as `quotes`
+    mentions: list[Row]  # rows that may tell it, likeliest first, with those sentences as `quotes`
     reopenable: list[Row]  # closed facts that will have no current successor
     totals: Totals
 
 
-class Preview(TypedDict):
-    candidates: list[Row]
-    effects: dict[str, Effect]  # of forgetting each candidate alone
-    together: Effect | None  # of forgetting all that was named by id or by session
-    mentions: list[Row]
-
-
-def effect(plan: Plan) -> Effect:
-    taken, left, roots = plan.taken, plan.left, {root.id for root in plan.roots}
-    live = [row for row in taken.rows.values() if row.shelf == LIVE and row.id not in roots]
-    erased = [row for row in live if row.id in taken.whole]
-    trimmed = [
-        row.without(taken.phrases.get(row.id, ()), taken.rest(row))
-        for row in live
-        if row.id not in taken.whole
-    ]
-    mentions = [row._replace(content=taken.rest(row)) for row in left.rows.values() if row.shelf == LIVE]
-    ended = (fact for fact in plan.orphans() if not _has_current_successor(plan, fact))
+def effect(plan: Plan, mentions: list[Row]) -> Effect:
+    view, removal, roots = plan.view, plan.removal, {root.id for root in plan.roots}
+    live = [row for row in plan.rows.values() if row.shelf == LIVE and row.id not in roots]
+    erased = [row for row in live if row.id in removal.ids]
+    trimmed = [removal.cut(row) for row in live if row.id not in removal.ids]
+    ended = (
+        fact
+        for fact in plan.orphans()
+        if not any(other.valid_to is None and other.id not in removal.ids for other in view.versions(fact))
+    )
     return {
-        "erased": _rows(plan, erased),
-        "trimmed": _rows(plan, trimmed),
-        "spared": _rows(plan, plan.spared.values()),
-        "mentions": [_with_sentences(plan, row) for row in _rows(plan, mentions)],
-        "reopenable": _rows(plan, ended),
+        "erased": shown(view, filter(view.is_here, erased)),
+        "trimmed": shown(view, filter(view.is_here, trimmed)),
+        "spared": shown(view, filter(view.is_here, plan.spared.values())),
+        "mentions": mentions,
+        "reopenable": shown(view, filter(view.is_here, ended)),
         "totals": {"erased": len(erased), "trimmed": len(trimmed), "mentions": len(mentions)},
     }
 
 
-def _has_current_successor(plan: Plan, fact: Memory) -> bool:
-    return any(one.valid_to is None and one.id not in plan.taken.whole for one in plan.view.versions(fact))
-
-
-def _rows(plan: Plan, found: Iterable[Memory]) -> list[Row]:
-    here = list(filter(plan.view.is_here, found))
-    stored = iter(plan.view.rows([row for row in here if row.kind not in ("note", "claim")]))
+def shown(view: View, found: Iterable[Memory]) -> list[Row]:
+    rows = list(found)
+    stored = iter(view.rows([row for row in rows if row.kind not in ("note", "claim")]))
     return [
         Row(row.id, row.kind, mark_forgotten(row.content), times.iso(row.at), row.session or None)
         if row.kind in ("note", "claim")
         else next(stored)
-        for row in here
+        for row in rows
     ]
 
 
-def _with_sentences(plan: Plan, row: Row) -> Row:
-    left, stored = plan.left, plan.left.rows[row.id]
-    text = plan.taken.rest(stored)
-    quotes = [mark_forgotten(text[slice(*span)]) for span in sorted(left.spans.get(row.id, ()))]
-    quotes += [phrase for phrase in stored.phrases if phrase_digest(phrase) in left.phrases.get(row.id, ())]
-    return replace(row, quotes=quotes or [row.content])
+def erasing(plan: Plan, session: str = "") -> list[AnyEvent]:
+    """With `session`, the plan is for all of it."""
+    return [*plan.safeguards(), events.make(plan.view.scope, Forget(**_fields(plan, session)), session)]
+
+
+def trashing(plan: Plan, reason: str, named_by: Sequence[object], session: str = "") -> list[AnyEvent]:
+    """The same `named_by` gives the same entry, on any machine. Once restored, it takes nothing again."""
+    is_undone = reason == "undone"
+    fields = _fields(plan, session)
+    if is_undone:
+        fields["hashes"] = ()  # the user may well say it again
+    entry = Trash(events.stable_id("bin", *named_by), reason, **fields)
+    return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry, session)]
+
+
+def _fields(plan: Plan, session: str) -> dict[str, Any]:
+    return plan.removal._asdict() | {
+        "ids": list(plan.removal.ids),
+        "hashes": [fact.hash for fact in plan.facts()],
+        "roots": [root.id for root in plan.roots],
+        "identifiers": sorted(map(identifier_digest, plan.identifiers)),
+        "reach": "session" if session else "",
+        "basis": plan.seen,
+    }

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from memflow.errors import describe
 from memflow.home.config import Settings
-from memflow.ingest import forget, unseen
 from memflow.records import bodies, events
 from memflow.records.bodies import Amend, Command, Details, Done, Quote, Remember, Repeat, Selection, Turn
-from memflow.records.changes import Change, amended, changes_of, details_of, event_of, only, reopened
-from memflow.records.events import AnyEvent, Event
+from memflow.records.changes import (
+    Change,
+    amended,
+    changes_of,
+    concerned,
+    details_of,
+    event_of,
+    only,
+    reopened,
+)
+from memflow.records.events import AnyEvent
 from memflow.records.rows import (
     LIVE,
     MIRRORED,
@@ -22,22 +31,24 @@ from memflow.records.rows import (
 )
 from memflow.records.scope import Scope
 from memflow.store.memory import (
+    aside,
     checkouts,
     derived,
     episodes,
-    exposures,
     generations,
     history,
     memories,
     rejections,
+    trash,
 )
 from memflow.store.memory.derived import Origin
 from memflow.store.memory.erasure import Eraser, omit
 from memflow.store.memory.view import View
 from memflow.store.outbox import log, shared
-from memflow.store.outbox.editor import FOLLOW_UP, LogEditor
+from memflow.store.outbox.editor import LogEditor, goes_with_its_cause
 from memflow.store.outbox.shared import OLDER, Entry
 from memflow.store.queue import jobs, state
+from memflow.store.savepoints import is_the_stores_fault, savepoint
 from memflow.store.sqlite import Connection
 from memflow.text import similarity
 from memflow.text.passages import parts
@@ -49,31 +60,56 @@ class Ingest:
     """Inside the caller's transaction. Whatever it works out from text it logs, so a rebuild agrees with it."""
 
     def __init__(
-        self, db: Connection, editor: LogEditor, settings: Settings, *, reordering: bool = False
+        self, db: Connection, editor: LogEditor, settings: Settings, *, indexed: bool = True
     ) -> None:
-        """With `reordering`, the events are those of a shared log, and each has been ingested before."""
-        self.db, self.editor, self.settings, self._reordering = db, editor, settings, reordering
-        self.indexes_turns = True
+        """A scratch database is not `indexed`, which saves most of the work."""
+        self.db, self.editor, self.settings, self._indexed = db, editor, settings, indexed
         self.eraser = Eraser(db, editor)
         self._scopes: dict[Scope, int] = {}
         self._unsettled: list[str] = []  # facts whose histories the current event has touched
+        self._has_trash = not trash.is_empty(db)
 
     def apply_batch(self, batch: Sequence[AnyEvent], give_way: Callable[[], object] = lambda: None) -> None:
         """The events that follow the position."""
-        for event in batch:
-            give_way()
-            if self.editor.is_shared or not (event.key or "").startswith(FOLLOW_UP):
-                self.apply(event)
-            while self.editor.unlogged:  # in a copy of memory.db, which no later event will reach
-                self.apply(self.editor.unlogged.pop(0)._replace(seq=event.seq))
+        self.apply_all(
+            [event for event in batch if self.editor.is_shared or not goes_with_its_cause(event)], give_way
+        )
         last = batch[-1]
         state.count(self.db, "events", len(batch))
         state.put(
             self.db, "position", state.Position(last.seq, last.logged, log.identity(self.editor.reader))
         )
 
+    def apply_all(self, batch: Sequence[AnyEvent], give_way: Callable[[], object] = lambda: None) -> None:
+        """An event that raises is set aside, and the others go on. The batch is halved to find it."""
+        try:
+            with savepoint(self.db):
+                for event in batch:
+                    give_way()
+                    self.apply(event)
+                    while self.editor.unlogged:  # in a copy of memory.db, which no later event will reach
+                        self.apply(self.editor.unlogged.pop(0)._replace(seq=event.seq))
+        except Exception as error:
+            if is_the_stores_fault(error):
+                raise
+            self._scopes, self._unsettled, self.editor.unlogged = {}, [], []
+            if len(batch) == 1:
+                aside.add(self.db, batch[0], describe(error))
+            else:
+                self.apply_all(batch[: len(batch) // 2], give_way)
+                self.apply_all(batch[len(batch) // 2 :], give_way)
+
     def apply(self, event: AnyEvent) -> None:
+        db, body = self.db, event.body
+        self._has_trash |= isinstance(body, bodies.Trash)
+        ids = concerned(body) if self._has_trash else set()
+        if isinstance(body, bodies.Untrash):
+            ids = trash.keys_of(db, body.names)
+        if ids:
+            self._unsettled += trash.take_out(db, ids)
         self._change(event)
+        if ids:
+            self._unsettled += trash.put_in(db, ids)
         done: set[str] = set()
         while self._unsettled:
             if (id := self._unsettled.pop()) not in done:
@@ -100,11 +136,13 @@ class Ingest:
         """Whether a forget that came first covers this event too."""
         db = self.db
         match event.body:
-            case Turn(about=about, remembered=remembered) if about or remembered:
-                return bool(memories.forgotten_at(db, [*about, *remembered]))
             case Remember(id=id, basis=basis, sources=sources):
-                erased = memories.forgotten_at(db, (f"erased:{one.turn}" for one in sources))
-                return (basis is not None and erased > basis) or bool(memories.forgotten_at(db, [id]))
+                turns = [quote.turn for quote in sources] if basis is not None else []
+                cut_at = max(
+                    memories.forgotten_at(db, (f"erased:{turn}" for turn in turns)),
+                    trash.trashed_at(db, turns),
+                )
+                return cut_at > (basis or 0) or bool(memories.forgotten_at(db, [id]))
             case Amend(id=id):
                 return memories.get(db, id) is None
         return False
@@ -130,7 +168,7 @@ class Ingest:
             return  # it came by an export too
         priority = _priority(event)
         turn = memories.insert(
-            self.db, turn._replace(scope=self._scope(event)), priority, indexed=self.indexes_turns
+            self.db, turn._replace(scope=self._scope(event)), priority, indexed=self._indexed
         )
         if turn.origin != "unextracted":
             for span in parts(turn.content, self.settings.extraction_batch_tokens):
@@ -221,7 +259,11 @@ class Ingest:
             case bodies.Restore():
                 self._restore(body)
             case bodies.Forget():
-                self._forget(Event(event.scope, body, *event[2:]))
+                self._forget(body, event)
+            case bodies.Trash() if not trash.is_closed(db, body.name):
+                trash.add(db, body, event.seq)
+            case bodies.Untrash():
+                trash.close(db, body.names)
             case bodies.Use():
                 memories.count_use(db, body.ids, event.at)
             case bodies.Boundary():
@@ -251,8 +293,6 @@ class Ingest:
         if turn.remembered:
             for cited in self._follow_up(event, "cite", lambda: self._citations(turn, event)):
                 self._change(cited)
-        if turn.shown or turn.remembered:
-            exposures.add(db, [*turn.shown, *turn.remembered], event.session, event.at)
         if turn.shown:
             since, ids = memories.context(db, event.session)
             shown = list(dict.fromkeys([*ids, *turn.shown]))[-_CONTEXT_IDS:]
@@ -324,38 +364,20 @@ class Ingest:
         elif done.task in ("extract", "replay") and not done.error and not event.key:
             state.count(db, "extracted", len(done.parts), event.logged)
 
-    def _forget(self, event: Event[bodies.Forget]) -> None:
-        entry = self._entry(event.seq)
-        if entry and (entry.pulled or self._reordering):
-            self._unsettled += forget.carry_out(self.db, self.eraser, self._shared_forget(event, entry), [])
-            return
-        completion = self._follow_up(event, "forget", lambda: forget.completion(self.db, event))
-        more = [one.body for one in completion if isinstance(one.body, bodies.Forget)]
-        for safeguard in completion:
-            if not isinstance(safeguard.body, bodies.Forget):
-                self._change(safeguard)
-        self._unsettled += forget.carry_out(self.db, self.eraser, event, more)
+    def _forget(self, forget: bodies.Forget, event: AnyEvent) -> None:
+        if forget.reach == bodies.UNLISTED:
+            forget = forget._replace(ids=[*forget.ids, *self._unlisted(event)])
+        episodes.condense_anew(self.db, {*forget.ids} - {*forget.roots})
+        self._unsettled += self.eraser.erase(forget, forget.place or event.seq)
 
-    def _shared_forget(self, event: Event[bodies.Forget], entry: Entry) -> Event[bodies.Forget]:
-        """Logs what it must erase besides, of events that its author had not seen. Gives what is to be done now."""
-        db, editor, body = self.db, self.editor, event.body
-        if entry.early or entry.pulled == OLDER:
-            # From before two homes met. It has taken the text of all that it covers, and must not wipe the other's.
-            scopes = memories.scopes(db, View(db, event.scope).identities) if body.wipe == "user" else {}
-            return event._replace(
-                body=body._replace(wipe="", ids=[*body.ids, *memories.textless(db, scopes)])
-            )
-        is_arriving = entry.pulled and not self._reordering
-        if is_arriving:
-            unseen.scrub_notes(db, editor, event)
-        if (is_arriving or not (entry.pulled or entry.number)) and (
-            missed := unseen.events_of(db, editor.reader, event, entry)
-        ):
-            name = "unseen" if is_arriving else f"unseen{missed[-1].seq}"
-            editor.follow_up(event, name, lambda: unseen.sweep(db, event, missed))
-            if is_arriving and body.place is None:  # the text is still here, to be looked for
-                editor.follow_up(event, "forget", lambda: forget.completion(db, event))
-        return event
+    def _unlisted(self, event: AnyEvent) -> list[str]:
+        """All of a user's rows. If the forget is from before two homes joined, only those that it blanked."""
+        scopes = memories.scopes(self.db, View(self.db, event.scope).identities)
+        entry = self._entry(event.seq)
+        if entry and (entry.early or entry.pulled == OLDER):
+            return memories.textless(self.db, scopes)
+        claims = [claim.id for claim in rejections.in_scopes(self.db, scopes)]
+        return [*claims, *memories.seqs(self.db, scopes)]
 
     def _command(self, command: Command, event: AnyEvent) -> None:
         db = self.db
@@ -368,6 +390,9 @@ class Ingest:
         elif command.name == "rollback":
             self._unsettled += generations.roll_back(db, self.eraser, event.at)
         elif command.name == "retry":
+            for failed in aside.events(db, self.editor.reader):
+                aside.remove(db, failed.seq)
+                self.apply_all([failed])
             jobs.revive(db)
             generations.resume(db, event.at)
             state.forget_failures(db)

@@ -16,7 +16,8 @@ from memflow.records.changes import event_of
 from memflow.records.events import AnyEvent
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
-from memflow.store.memory import derived, erasure, generations, history, memories
+from memflow.store import sqlite
+from memflow.store.memory import derived, erasure, generations, history, memories, trash
 from memflow.store.outbox import log
 from memflow.store.outbox.write import Outbox
 from memflow.store.queue import jobs, state
@@ -33,7 +34,9 @@ def is_due(reader: Connection) -> bool:
 def migrate(db: Connection, reader: Connection, outbox: Outbox) -> None:
     """Does nothing unless memory.db has reached the end of the log."""
     keyed = (event._replace(key=event.key or f"{_KEY}:{n}") for n, event in enumerate(_events(db, reader)))
-    outbox.append_in_place_of(keyed, log.about_facts(reader), state.position(db).seq)
+    with sqlite.trial(db):  # what is in the trash goes into the log too
+        trash.take_out(db, trash.in_scopes(db, memories.scopes(db)))
+        outbox.append_in_place_of(keyed, log.about_facts(reader), state.position(db).seq)
 
 
 def _events(db: Connection, reader: Connection) -> Iterator[AnyEvent]:

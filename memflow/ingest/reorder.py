@@ -43,12 +43,10 @@ def due(db: Connection, reader: Connection) -> Due | None:
 
 def work_out(scratch: Connection, editor: LogEditor, settings: Settings, job: Due) -> None:
     sqlite.create(scratch, schema.MIGRATIONS)
-    ingest = Ingest(scratch, editor, settings, reordering=True)
-    # Indexing is most of the work, and only a forget that has yet to be sent searches the scratch database.
-    ingest.indexes_turns = shared.has_unsent_forget(editor.reader)
+    ingest = Ingest(scratch, editor, settings, indexed=False)
     with sqlite.transaction(scratch):
-        for event in shared.in_order(editor.reader, job.users, job.position):
-            ingest.apply(event)
+        for batch in shared.in_order(editor.reader, job.users, job.position):
+            ingest.apply_all(batch)
 
 
 def put_in_place(db: Connection, scratch: Connection, job: Due, has_erased: bool) -> None:

@@ -69,7 +69,7 @@ class Briefing(NamedTuple):
         def stays(row: Memory) -> bool:
             if row.id in now:
                 return (now[row.id].content, now[row.id].open) == (row.content, row.open)
-            return not (view.overlay.wipes or view.forgotten_at([row.id]))
+            return not (view.overlay.wiped or view.forgotten_at([row.id]))
 
         return self._replace(lines=[line for line in self.lines if stays(line.row)])
 

@@ -1,14 +1,18 @@
 """What each kind of event says. A field's name is its key in the stored JSON."""
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from memflow.records.rows import DEFAULT_IMPORTANCE, LIVE
+from memflow.records.rows import DEFAULT_IMPORTANCE, LIVE, Memory, Source
+from memflow.text.clean import erase
 
 # Lists that came from JSON and tuples that came from code are read alike.
 Pairs = Sequence[Sequence[str]]
+Spans = Mapping[str, Sequence[Sequence[int]]]  # by a message's id
+Phrases = Mapping[str, Sequence[str]]  # by a row's id, the digests of cues, entities, tags or open work
 Parts = Sequence[tuple[str, int, int]]  # each a row's id, and the span of its text that a job covers
+_NONE: Mapping[str, Any] = {}
 
 
 class Message(NamedTuple):
@@ -107,34 +111,101 @@ class Use(NamedTuple):
     ids: Sequence[str]
 
 
-class Forget(NamedTuple):
-    """What is erased, as ids and offsets. It holds no text."""
+class Removal(NamedTuple):
+    """Text by its ids and offsets: whole rows, spans of messages, and phrases of facts and episodes."""
 
-    ids: Sequence[str] = ()  # erased whole
-    spans: Mapping[str, Sequence[Sequence[int]]] = {}  # erased from these messages
-    hashes: Sequence[str] = ()  # kept, so that the same fact is not stored again
-    roots: Sequence[str] = ()  # what the caller named
-    spared: Sequence[str] = ()  # facts that lose their quote and stay
-    wipe: str = ""  # all of a `session` or a `user`
-    place: int | None = None  # the earlier forget that this one completes
-    phrases: Mapping[
-        str, Sequence[str]
-    ] = {}  # digests of the cues, entities, tags or open work that rows lose
-    mentions: bool = False  # sentences that only mention the roots go too
-    undone: bool = False  # the roots were taken back, so what they replaced holds again
-    left: Mapping[str, Any] = {}  # `ids`, `spans` and `phrases` of the mentions that stay
+    ids: Collection[str] = ()
+    spans: Spans = _NONE
+    phrases: Phrases = _NONE
+
+    @property
+    def touched(self) -> set[str]:
+        return {*self.ids, *self.spans, *self.phrases}
+
+    def cut(self, row: Memory) -> Memory:
+        """What is left of a row. One that goes whole has no content."""
+        if row.id in self.ids:
+            return row._replace(content="")
+        if row.id not in self.spans and row.id not in self.phrases:
+            return row
+        return row.without(self.phrases.get(row.id, ()), erase(row.content, self.spans.get(row.id, ())))
+
+    def cuts(self, source: Source) -> bool:
+        """Whether it takes any of a source's text. An episode or a claim has no span, and draws on all."""
+        draws_on_all = not source.stop and source.how == "quote"
+        spans = self.spans.get(source.turn, ())
+        return source.turn in self.ids or any(
+            draws_on_all or (start < source.stop and source.start < stop) for start, stop in spans
+        )
 
     @staticmethod
-    def joined(forgets: Sequence["Forget"]) -> "Forget":
-        """All that any of them erases."""
+    def joined(removals: Iterable["Removal | Forget | Trash"]) -> "Removal":
+        ids: dict[str, None] = {}
         spans: dict[str, list[Sequence[int]]] = {}
         phrases: dict[str, list[str]] = {}
-        for one in forgets:
-            spans |= {id: [*spans.get(id, ()), *found] for id, found in one.spans.items()}
-            phrases |= {id: [*phrases.get(id, ()), *found] for id, found in one.phrases.items()}
-        ids = dict.fromkeys(id for one in forgets for id in one.ids)
-        hashes = dict.fromkeys(hash for one in forgets for hash in one.hashes)
-        return Forget(list(ids), spans, list(hashes), phrases=phrases)
+        for removal in removals:
+            ids |= dict.fromkeys(removal.ids)
+            for id, more_spans in removal.spans.items():
+                spans.setdefault(id, []).extend(more_spans)
+            for id, more_phrases in removal.phrases.items():
+                phrases.setdefault(id, []).extend(more_phrases)
+        return Removal(ids, spans, phrases)
+
+
+class Forget(NamedTuple):
+    """Erases what it lists, and nothing else. It holds no text."""
+
+    ids: Sequence[str] = ()
+    spans: Spans = _NONE
+    hashes: Sequence[str] = ()  # of the facts, so that they are not extracted again
+    roots: Sequence[str] = ()  # what the caller named. Retention names nothing
+    place: int | None = None  # when it was decided, if that was earlier in the log
+    phrases: Phrases = _NONE
+    # How the sweep finds the same in events that the plan did not see:
+    identifiers: Sequence[str] = ()  # digests of its email addresses and long numbers
+    reach: str = ""  # all of a `session` or a `user`, or see `COPY` and `UNLISTED`
+    basis: int | None = None  # how far this home's log was read
+
+    @property
+    def wipe(self) -> str:
+        return self.reach
+
+    @property
+    def mentions(self) -> bool:
+        return False
+
+
+FROM_AN_EXPORT = -1  # the basis of a forget that saw only what was imported
+COPY = "copy"  # the reach of a user's forget in a home that has left its space: it was meant for that home
+UNLISTED = "unlisted"  # the reach of a user's forget of format 1 or 2, which lists no ids
+
+
+class Trash(NamedTuple):
+    """Hides what it lists until an `Untrash`. `Forget` explains the fields that both have."""
+
+    name: str  # events with one name are one entry, and none counts once that has left the trash
+    reason: str  # a key of `client.trash.REASONS`
+    ids: Sequence[str] = ()
+    spans: Spans = _NONE
+    hashes: Sequence[str] = ()
+    roots: Sequence[str] = ()
+    phrases: Phrases = _NONE
+    identifiers: Sequence[str] = ()
+    reach: str = ""
+    basis: int | None = None
+
+
+class Untrash(NamedTuple):
+    """These entries leave the trash. That restores them, unless a `Forget` has just erased them."""
+
+    names: Sequence[str]
+
+
+class Mentions(NamedTuple):
+    """Where other text may tell what was forgotten, likeliest first. It is kept for a person to choose from."""
+
+    roots: Sequence[str]  # the ids or the session that the forget named
+    found: Sequence[tuple[str, Sequence[Sequence[int]], Sequence[str]]]  # (id, spans, phrases)
 
 
 class Note(NamedTuple):
@@ -239,7 +310,8 @@ class Erased(NamedTuple):
 
 
 Body = (
-    Turn | Remember | Amend | Reopen | Use | Forget | Note | Boundary | Link | Checkout | Command
+    Turn | Remember | Amend | Reopen | Use | Forget | Trash | Untrash | Mentions
+    | Note | Boundary | Link | Checkout | Command
     | Repeat | Replace | Reject | Done | Swap | Restore | Erased
 )  # fmt: skip
 KINDS: dict[str, type[Body]] = {body.__name__.lower(): body for body in Body.__args__}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, cast
 
+from memflow.records import bodies
 from memflow.records.bodies import Body, Details, Quote, Remember, Repeat, Replace, Restore, Turn
 from memflow.records.events import AnyEvent, Event, fact_hash
 from memflow.records.rows import ADDED, LIVE, STAGED, Memory, Replacement, Source, packed
@@ -38,6 +39,31 @@ def changes_of(event: AnyEvent) -> Iterator[Change]:
         case Restore():
             yield from map(Replacement._make, body.replacements)
     yield body
+
+
+def concerned(body: Body) -> set[str]:
+    """The ids of the rows that an event adds, changes or removes."""
+    match body:
+        case Turn():
+            return {*(said.id for said in body.messages), *body.remembered}
+        case Remember():
+            return {body.id, *(id for id, _ in body.replaces), *(quote.turn for quote in body.sources)}
+        case Replace():
+            return {body.id, *(id for id, _ in body.targets)}
+        case bodies.Amend() | bodies.Reopen() | Repeat():
+            return {body.id}
+        case bodies.Done():
+            return {part[0] for part in body.parts}
+        case bodies.Forget() | bodies.Trash():
+            return {*body.ids, *body.spans, *body.phrases}
+    return set()
+
+
+def is_well_formed(event: AnyEvent) -> bool:
+    """Whether an event on which ingest raised can still be read as rows."""
+    if isinstance(event.body, Turn):
+        return all(isinstance(said.text, str) for said in event.body.messages)
+    return isinstance(event.body, Remember) and isinstance(event.body.content, str)
 
 
 def _row(event: AnyEvent, **columns: Any) -> Memory:

@@ -12,13 +12,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from memflow.errors import StoreTooNew
 from memflow.records import checks
-from memflow.records.bodies import KINDS, Amend, Body, Erased, Message, Quote
+from memflow.records.bodies import KINDS, UNLISTED, Amend, Body, Erased, Message, Quote
 from memflow.records.scope import Scope
 from memflow.text import redact_v1
 from memflow.text.clean import clip, scrub, without_context
 from memflow.text.redact import MARK, redact, secrets_in, without
 
-VERSION = 2
+VERSION = 3
 B = TypeVar("B", bound=Body, covariant=True)
 T = TypeVar("T", bound=Body)
 _NAMES: dict[type, str] = {body: name for name, body in KINDS.items()}
@@ -71,6 +71,8 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
         return Erased()
     if kind == "amend":
         return Amend(fields.pop("id"), fields)  # type: ignore[arg-type]
+    if kind == "forget":
+        fields = _upgraded_forget(fields)
     try:
         return KINDS[kind](
             **fields | {name: read(fields[name]) for name, read in _NESTED.items() if name in fields}
@@ -79,6 +81,14 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
         raise StoreTooNew(
             f"The log has an event of the kind {kind!r:.40} that this release cannot read. Upgrade memflow."
         ) from None
+
+
+def _upgraded_forget(fields: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 also logged how the plan was made, and a user's forget listed no ids."""
+    if wipe := fields.get("wipe"):
+        fields["reach"] = UNLISTED if wipe == "user" else wipe
+    dropped = ("wipe", "spared", "mentions", "undone", "left")
+    return {name: value for name, value in fields.items() if name not in dropped}
 
 
 def to_list(event: AnyEvent) -> list[object]:
@@ -102,6 +112,11 @@ def digest(*parts: object) -> str:
 def stable_id(kind: str, *parts: object) -> str:
     """The same id for the same parts, so that doing the work twice adds nothing."""
     return kind[0] + digest(*parts)[:14]
+
+
+def note_id(note: AnyEvent) -> str:
+    """A note keeps it when a conversation goes on under a new id, so a forget reaches every copy."""
+    return stable_id("note", note.scope.user, note.at)
 
 
 def storable(text: str) -> str:

@@ -83,6 +83,15 @@ class VectorHit(NamedTuple):
     cosine: float
 
 
+class Likeness(NamedTuple):
+    """A passage that is near a text in meaning."""
+
+    id: str
+    start: int
+    stop: int
+    likeness: float  # 0 for an unrelated passage, and 1 for the same text
+
+
 class Scale(NamedTuple):
     """How to read one query's cosines."""
 

@@ -12,6 +12,8 @@ STEPS = "tool"  # the role of the message that digests a turn's tool calls
 DEFAULT_IMPORTANCE = 0.5
 MIRRORED = ("USER.md", "MEMORY.md")  # origins of the facts that copy Hermes' own files
 
+TEXT_FIELDS = ("content", "tags", "cues", "entities", "open")  # what a row can lose a part of
+
 # Shelves: only live rows are recalled. A replay stages new facts, then shelves the ones they displace.
 LIVE, STAGED, SHELVED = 0, 1, 2
 # Marks: what the last replay did with a fact.
@@ -76,6 +78,10 @@ class Memory(NamedTuple):
     def phrases(self) -> list[str]:
         """The text that a row holds besides its content."""
         return [*self.tag_list, *self.cue_list, *self.entity_list, *self.open_list]
+
+    @property
+    def all_text(self) -> str:
+        return "\n".join([self.content, *self.phrases])
 
     def without(self, digests: Collection[str], content: str | None = None) -> "Memory":
         """The row after a forget has taken some of its phrases, and left `content`."""

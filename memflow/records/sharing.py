@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memflow.records import bodies, events
-from memflow.records.bodies import Body, Command, Done, Forget, Message, Remember, Turn
+from memflow.records.bodies import Body, Command, Done, Forget, Message, Remember, Trash, Turn
 from memflow.records.events import AnyEvent
 from memflow.text.clean import ERASED
 
@@ -31,11 +31,12 @@ def stream(event: AnyEvent) -> str:
 
 def weight(event: AnyEvent) -> int:
     body = event.body
-    if stream(event) == COMMON or isinstance(body, Forget):
+    if stream(event) == COMMON or isinstance(body, Forget | Trash | bodies.Untrash):
         return BARRIER
     if isinstance(body, Turn):
         return FACT if body.remembered else LIGHT
-    return LIGHT if isinstance(body, bodies.Use | bodies.Boundary | bodies.Reject | Done) else FACT
+    is_light = isinstance(body, bodies.Use | bodies.Boundary | bodies.Reject | bodies.Mentions | Done)
+    return LIGHT if is_light else FACT
 
 
 def content_key(event: AnyEvent) -> str | None:
@@ -49,10 +50,10 @@ def name(event: AnyEvent, log: str) -> str:
 
 
 def portable(body: Body) -> Body:
-    """Without positions in this machine's log. A `place` of 0 still marks a forget that completes another."""
+    """Without positions in this machine's log. A `place` of 0 still marks a forget that was decided earlier."""
     if isinstance(body, Forget) and body.place:
-        return body._replace(place=0)
-    return body._replace(basis=None) if isinstance(body, Remember) and body.basis is not None else body
+        body = body._replace(place=0)
+    return body._replace(basis=None) if isinstance(body, Remember | Forget | Trash) else body
 
 
 def least(one: Body, other: Body) -> Body:

@@ -137,4 +137,23 @@ MIGRATIONS: list[Migration] = [
         "CREATE TABLE copies (turn TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (turn, seq)) WITHOUT ROWID",
         tables.LIVE.create_stems,
     ),
+    # Format 3
+    (
+        "DROP TABLE exposures",
+        # What each entry of the trash hides: a fact's hash or a row whole, or with `spans` a part of a row.
+        """CREATE TABLE trash (
+            key TEXT NOT NULL, name TEXT NOT NULL, seq INTEGER NOT NULL, spans TEXT, phrases TEXT,
+            PRIMARY KEY (key, name, seq)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX trash_by_name ON trash (name)",
+        # Each row of which anything is in the trash, as it was, with the jobs that waited for it.
+        """CREATE TABLE trashed (
+            id TEXT PRIMARY KEY, num INTEGER NOT NULL, scope INTEGER NOT NULL,
+            original TEXT NOT NULL, jobs TEXT NOT NULL
+        )""",
+        # The entries that have left the trash, so that the same judgement does not take them again.
+        "CREATE TABLE untrashed (name TEXT PRIMARY KEY) WITHOUT ROWID",
+        # The events on which ingest raised.
+        "CREATE TABLE aside (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, error TEXT NOT NULL)",
+    ),
 ]

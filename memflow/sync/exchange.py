@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from memflow.errors import SyncError
 from memflow.home.paths import Home
 from memflow.records import events, sharing
-from memflow.records.bodies import Forget
+from memflow.records.bodies import Forget, Trash
 from memflow.records.events import VERSION, AnyEvent
 from memflow.records.sharing import BARRIER, COMMON, FACT, LIGHT
 from memflow.store import sqlite
@@ -156,7 +156,7 @@ class Exchange:
         if not is_enlisted:
             self._change(member, lambda _, member: member, durable=False)
         with self._reading() as (db, member):
-            if member.behind or log.of_kind(db, Forget, position, 1) or shared.has_pulled_after(db, position):
+            if member.behind or log.removals(db, position) or shared.has_pulled_after(db, position):
                 return Pushed.NOT_ALL
             unsent = shared.unsent(db, position, _PAGE + 1)
             new = list(self._packed(db, unsent[:_PAGE], _CHARS))
@@ -219,7 +219,7 @@ class Exchange:
         for start in range(0, len(entries), 50):
             some = sorted(entries[start : start + 50])
             for entry, event in zip(some, log.get(db, [one.seq for one in some]), strict=True):
-                if entry.number is None and isinstance(event.body, Forget):
+                if entry.number is None and isinstance(event.body, Forget | Trash):
                     entry = entry._replace(seen=shared.last_pulled_before(db, entry.seq))
                 yield (one := self._arrival(entry, event))
                 size += len(one.body)

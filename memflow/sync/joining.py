@@ -11,11 +11,12 @@ from memflow.hermes.model import describe_llm
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.store.memory import generations
-from memflow.store.outbox import shared
+from memflow.store.outbox import arrivals, shared
 from memflow.store.outbox.shared import Membership
 from memflow.store.outbox.write import Outbox
 from memflow.store.queue import jobs
 from memflow.store.reader import Reader
+from memflow.store.sqlite import Connection
 from memflow.sync import members
 from memflow.sync.connect import connect
 from memflow.sync.standing import standing
@@ -32,6 +33,12 @@ def unsent(home: Home) -> int:
     with closing(Reader(home)) as reader, reader.stores() as stores:
         member = shared.membership(stores.outbox)
         return shared.count_unsent(stores.outbox, member) if member else 0
+
+
+def erased_copy(home: Home) -> int:
+    """How many rows a join will put in the trash, since they were forgotten here after a leave."""
+    with closing(Reader(home)) as reader, reader.stores() as stores:
+        return sum(len(event.body.ids) for event in arrivals.erased_copies(stores.outbox))
 
 
 def check(home: Home, name: str | None, users: Sequence[str]) -> None:
@@ -54,7 +61,12 @@ def join(
         machine = members.machine_id(home)
         if not before:
             home.roster.unlink(missing_ok=True)
-            outbox.change(lambda db: members.join(db, space.name, sorted({*users}), machine, *look[:2]))
+
+            def enter(db: Connection) -> None:
+                arrivals.trash_erased_copy(db)
+                members.join(db, space.name, sorted({*users}), machine, *look[:2])
+
+            outbox.change(enter)
         with closing(Exchange(home, outbox, space)) as exchange:
             while not exchange.pull():
                 advance(exchange.member().cursor, exchange.head)

@@ -67,13 +67,19 @@ SCHEMAS = [
     ),
     _tool(
         "forget",
-        "Erase a memory for good. First preview with a query, then delete the ids that the user means.",
+        "Only when the user asks to forget. Preview with a query, then delete the ids that they mean.",
         "action",
         action=_choice("preview", "delete"),
         query=_text("For preview."),
         id=_text("For delete: an id that a preview returned."),
         ids={"type": "array", "items": {"type": "string"}, "description": "Or several."},
-        mentions={"type": "boolean", "description": "Also erase sentences that only mention it."},
+        mention={
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Ids of mentions to remove too.",
+        },
+        mentions={"type": "boolean", "description": "Or all of them."},
+        offset={"type": "integer", "description": "Into the mentions."},
     ),
     _tool(
         "scratchpad",

@@ -3,43 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from memflow.client.handle import Handle, logger
 from memflow.client.memory import Memflow
 from memflow.client.scratchpad import Scratchpad
 from memflow.errors import InputError, MemflowError, describe
-from memflow.forgetting.preview import Effect
 from memflow.records import checks, events
 from memflow.records.authorship import AGENT
 from memflow.records.bodies import Use
 from memflow.records.public import Row
 from memflow.records.scope import Scope
-from memflow.text.clean import clip, defused
+from memflow.text.clean import defused
+from memflow.tools.forgetting import ForgetTool, ids_in
+from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
 from memflow.tools.schemas import SCHEMAS
 from memflow.tools.wishes import Heard
 
-Result = dict[str, Any]
 _COLD_START_S = 3.0
 _RESULTS = 50
-_READ_CHARS, _SOURCE_CHARS, _GLIMPSE_CHARS = 20_000, 4_000, 200
 _SOURCES = 12
-_GLIMPSES = 5
 _USED = 3  # of a recall's results, those that count as deliberate use
-_ALWAYS = (
-    "id",
-    "kind",
-    "content",
-    "created_at",
-    "session_id",
-    "role",
-    "ref",
-    "category",
-    "tags",
-    "importance",
-    "provenance_turn_ids",
-)
 
 
 class Toolbox:
@@ -56,15 +40,29 @@ class Toolbox:
     ) -> None:
         self.schemas = schemas
         self.session = session
-        self.forgot = False
-        self.previewed: list[str] = []
         self.remembered: list[str] = []
         self.shown: list[str] = []  # the memories in the last call's result
         self._heard = self._heard_before = ""
         self._handle, self._scope, self._read_only = handle, scope, read_only
         self._memory = Memflow._over(handle, scope, _COLD_START_S)
         self._notes = Memflow._over(handle, scope, _COLD_START_S, AGENT)
-        self._deletable: set[str] = set()
+        self.forgetting = ForgetTool(self._memory)
+
+    @property
+    def forgot(self) -> bool:
+        return bool(self.forgetting.forgot)
+
+    @forgot.setter
+    def forgot(self, _: bool) -> None:
+        self.forgetting.forgot = []
+
+    @property
+    def previewed(self) -> list[str]:
+        return self.forgetting.previewed
+
+    @previewed.setter
+    def previewed(self, ids: list[str]) -> None:
+        self.forgetting.previewed = ids
 
     def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
         """Never raises: a failure is `{"error": ...}`. `heard` is the user's own words in this turn."""
@@ -95,7 +93,7 @@ class Toolbox:
         text = checks.text("query", query, checks.QUERY_CHARS)
         rows = self._memory.recall(text, checks.count("limit", limit, 1, _RESULTS), **options)
         self._note_use(rows[:_USED])
-        return {"results": [_shown(row) for row in rows]}
+        return {"results": [shown(row) for row in rows]}
 
     def _prefetch(self, message: Any = None, previous: Any = "") -> Result:
         self._memory._await_worker()
@@ -120,60 +118,28 @@ class Toolbox:
             reading["provenance"][:_SOURCES] if checks.flag("include_provenance", include_provenance) else []
         )
         result = {
-            "memory": _shown(reading["memory"]),
-            "provenance": [_shown(row, _SOURCE_CHARS) for row in sources],
+            "memory": shown(reading["memory"]),
+            "provenance": [shown(row, SOURCE_CHARS) for row in sources],
         }
         return result | (
-            {"history": list(map(_glimpse, reading["history"][-_SOURCES:]))} if reading["history"] else {}
+            {"history": list(map(glimpse, reading["history"][-_SOURCES:]))} if reading["history"] else {}
         )
 
     def _forget(
-        self, action: Any = None, query: Any = None, id: Any = None, ids: Any = (), mentions: Any = False
+        self,
+        action: Any = None,
+        query: Any = None,
+        id: Any = None,
+        ids: Any = (),
+        mentions: Any = False,
+        mention: Any = (),
+        offset: Any = 0,
     ) -> Result:
-        named = [
-            checks.name("id", one)
-            for given in (id or [], ids)
-            for one in (given if isinstance(given, list | tuple) else [given])
-        ]
-        mentions = checks.flag("mentions", mentions)
+        choice = checks.flag("mentions", mentions) or ids_in(mention)
         if checks.choice("action", action, ("preview", "delete")) == "preview":
-            return self._preview(query, named, mentions)
+            return self.forgetting.preview(query, ids_in(id, ids), checks.count("offset", offset, 0, 10**9))
         self._refuse_if_read_only()
-        if not named or not self._deletable.issuperset(named):
-            raise InputError(
-                "Only an id that a preview returned can be deleted. Call this tool with action preview first."
-            )
-        self._refuse_unnamed_pins(named)
-        self.forgot = True
-        # One delete may already have taken the next candidate with it.
-        with self._handle.reader.view(self._scope) as view:
-            gone = [one for one in named if view.forgotten_at([one]) and not mentions]
-        if not (rest := [one for one in named if one not in gone]):
-            return {"deleted": gone}
-        done = self._memory.forget(rest, mentions=mentions)
-        result: Result = {"deleted": gone + done["deleted"], "trimmed": len(done["trimmed"])}
-        result |= {"mentions": _glimpses(done["mentions"]), "mentions_total": len(done["mentions"])}
-        if done["mentions"]:
-            result["note"] = (
-                "These still mention it. If the user wants them erased too, delete again with mentions true."
-            )
-        if done["reopenable"]:
-            how = "No longer current, and nothing replaces them. `memflow reopen ID` brings one back."
-            result |= {"reopenable": _glimpses(done["reopenable"]), "reopen": how}
-        return result
-
-    def _preview(self, query: Any, ids: list[str], mentions: bool) -> Result:
-        preview = self._memory.preview_forget(
-            query, id=None if query else ids or None, limit=8, mentions=mentions
-        )
-        candidates = [
-            _shown(row, _SOURCE_CHARS) | _effect(preview["effects"][row.id]) for row in preview["candidates"]
-        ]
-        self._deletable.update(row.id for row in preview["candidates"])
-        self.previewed += (row.id for row in preview["candidates"])
-        together = {"together": _effect(preview["together"])} if preview["together"] and len(ids) > 1 else {}
-        left = {"mentions": _glimpses(preview["mentions"]), "mentions_total": len(preview["mentions"])}
-        return {"candidates": candidates, **together, **left}
+        return self.forgetting.delete(ids_in(id, ids), choice)
 
     def _scratchpad(self, action: Any = None, content: Any = None) -> Result:
         notes = Scratchpad(self._handle, self._scope, self.session)
@@ -230,32 +196,3 @@ def _ids_in(result: Result) -> list[str]:
     """Of the rows whose text a result shows."""
     rows = (row for value in result.values() for row in (value if isinstance(value, list) else [value]))
     return [row["id"] for row in rows if isinstance(row, dict) and "content" in row]
-
-
-def _shown(row: Row, most: int = _READ_CHARS) -> Result:
-    """A row for a prompt: its text cannot pose as markup, and fields that say nothing are left out."""
-    fields = {
-        key: value
-        for key, value in row.to_dict().items()
-        if key in _ALWAYS or (value and key not in ("user", "workspace", "cues"))
-    }
-    fields |= {"content": defused(clip(row.content, most)), "tags": [defused(tag) for tag in row.tags]}
-    fields |= {"quotes": [defused(clip(quote, most)) for quote in row.quotes]} if row.quotes else {}
-    fields |= {"entities": list(map(defused, row.entities))} if row.entities else {}
-    fields |= {"open": list(map(defused, row.open))} if row.open else {}
-    fields |= {"speaker": defused(row.speaker)} if row.speaker else {}
-    return fields | ({} if row.score is None else {"score": round(row.score, 3)})
-
-
-def _glimpse(row: Row) -> Result:
-    return {"id": row.id, "created_at": row.created_at, "content": defused(clip(row.content, _GLIMPSE_CHARS))}
-
-
-def _glimpses(rows: list[Row]) -> list[Result]:
-    """The first few, each by the sentences that matter."""
-    return [_glimpse(replace(row, content=" ".join(row.quotes or [row.content]))) for row in rows[:_GLIMPSES]]
-
-
-def _effect(effect: Effect) -> Result:
-    lists = {"also_erases": effect["erased"], "also_trims": effect["trimmed"], "mentions": effect["mentions"]}
-    return {"totals": effect["totals"]} | {name: _glimpses(rows) for name, rows in lists.items() if rows}

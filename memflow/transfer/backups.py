@@ -26,7 +26,7 @@ from memflow.store.connections import damaged_copy
 from memflow.transfer import archives, outputs, snapshots
 from memflow.transfer.progress import Advance, Progress
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "memflow-backup.json"
 _CHUNK = 1024 * 1024
 _STOPS = 5  # a chat that is open starts the worker again

@@ -14,7 +14,7 @@ from memflow.records.scope import Scope
 from memflow.text.redact import redact
 from memflow.transfer.sources import fields
 
-VERSION = 2
+VERSION = 3
 MARK = "memflow_export"  # the first line's key, whose value is the version
 
 

@@ -49,8 +49,7 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
             closing(sqlite.open_reader(target.outbox)) as reader,
         ):
             if log.of_kind(reader, Forget, position, 1):
-                while state.position(db).seq < log.head(reader):  # a forget may log another
-                    _ingest(db, LogEditor(reader, outbox), settings)
+                _ingest(db, LogEditor(reader, outbox), settings)
             if state.get(db, "purge") is not None:
                 erasure.purge(db)
             sqlite.empty_wal(db)

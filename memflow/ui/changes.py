@@ -12,7 +12,6 @@ from memflow.ui import cards
 from memflow.ui.call import Call, Document
 from memflow.ui.cards import Card, card
 
-_FEW = 5  # of each list in a preview; the rest are counted
 _EDITABLE = ("content", "category", "tags", "importance", "pinned", "expires")
 
 
@@ -49,27 +48,29 @@ def wake(call: Call) -> Document:
 
 
 def preview(call: Call) -> Document:
-    effect = call.memory.preview_forget(id=call.id, mentions=call.flag("mentions"))["together"]
+    found = call.memory.preview_forget(id=call.id)
+    effect = found["together"]
     assert effect is not None  # only a query's preview has none
     totals = effect["totals"]
     return {
-        "erased": _few(effect["erased"], card, totals["erased"]),
-        "trimmed": _few(effect["trimmed"], cards.trimmed, totals["trimmed"]),
-        "spared": _few(effect["spared"], card),
-        "mentions": _few(effect["mentions"], cards.mentioning, totals["mentions"]),
-        "reopenable": _few(effect["reopenable"], card),
+        "erased": _listed(effect["erased"], card, totals["erased"]),
+        "trimmed": _listed(effect["trimmed"], cards.trimmed, totals["trimmed"]),
+        "spared": _listed(effect["spared"], card),
+        "mentions": _listed(effect["mentions"], cards.mentioning),
+        "reopenable": _listed(effect["reopenable"], card),
+        "notices": found["notices"],
+        "seen": found["seen"],
     }
 
 
 def forget(call: Call) -> Document:
-    done = call.memory.forget(call.id, mentions=call.flag("mentions"))
+    done = call.memory.forget(call.id, **call.some(("mentions", "seen")))
     return {
-        "deleted": done["deleted"],
-        "trimmed": done["trimmed"],
-        "mentions": _few(done["mentions"], cards.mentioning),
-        "reopenable": _few(done["reopenable"], card),
+        **done,
+        "mentions": _listed(done["mentions"], cards.mentioning),
+        "reopenable": _listed(done["reopenable"], card),
     }
 
 
-def _few(rows: Sequence[Row], draw: Callable[[Row], Card], total: int = 0) -> Document:
-    return {"count": total or len(rows), "rows": list(map(draw, rows[:_FEW]))}
+def _listed(rows: Sequence[Row], draw: Callable[[Row], Card], total: int = 0) -> Document:
+    return {"count": total or len(rows), "rows": list(map(draw, rows))}

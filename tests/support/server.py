@@ -60,7 +60,7 @@ class Server:
         self.chats, self.embeds = [], []
         self.on_chat = self.on_embed = lambda request: None
         self.script = deque()
-        self.facts = []
+        self.facts, self.tells = [], []  # `tells` are fragments of the sentences that tell a forgotten fact
         self.dimensions = 64
         self.release = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -98,6 +98,9 @@ class Server:
         if '"summary"' in request["messages"][0]["content"]:
             return completion(json.dumps({"summary": "A scripted summary."}))
         prompt = request["messages"][-1]["content"]
+        if sentences := re.findall(r"^\[(S\d+)\] (.*)$", prompt, re.M):
+            told = [label for label, text in sentences if any(part in text for part in self.tells)]
+            return completion(json.dumps({"tells": told}))
         known = dict(re.findall(r"^\[(F\d+)\] (.*)$", text_of(request), re.M))
 
         def labels(fragments):

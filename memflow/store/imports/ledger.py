@@ -6,12 +6,12 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from memflow.records.bodies import Forget, Link, Turn
+from memflow.records.bodies import Link, Turn
 from memflow.records.events import AnyEvent, from_list, to_list
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store import sqlite
-from memflow.store.memory import listing, memories
+from memflow.store.memory import listing, memories, trash
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
@@ -91,7 +91,7 @@ class Holdings:
         }
         self._forgotten: set[str] = set()
         self._spans: dict[str, list[Sequence[int]]] = {}
-        for event in log.of_kind(self._outbox, Forget, position):
+        for event in log.removals(self._outbox, position):
             self._spans |= {id: [*self._spans.get(id, ()), *new] for id, new in event.body.spans.items()}
             ids, spans = event.body.ids, event.body.spans
             self._forgotten |= {
@@ -105,7 +105,7 @@ class Holdings:
 
     def has_id(self, id: str) -> bool:
         query = """SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM origins WHERE name = ?1
-            UNION ALL SELECT 1 FROM tombstones WHERE key = ?1"""
+            UNION ALL SELECT 1 FROM tombstones WHERE key = ?1 UNION ALL SELECT 1 FROM trash WHERE key = ?1"""
         return bool(
             id in self._forgotten
             or self._db.execute(query, (id,)).fetchall()
@@ -138,7 +138,10 @@ class Holdings:
         return any(not self.has_key(f"import:{fact.id}") for fact in facts)
 
     def forgot(self, keys: Collection[str]) -> bool:
-        return not self._forgotten.isdisjoint(keys) or bool(memories.forgotten_at(self._db, keys))
+        is_trashed = trash.trashed_at(self._db, [key.removeprefix("erased:") for key in keys])
+        return not self._forgotten.isdisjoint(keys) or bool(
+            is_trashed or memories.forgotten_at(self._db, keys)
+        )
 
     def captured(self, digest: str, sessions: Collection[str]) -> list[str | None]:
         """The id of each message of these sessions that has this digest. None for one that was erased."""

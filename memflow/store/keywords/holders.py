@@ -1,58 +1,38 @@
-"""Every row that holds a word, stored or pending, with no cap. A forget reads these; recall does not."""
+"""Every row that holds a word or an identifier, stored or pending, with no cap. A forget reads these."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
-from memflow.records.bodies import Turn
 from memflow.records.rows import Memory
-from memflow.store.keywords import postings
-from memflow.store.keywords.indexing import PLACE_SHIFT
-from memflow.store.keywords.tables import indexed_text, prefix
-from memflow.store.memory import exposures, listing
+from memflow.store.keywords import postings, rebuild
+from memflow.store.keywords.indexing import holding
+from memflow.store.keywords.tables import indexed_text
+from memflow.store.memory import memories
 from memflow.store.memory.overlay import Overlay
 from memflow.store.memory.view import View
-from memflow.text.terms import index_terms, terms
-
-_OPENING = 6  # letters that "diabetes" and "diabetic" share
-_BUCKET = 2
+from memflow.store.sqlite import LIST, listed
+from memflow.text.forms import Stem, forms_among, sought_in, stems_in
+from memflow.text.identifiers import identifier_term, identifiers
+from memflow.text.terms import index_terms
 
 
 class _Pending:
     """The pending rows by term. It lives as long as its overlay, so many forgets read each row once."""
 
     def __init__(self) -> None:
-        self.ids: dict[str, set[str]] = defaultdict(set)
-        self.facts: dict[str, int] = defaultdict(int)
-        self.buckets: dict[str, set[str]] = defaultdict(set)  # words, by their first letters
-        self.questions: dict[str, str] = {}
-        self.shown: dict[str, dict[str, float]] = defaultdict(dict)
-        self.requests: dict[str, list[str]] = defaultdict(list)
-        self._asked: dict[tuple[int, str], str] = {}
-        self._read: set[str] = set()
-        self._turns = 0
+        self.nums: dict[str, set[int]] = defaultdict(set)
+        self.stems: set[Stem] = set()
+        self.ids: dict[int, str] = {}
 
     def catch_up(self, overlay: Overlay) -> None:
-        for row in sorted(overlay.rows[id] for id in overlay.rows.keys() - self._read):
-            self._read.add(row.id)
-            for term in index_terms(indexed_text(row)):
-                self.ids[term].add(row.id)
-                self.facts[term] += row.kind == "fact"
-                if term.isalpha():
-                    self.buckets[term[:_BUCKET]].add(term)
-            if row.role == "user":
-                self._asked[row.scope, row.session] = row.id
-            elif question := self._asked.get((row.scope, row.session)):
-                self.questions[row.id] = question
-        for event in overlay.turns[self._turns :]:
-            if isinstance(turn := event.body, Turn):
-                for id in (*turn.shown, *turn.remembered):
-                    self.shown[id].setdefault(event.session, event.at)
-                for id in turn.remembered:
-                    self.requests[id] += (said.id for said in turn.messages if said.role == "user")
-        self._turns = len(overlay.turns)
+        for row in list(overlay.rows.values())[len(self.ids) :]:
+            self.ids[row.num] = row.id
+            self.stems.update(stems_in(indexed_text(row)))
+            for term in (*index_terms(indexed_text(row)), *map(identifier_term, identifiers(row.all_text))):
+                self.nums[term].add(row.num)
 
 
 _PENDING: WeakKeyDictionary[Overlay, _Pending] = WeakKeyDictionary()
@@ -63,47 +43,37 @@ class Holders:
         self._view = view
         self._pending = _PENDING.setdefault(view.overlay, _Pending())
         self._pending.catch_up(view.overlay)
-
-    def of(self, words: str, sentence: str, alike: Callable[[str, str], bool]) -> list[Memory]:
-        """The rows with a form of each of these words. `sentence` shows their language."""
-        view, wanted = self._view, terms(words)
-        nums = postings.holding_any_form(view.db, view.scope_nums, words, sentence)
-        if len(wanted) == 1 and wanted[0].isalpha() and len(wanted[0]) >= _OPENING:
-            nums.update(self._stored(f'{wanted[0][:_OPENING]}"*', turns=True))
-        found = [self._pending_forms(term, alike) for term in wanted]
-        return view.by_ids(set.intersection(*found) if found else ()) + view.stored(nums)
-
-    def _pending_forms(self, term: str, alike: Callable[[str, str], bool]) -> set[str]:
-        pending = self._pending
-        # A word in a script such as Arabic may stand behind an article.
-        near = pending.buckets.get(term[:_BUCKET], ()) if term[0] < "\u0590" else pending.ids
-        forms = (other for other in near if alike(term, other)) if term.isalpha() else ()
-        return set().union(*(pending.ids.get(form, ()) for form in (term, *forms)))
-
-    def _stored(self, ending: str, *, turns: bool, most: int = -1) -> list[int]:
-        query = f"""SELECT num FROM keywords(?) CROSS JOIN places ON place = keywords.rowid >> {PLACE_SHIFT} LIMIT ?"""
-        starts = (prefix(scope, is_turn) for scope in self._view.scope_nums for is_turn in {False, turns})
-        return [
-            num for start in starts for (num,) in self._view.db.execute(query, (f'"{start}{ending}', most))
-        ]
-
-    def facts_with(self, word: str, most: int) -> int:
-        """How many facts and episodes hold a word, counted as far as `most`."""
-        counts = (
-            len(self._stored(f'{term}"', turns=False, most=most)) + self._pending.facts.get(term, 0)
-            for term in terms(word)
+        self._nums: dict[str, set[int]] = {}
+        query = f"SELECT total(rows) FROM keyword_totals WHERE scope IN {LIST}"
+        self.total = int(view.db.execute(query, (listed(view.scope_nums),)).fetchone()[0]) + len(
+            self._pending.ids
         )
-        return min(counts, default=0)
 
-    def question_of(self, reply: Memory) -> Memory | None:
-        """The user's last message before a reply."""
-        pending = self._view.by_ids([self._pending.questions.get(reply.id, "")])
-        return pending[0] if pending else listing.question_of(self._view, reply)
+    def forms(self, text: str) -> dict[str, set[str]]:
+        """For each term of a text, the terms of its other forms that any row holds."""
+        sought = sought_in(text)
+        stored = postings.stems(self._view.db, self._view.scope_nums, sought.values())
+        return {
+            term: set(forms) for term, forms in forms_among([*stored, *self._pending.stems], sought).items()
+        }
 
-    def requests_for(self, id: str) -> list[Memory]:
-        """The pending messages in whose turn the agent stored a fact. Ingest will cite them."""
-        return self._view.by_ids(self._pending.requests.get(id, ()))
+    def nums(self, term: str) -> set[int]:
+        if term not in self._nums:
+            stored = holding(self._view.db, self._view.scope_nums, term)
+            self._nums[term] = {*stored, *self._pending.nums.get(term, ())}
+        return self._nums[term]
 
-    def sessions_shown(self, id: str) -> dict[str, float]:
-        """The sessions in whose context a memory was, each with the first time."""
-        return self._pending.shown.get(id, {}) | exposures.sessions(self._view.db, [id])
+    def rows(self, nums: Collection[int]) -> list[Memory]:
+        return self._view.stored(nums) + self._view.by_ids(
+            [self._pending.ids[num] for num in nums if num < 0]
+        )
+
+    def with_any(self, wanted: Collection[str]) -> list[Memory]:
+        """The rows that may hold one of these identifiers."""
+        view = self._view
+        if not wanted:
+            return []
+        if rebuild.is_outdated(view.db):
+            return view.admit(memories.in_scopes(view.db, view.scope_nums)) + view.pending
+        nums = {num for identifier in wanted for num in self.nums(identifier_term(identifier))}
+        return self.rows(nums) + view.by_ids(view.overlay.restored)  # the index lacks what was in the trash

@@ -10,6 +10,7 @@ Each token starts with its row's scope, so no scope's words are read or counted 
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -104,7 +105,9 @@ def purge(db: Connection) -> None:
     """FTS5 keeps the words of a removed row until its segments are merged."""
     while rebuild.is_due(db):
         rebuild_some(db)
-    db.execute("DELETE FROM places WHERE num NOT IN (SELECT num FROM memories)")
+    db.execute(
+        "DELETE FROM places WHERE num NOT IN (SELECT num FROM memories UNION ALL SELECT num FROM trashed)"
+    )
     db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
 
@@ -116,14 +119,12 @@ def tidy(db: Connection) -> None:
         db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
 
-def holding(db: Connection, scopes: Collection[int], wanted: Collection[str]) -> list[int]:
-    """The rows that hold every one of these terms."""
-    if not wanted:
-        return []
-    query = f"SELECT num FROM keywords(?) CROSS JOIN places ON place = keywords.rowid >> {PLACE_SHIFT}"
-    prefixes = (prefix(scope, is_turn) for scope in scopes if scope >= 0 for is_turn in (True, False))
-    matches = (" AND ".join(f'"{start}{term}"' for term in set(wanted)) for start in prefixes)
-    return [num for match in matches for (num,) in db.execute(query, (match,))]
+def holding(db: Connection, scopes: Collection[int], term: str) -> list[int]:
+    """The numbers of the rows that hold a term."""
+    query = f"""SELECT json_group_array(num) FROM keywords(?)
+        CROSS JOIN places ON place = keywords.rowid >> {PLACE_SHIFT}"""
+    tokens = [f'"{prefix(scope, is_turn)}{term}"' for scope in scopes for is_turn in (True, False)]
+    return list(json.loads(db.execute(query, (" OR ".join(tokens),)).fetchone()[0])) if tokens else []
 
 
 def _describe(db: Connection, place: int, memory: Memory) -> None:

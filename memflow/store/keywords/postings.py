@@ -10,12 +10,11 @@ from typing import NamedTuple
 from memflow.records import times
 from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
 from memflow.store.keywords import rebuild
-from memflow.store.keywords.indexing import PLACE_SHIFT, POSITION_BITS, holding
+from memflow.store.keywords.indexing import PLACE_SHIFT, POSITION_BITS
 from memflow.store.keywords.tables import SPEAKER, prefix
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
-from memflow.text.forms import Sought, Stem, forms_in, sought_in
-from memflow.text.terms import term_of, terms
+from memflow.text.forms import Sought, Stem
 from memflow.text.traits import traits
 
 _OPENING_CHARS = 200
@@ -122,7 +121,7 @@ class Index:
 
     def stems(self, sought: Iterable[Sought]) -> list[Stem]:
         """The stored stems that may fit these words."""
-        return _stems(self.db, self.scopes, sought)
+        return stems(self.db, self.scopes, sought)
 
     def counts(self, terms: Iterable[str], openings: Iterable[str] = ()) -> Counter[str]:
         """How many rows hold each of `terms`, and each term that starts with one of `openings`."""
@@ -188,7 +187,7 @@ class Index:
         return {place for rows in found for (place,) in rows}
 
 
-def _stems(db: Connection, scopes: Collection[int], sought: Iterable[Sought]) -> list[Stem]:
+def stems(db: Connection, scopes: Collection[int], sought: Iterable[Sought]) -> list[Stem]:
     openings = {opening for one in sought for opening in one.openings}
     bounds = {(opening[:2], opening[:2]) for opening in openings}
     bounds |= {(opening, f"{opening}\U0010ffff") for opening in openings}
@@ -197,24 +196,6 @@ def _stems(db: Connection, scopes: Collection[int], sought: Iterable[Sought]) ->
         AND stem BETWEEN json_extract(bound.value, '$[0]') AND json_extract(bound.value, '$[1]')"""
     rows = db.execute(query, (json.dumps(list(bounds), ensure_ascii=False), listed(scopes)))
     return list(map(Stem._make, rows))
-
-
-def holding_any_form(db: Connection, scopes: Collection[int], word: str, sentence: str = "") -> set[int]:
-    """The numbers of all stored rows that hold a form of a word. Its sentence shows its language.
-
-    A word of several terms, as in a script with no spaces, needs all of them.
-    """
-    wanted = set(terms(word))
-    sought = {term: one for term, one in (sought_in(word) | sought_in(sentence)).items() if term in wanted}
-    if wanted and rebuild.is_outdated(db):
-        rows = db.execute(f"SELECT num, content FROM memories WHERE scope IN {LIST}", (listed(scopes),))
-        return {num for num, content in rows if wanted <= forms_in(content, wanted, sought)}
-    found = []
-    for term in wanted:
-        stems = _stems(db, scopes, [sought[term]]) if term in sought else []
-        forms = {term, *(term_of(stem.word) for stem in stems if sought[term].fit(stem))}
-        found.append({num for form in forms for num in holding(db, scopes, [form])})
-    return set.intersection(*found) if found else set()
 
 
 def _in_calendar(at: float) -> float:

@@ -16,10 +16,11 @@ from memflow.records.rows import Memory
 from memflow.store.sqlite import Connection
 from memflow.text import languages, snowball
 from memflow.text.forms import stems_in
+from memflow.text.identifiers import identifier_term, identifiers
 from memflow.text.terms import index_terms, terms
 
 # Raise it with any change to what a text's terms, stems or traits are.
-TOKENIZER = 3
+TOKENIZER = 4
 SPEAKER = "@"  # marks a term of the speaker's name
 
 
@@ -78,6 +79,7 @@ def indexed_text(memory: Memory) -> str:
 
 def _tokens(memory: Memory) -> str:
     found = [*index_terms(indexed_text(memory)), *{SPEAKER + term for term in terms(memory.speaker)}]
+    found += map(identifier_term, identifiers(memory.all_text))
     start = prefix(memory.scope, memory.kind == "turn")
     return start + f" {start}".join(found) if found else ""
 

@@ -22,7 +22,6 @@ _DELETIONS = (
     "DELETE FROM sources WHERE memory = :id",
     "DELETE FROM changes WHERE fact = :id OR target = :id",
     "DELETE FROM origins WHERE memory = :id",
-    "DELETE FROM exposures WHERE memory = :id",
     "INSERT OR IGNORE INTO stale_vectors VALUES (:id)",
 )
 

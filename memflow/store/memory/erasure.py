@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, cast
 
-from memflow.records.bodies import Amend, Body, Details, Erased, Forget, Message, Remember, Turn
-from memflow.records.events import AnyEvent
+from memflow.records.bodies import Amend, Body, Details, Erased, Forget, Message, Note, Remember, Spans, Turn
+from memflow.records.events import AnyEvent, note_id
 from memflow.records.rows import Memory, unforgotten
 from memflow.store import sqlite
 from memflow.store.keywords import indexing
-from memflow.store.memory import derived, history, memories, rejections
+from memflow.store.memory import aside, derived, history, memories, rejections
+from memflow.store.outbox import log
 from memflow.store.outbox.editor import LogEditor
 from memflow.store.queue import jobs, state
 from memflow.store.sqlite import LIST, Connection, listed
-from memflow.text.clean import ERASED, erase
+from memflow.text.clean import ERASED, erase, is_blank
 
 _PHRASES = ("tags", "cues", "entities")
-Spans = Mapping[str, Sequence[Sequence[int]]]
 
 
 class Eraser:
@@ -52,6 +52,7 @@ class Eraser:
         for turn in partly:
             memories.update(db, turn, turn._replace(content=erase(turn.content, spans[turn.id])))
         self._blank(ids)
+        self._erase_in_log_alone(ids, spans)
         unsettled = []
         for row in gone:
             if row.kind == "turn":
@@ -63,6 +64,22 @@ class Eraser:
             state.put(db, "purge", time.time())
         return unsettled
 
+    def _erase_in_log_alone(self, ids: Collection[str], spans: Spans) -> None:
+        """Scratchpad notes and the events that ingest set aside have no rows."""
+
+        def rest(event: AnyEvent) -> Body:
+            match body := event.body:
+                case Note():
+                    text = "" if note_id(event) in ids else erase(body.text, spans.get(note_id(event), ()))
+                    return body if text == body.text else Erased() if is_blank(text) else Note(text)
+                case Remember() | Amend() if body.id in ids:
+                    return _textless(body, body.id)
+            return _without(body, ids, spans)
+
+        reader = self._editor.reader
+        notes = log.notes(reader) if any(id.startswith("n") for id in (*ids, *spans)) else []
+        self._editor.rewrite([event.seq for event in (*notes, *aside.events(self._db, reader))], rest)
+
     def drop(self, facts: Sequence[Memory]) -> None:
         """Facts that a replay has no more use for leave the log too, where no forget would find them."""
         self._blank([fact.id for fact in facts])
@@ -71,12 +88,7 @@ class Eraser:
 
     def discard(self, event: AnyEvent) -> None:
         """Erase an event that arrived after the forget of what it holds."""
-        body: Body = Erased()
-        if isinstance(event.body, Turn):
-            body = Turn([Message(said.digest) for said in event.body.messages])
-            for said in body.messages:
-                omit(self._db, said.digest, event.scope.user, event.session)
-        self._editor.rewrite([event.seq], lambda _: body)
+        self._editor.rewrite([event.seq], lambda _: Erased())
         state.put(self._db, "purge", time.time())
 
     def take_as_copy(self, turn: Memory, event: AnyEvent) -> bool:
@@ -100,7 +112,7 @@ def _without(body: Body, ids: Collection[str], spans: Spans) -> Body:
     def rest(said: Message) -> Message:
         if said.id in ids:
             return Message(said.digest, said.id, said.role)
-        return said._replace(text=erase(said.text, spans.get(said.id, ())))
+        return said._replace(text=erase(said.text, spans[said.id])) if said.id in spans else said
 
     return body._replace(messages=list(map(rest, body.messages))) if isinstance(body, Turn) else body
 

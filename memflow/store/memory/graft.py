@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memflow.records.rows import Memory
-from memflow.store.memory import derived, memories
+from memflow.store.memory import derived, memories, trash
 from memflow.store.memory.memories import SELECT
 from memflow.store.queue import jobs, state
 from memflow.store.sqlite import LIST, Connection, listed
@@ -27,6 +27,19 @@ _LOGGED_JOBS = f"""SELECT num, task, start, stop, dead, priority, queued, error 
 
 def graft(db: Connection, source: Connection, users: Collection[str] | None) -> bool:
     """With no `users`, everyone's. True if text has left memory.db."""
+    theirs = list(memories.scopes(db, users))
+    trash.take_out(source, trash.in_scopes(source, memories.scopes(source)))
+    trash.take_out(db, trash.in_scopes(db, theirs))
+    has_erased = _graft_rows(db, source, users)
+    names = [*trash.names(source), *(name for (name,) in source.execute("SELECT name FROM untrashed"))]
+    db.execute(f"DELETE FROM trash WHERE name IN {LIST}", (listed(names),))
+    for table in ("trash", "untrashed", "aside"):
+        _insert(db, table, source.execute(f"SELECT * FROM {table}").fetchall())
+    trash.put_in(db, trash.keys_of(db, names))
+    return has_erased
+
+
+def _graft_rows(db: Connection, source: Connection, users: Collection[str] | None) -> bool:
     # A row with no text was erased on another machine, by a forget that did not name it here.
     for row in memories.fetch(source, f"{SELECT} WHERE content = ''"):
         derived.delete(source, row)
@@ -45,7 +58,7 @@ def graft(db: Connection, source: Connection, users: Collection[str] | None) -> 
     rejected = source.execute("SELECT * FROM rejections").fetchall()
     _insert(db, "rejections", [(*row[:2], scopes[row[2]], *row[3:]) for row in rejected])
     db.execute(f"DELETE FROM tombstones WHERE key IN {LIST}", (listed(new),))
-    for table in ("tombstones", "links", "checkouts", "exposures"):
+    for table in ("tombstones", "links", "checkouts"):
         _insert(db, table, source.execute(f"SELECT * FROM {table}").fetchall())
     if users is None:
         state.put(db, "replay", state.get(source, "replay"))
@@ -76,7 +89,7 @@ def _copy_rows(db: Connection, source: Connection, scopes: Mapping[int, int]) ->
                 nums[row.num] = memories.update(db, before, wanted._replace(num=before.num)).num
                 trimmed |= before.content != row.content
             else:
-                nums[row.num] = memories.insert(db, wanted).num
+                nums[row.num] = memories.insert(db, wanted._replace(num=0)).num
     return nums, trimmed
 
 

@@ -13,7 +13,9 @@ from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
 
 SELECT = "SELECT " + ", ".join(f"memories.{name}" for name in Memory._fields) + " FROM memories"
-_INSERT = f"INSERT INTO memories ({', '.join(Memory._fields[1:])}) VALUES ({', '.join('?' * len(Memory._fields[1:]))})"
+_INSERT = (
+    f"INSERT INTO memories ({', '.join(Memory._fields)}) VALUES ({', '.join('?' * len(Memory._fields))})"
+)
 
 
 def fetch(db: Connection, query: str, *values: object) -> list[Memory]:
@@ -33,8 +35,13 @@ def by_hashes(db: Connection, hashes: Iterable[str]) -> list[Memory]:
     return fetch(db, f"{SELECT} WHERE hash IN {LIST}", listed(hashes))
 
 
-def in_scopes(db: Connection, scopes: Iterable[int], most: int = -1) -> list[Memory]:
-    return fetch(db, f"{SELECT} WHERE scope IN {LIST} LIMIT ?", listed(scopes), most)
+def in_scopes(db: Connection, scopes: Iterable[int]) -> list[Memory]:
+    return fetch(db, f"{SELECT} WHERE scope IN {LIST}", listed(scopes))
+
+
+def seqs(db: Connection, scopes: Iterable[int]) -> dict[str, int]:
+    """The event that each row came from, by its id."""
+    return dict(db.execute(f"SELECT id, seq FROM memories WHERE scope IN {LIST}", (listed(scopes),)))
 
 
 def in_session(db: Connection, session: str, scopes: Iterable[int]) -> list[Memory]:
@@ -75,8 +82,8 @@ def get(db: Connection, id: str) -> Memory | None:
 def insert(
     db: Connection, memory: Memory, priority: int = jobs.FOREGROUND, *, indexed: bool = True
 ) -> Memory:
-    """Add a row to the table and the keyword index, and queue its embedding."""
-    memory = memory._replace(num=db.execute(_INSERT, memory[1:]).lastrowid or 0)
+    """Add a row to the table and the keyword index, and queue its embedding. With no number it gets the next."""
+    memory = memory._replace(num=db.execute(_INSERT, (memory.num or None, *memory[1:])).lastrowid or 0)
     if indexed:
         indexing.add(db, memory)
     jobs.add(db, "embed", memory.num, priority)

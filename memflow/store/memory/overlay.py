@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
-from memflow.records.bodies import Amend, Forget, Reopen, Swap
+from memflow.records.bodies import UNLISTED, Amend, Forget, Removal, Reopen, Swap, Trash, Untrash
 from memflow.records.changes import amended, changes_of, reopened
-from memflow.records.events import AnyEvent, Event
+from memflow.records.events import AnyEvent
 from memflow.records.rows import LIVE, SHELVED, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
-from memflow.store.memory import memories
+from memflow.store.memory import history, memories, trash
 from memflow.store.sqlite import Connection
-from memflow.text.clean import erase, is_blank
+from memflow.text.clean import is_blank
 
 
 class Overlay:
@@ -26,21 +26,26 @@ class Overlay:
         workspaces: Collection[str],
         scopes: dict[int, Scope],
         head: int,
+        with_trash: bool,
     ) -> None:
         self._scope, self.identities, self.scopes = scope, identities, scopes
-        self._workspaces = workspaces
+        self._workspaces, self._with_trash = workspaces, with_trash
         self.head = head  # how far into the log it reaches
         self.rows: dict[str, Memory] = {}
         self.by_hash: dict[str, list[str]] = defaultdict(list)
         self.sources_of: dict[str, list[Source]] = defaultdict(list)
         self.sources_in: dict[str, list[Source]] = defaultdict(list)
         self.replacements: dict[str, list[Replacement]] = defaultdict(list)  # by either end
-        self.forgotten: dict[str, int] = {}
-        self.spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        self.wipes: list[Event[Forget]] = []
+        self.forgotten: dict[str, int] = {}  # the ids and hashes that are erased or trashed, and where
+        self.spans: dict[str, list[Sequence[int]]] = {}
+        self.phrases: dict[str, list[str]] = {}
+        self.wiped = 0  # the place of this person's last forget that lists no ids
+        self.untrashed: set[str] = set()  # the names of entries
+        self.restored: dict[str, Memory] = {}  # the rows of those, as they were
         self.turns: list[AnyEvent] = []
         self.changed = False
         self._updates: dict[str, list[Callable[[Memory], Memory]]] = defaultdict(list)
+        self._removals: list[tuple[Forget | Trash, int]] = []
         self._numbered = 0
 
     @property
@@ -71,13 +76,23 @@ class Overlay:
                     case Swap():
                         self._swap(db, change)
                     case Forget():
-                        self._forget(Event(event.scope, change, *event[2:]))
+                        self._remove(change, change.place or event.seq)
+                        if change.reach == UNLISTED and event.scope.user in self.identities:
+                            self.wiped = event.seq
+                    case Trash(name) if not (self._with_trash or self._is_closed(db, name)):
+                        self._remove(change, event.seq)
+                    case Untrash(names):
+                        self.restore(db, names)
 
     def _add_row(self, db: Connection, row: Memory, scope: Scope) -> None:
         reached = row.kind != "turn" and (memories.get(db, row.id) or memories.forgotten_at(db, [row.id]))
-        if not reached and row.id not in self.rows:
+        if not reached:
+            self._keep(row._replace(scope=self.scope_num(scope)))
+
+    def _keep(self, row: Memory) -> None:
+        if row.id not in self.rows:
             self._numbered += 1
-            self.rows[row.id] = row._replace(num=self._numbered - 10**9, scope=self.scope_num(scope))
+            self.rows[row.id] = row._replace(num=self._numbered - 10**9)
             self.by_hash[row.hash].append(row.id)
 
     def scope_num(self, scope: Scope) -> int:
@@ -101,41 +116,58 @@ class Overlay:
         for id, shelf in shelves.items():
             self._updates[id].append(partial(Memory._replace, shelf=shelf))
 
-    def _forget(self, event: Event[Forget]) -> None:
-        body = event.body
-        self.forgotten |= dict.fromkeys([*body.ids, *body.hashes], body.place or event.seq)
-        for id in body.ids:
-            self.rows.pop(id, None)
-        for turn, spans in body.spans.items():
-            self.spans[turn] += ((start, stop) for start, stop in spans)
-        for id, digests in body.phrases.items():
-            self._updates[id].append(partial(Memory.without, digests=digests))
-        if body.wipe and event.scope.user in self.identities:
-            self.wipes.append(event)
+    def _is_closed(self, db: Connection, name: str) -> bool:
+        return name in self.untrashed or trash.is_closed(db, name)
+
+    def _remove(self, body: Forget | Trash, place: int) -> None:
+        self._removals.append((body, place))
+        self.forgotten |= dict.fromkeys(body.hashes, place)
+        self._hide(body, place)
+
+    def _hide(self, removal: Removal | Forget | Trash, place: int) -> None:
+        self.forgotten |= dict.fromkeys(removal.ids, place)
+        for id, spans in removal.spans.items():
+            self.spans.setdefault(id, []).extend(spans)
+        for id, digests in removal.phrases.items():
+            self.phrases.setdefault(id, []).extend(digests)
+
+    def restore(self, db: Connection, names: Collection[str]) -> None:
+        """Show the rows of these entries as they were, less what other entries and forgets take of them."""
+        self.changed = True
+        self.untrashed.update(names)
+        originals = trash.originals(db, trash.keys_of(db, names))
+        self.restored |= {row.id: row for row in originals}
+        stored = {row.id for row in memories.by_ids(db, (row.id for row in originals))}
+        returning = [row for row in originals if row.id not in stored and row.scope in self.scopes]
+        for row in returning:
+            self._keep(row)
+        for replacement in history.replacements(db, (row.id for row in returning)):
+            if replacement.shelf == LIVE:
+                self._replace(db, replacement)
+        pending, self._removals = self._removals, []
+        self.forgotten, self.spans, self.phrases = {}, {}, {}
+        self._hide(trash.hidden(db, self.restored, self.untrashed), self.head)
+        for body, place in pending:
+            if isinstance(body, Forget) or body.name not in self.untrashed:
+                self._remove(body, place)
 
     def apply(self, memory: Memory) -> Memory | None:
         """A row as it will be once the worker has caught up, or None if it will be gone."""
         if not self.changed:
             return memory
-        if memory.id in self.forgotten or any(self._wiped(memory, event) for event in self.wipes):
+        if memory.id in self.forgotten or memory.seq < self.wiped:
             return None
-        if memory.id in self.spans:
-            memory = memory._replace(content=erase(memory.content, self.spans[memory.id]))
-            return None if is_blank(memory.content) else memory
+        if memory.id in self.restored:
+            memory = trash.with_text_of(memory, self.restored[memory.id])
         for update in self._updates.get(memory.id, ()):
             memory = update(memory)
+        if memory.id in self.spans or memory.id in self.phrases:
+            memory = Removal((), self.spans, self.phrases).cut(memory)
+            if self.spans.get(memory.id) and is_blank(memory.content):
+                return None
         if memory.replaced_by in self.forgotten:
             return memory._replace(valid_to=memory.retired, replaced_by=None)
         return memory
-
-    def _wiped(self, memory: Memory, event: Event[Forget]) -> bool:
-        if memory.seq > event.seq:
-            return False
-        if event.body.wipe == "user":
-            return True
-        in_session = memory.kind == "turn" and memory.session == event.session
-        shared = self._workspaces if event.scope.workspace in self._workspaces else ()
-        return in_session and event.scope.sees(self.scopes[memory.scope], self.identities, shared)
 
 
 def _closed(fact: Memory, by: Memory) -> Memory:

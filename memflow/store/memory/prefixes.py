@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import chain, islice
 
-from memflow.records.bodies import Forget
+from memflow.records.bodies import Mentions
 from memflow.records.rows import Memory
 from memflow.store.memory.memories import SELECT
 from memflow.store.memory.view import View
@@ -21,5 +21,7 @@ def rows(view: View, prefix: str, most: int) -> list[Memory]:
 
 
 def forgotten_ids(view: View, prefix: str) -> list[str]:
-    forgets = log.of_kind(view.outbox, Forget, 0) if view.outbox else []
-    return [id for one in forgets if view.sees(one.scope) for id in one.body.ids if id.startswith(prefix)]
+    found = log.of_kind(view.outbox, Mentions, 0) if view.outbox else []
+    return [
+        id for event in found if view.sees(event.scope) for id in event.body.roots if id.startswith(prefix)
+    ]

@@ -11,12 +11,25 @@ from typing import TYPE_CHECKING, TypeVar
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
 from memflow.records import times
-from memflow.records.bodies import Amend, Boundary, Forget, Link, Remember, Reopen, Replace, Turn
+from memflow.records.bodies import (
+    Amend,
+    Boundary,
+    Forget,
+    Link,
+    Note,
+    Remember,
+    Reopen,
+    Replace,
+    Trash,
+    Turn,
+    Untrash,
+)
+from memflow.records.changes import is_well_formed
 from memflow.records.checks import OVERLAID
-from memflow.records.events import AnyEvent, fact_hash
+from memflow.records.events import AnyEvent, Event, fact_hash, note_id
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import Scope
-from memflow.store.memory import checkouts, history, memories, rejections
+from memflow.store.memory import aside, checkouts, history, memories, rejections, trash
 from memflow.store.memory.overlay import Overlay
 from memflow.store.memory.rejections import Rejection
 from memflow.store.outbox import log
@@ -52,11 +65,13 @@ class View:
         shelves: Collection[int] = (LIVE,),
         overlays: Overlays | None = None,
         every_workspace: bool = False,
+        with_trash: bool = False,
     ) -> None:
         """`depth` is how many pending facts, and with `turns` as many turns, are overlaid; None is all.
 
         Forgets always are. `overlays` keeps an overlay for the next view, which then reads only what is new.
         `every_workspace` is for a forget, which follows a fact that holds in all of them.
+        `with_trash` shows what is in the trash as if it were not.
         """
         self.db, self.outbox, self.scope, self.deadline, self.shelves = db, outbox, scope, deadline, shelves
         self.position = state.position(db).seq
@@ -71,16 +86,31 @@ class View:
         self._seen = _EveryWorkspace() if every_workspace else self.workspaces
         stored = {num: one for num, one in memories.scopes(db, self.identities).items() if self.sees(one)}
         self.scope_nums = list(stored)
-        self.overlay = Overlay(scope, self.identities, self._seen, stored, self.position)
+        self.overlay = Overlay(scope, self.identities, self._seen, stored, self.position, with_trash)
+        self._with_trash = with_trash
         if behind and (depth is None or self.head - self.position <= OVERLAID <= depth):
             self._overlay_all(behind, turns, {} if overlays is None else overlays)
-        elif behind:
-            self._overlay_newest(behind, depth or 0, turns)
+        else:
+            self._overlay_stored()
+            if behind:
+                self._overlay_newest(behind, depth or 0, turns)
         self.scopes = self.overlay.scopes
 
+    def _overlay_stored(self) -> None:
+        """A forget holds even if ingest set it aside, and it can reach the other events that were."""
+        if self._with_trash and (names := trash.names(self.db)):
+            self.overlay.restore(self.db, names)
+        for event in aside.events(self.db, self.outbox):
+            if isinstance(event.body, Forget | Trash) or (self._with_trash and is_well_formed(event)):
+                self.overlay.add(self.db, [event])
+
     def _overlay_all(self, outbox: Connection, turns: bool, kept: Overlays) -> None:
-        key = self.scope, turns, self.position, frozenset(self.identities), self._seen, type(self._seen)
-        self.overlay = kept.pop(key, self.overlay)  # taken out, so that one left half made is not used again
+        shows = turns, self._with_trash, self._seen, type(self._seen)
+        key = self.scope, self.position, frozenset(self.identities), shows
+        if key in kept:
+            self.overlay = kept.pop(key)  # taken out, so that one left half made is not used again
+        else:
+            self._overlay_stored()
         users = self.identities if turns else ()
         self.overlay.add(self.db, log.between(outbox, self.overlay.head, self.head, users))
         self.overlay.head = self.head
@@ -95,6 +125,8 @@ class View:
             *log.of_kind(outbox, Remember, self.position, depth),
             *log.of_kind(outbox, Replace, self.position, depth),
             *log.of_kind(outbox, Forget, self.position),
+            *log.of_kind(outbox, Trash, self.position),
+            *log.of_kind(outbox, Untrash, self.position),
             *log.of_kind(outbox, Amend, self.position),
             *log.of_kind(outbox, Reopen, self.position),
         ]
@@ -110,6 +142,12 @@ class View:
     def is_here(self, row: Memory) -> bool:
         """Whether a row is seen from the view's own workspace."""
         return self.scope.sees(self.scopes[row.scope], self.identities, self.workspaces)
+
+    def is_reached(self, row: Memory, subjects: Iterable[Memory]) -> bool:
+        """A forget reaches other workspaces only through a fact that holds in all of them."""
+        return self.is_here(row) or any(
+            self.scopes[one.scope].workspace == scoping.EVERYWHERE for one in subjects
+        )
 
     def check_deadline(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:
@@ -171,18 +209,18 @@ class View:
         return sorted(found.values(), key=history.order)
 
     def rejections(self) -> list[Rejection]:
-        """Newest first."""
+        """Newest first. One is hidden once any message that its model read has lost text."""
         overlay = self.overlay
         if not (stored := rejections.in_scopes(self.db, self.scope_nums)):
             return []
-        read = self.sources_of([one.id for one in stored]) if overlay.changed else []
-        erased = {one.memory for one in read if one.turn in overlay.forgotten or one.turn in overlay.spans}
-        wiped = max((one.seq for one in overlay.wipes if one.body.wipe == "user"), default=0)
-        return [
-            one
-            for one in stored
-            if one.id not in erased and one.id not in overlay.forgotten and one.seq > wiped
-        ]
+        if not overlay.changed and trash.is_empty(self.db):
+            return stored
+        ids = [claim.id for claim in stored]
+        read = self.sources_of(ids)
+        trashed = trash.hidden(self.db, {*ids, *(source.turn for source in read)}, overlay.untrashed)
+        cut = {*trashed.touched, *overlay.forgotten, *overlay.spans}
+        gone = cut | {source.memory for source in read if source.turn in cut}
+        return [claim for claim in stored if claim.id not in gone and claim.seq > overlay.wiped]
 
     def claims(self) -> list[Memory]:
         """The rejected claims as rows, for a forget to read."""
@@ -193,11 +231,39 @@ class View:
             for one in self.rejections()
         ]
 
-    def forgets_of(self, id: str) -> list[Forget]:
-        """This person's forgets that named an id."""
-        found = log.get(self.outbox, [self.forgotten_at([id])]) if self.outbox else []
-        own = (one.body for one in found if self.sees(one.scope))
-        return [body for body in own if isinstance(body, Forget) and id in body.ids]
+    def notes(self, session: str | None = None) -> list[Memory]:
+        """Scratchpad notes as rows, for a forget to read."""
+        notes = [
+            note for note in (log.notes(self.outbox, session) if self.outbox else ()) if self.sees(note.scope)
+        ]
+        return [
+            _note_row(note)._replace(scope=self.overlay.scope_num(note.scope), content=text)
+            for note, text in zip(notes, self.note_texts(notes), strict=True)
+            if text
+        ]
+
+    def note_texts(self, notes: Sequence[Event[Note]]) -> list[str]:
+        """Less what is in the trash or is being erased. The log alone holds notes, so ingest hides nothing."""
+        trashed = trash.hidden(self.db, map(note_id, notes), self.overlay.untrashed)
+        rows = (self.overlay.apply(trashed.cut(_note_row(note))) for note in notes)
+        return [row.content if row else "" for row in rows]
+
+    def with_unindexed(self, ids: Collection[str]) -> list[Memory]:
+        """The rows, notes and rejected claims that have these ids, in that order."""
+        found = {row.id: row for row in self.by_ids(ids)}
+        if len(found) < len(ids):
+            found |= {row.id: row for row in (*self.notes(), *self.claims())}
+        return [found[id] for id in ids if id in found]
+
+    def logged_at(self) -> dict[str, int]:
+        """Each row's place in the log, by its id."""
+        stored = memories.seqs(self.db, self.scope_nums)
+        pending = {row.id: row.seq for row in self.pending}
+        return {id: seq for id, seq in stored.items() if id not in self.overlay.forgotten} | pending
+
+    def was_restored(self, name: str) -> bool:
+        """Whether an entry has left the trash."""
+        return name in self.overlay.untrashed or trash.is_closed(self.db, name)
 
     def twins(self, content: str, scope: Scope) -> list[Memory]:
         """Facts with this text that a fact written in `scope` would repeat, oldest first."""
@@ -213,14 +279,16 @@ class View:
         return {fact_hash(place, content) for place in places}
 
     def forgotten_at(self, keys: Collection[str]) -> int:
-        return max(
-            [memories.forgotten_at(self.db, keys), *(self.overlay.forgotten.get(key, 0) for key in keys)]
-        )
+        """The place in the log at which any of these ids or hashes was last erased or put in the trash, or 0."""
+        pending = (self.overlay.forgotten.get(key, 0) for key in keys)
+        hidden = trash.hidden(self.db, keys, self.overlay.untrashed).ids
+        trashed = trash.trashed_at(self.db, hidden) if hidden else 0
+        return max([memories.forgotten_at(self.db, keys), trashed, *pending])
 
     def forgot_since(self, position: int) -> bool:
         """Whether this person has forgotten anything after a place in the log."""
-        forgets = log.of_kind(self.outbox, Forget, position) if self.outbox else []
-        return any(one.scope.user in self.identities for one in forgets)
+        removals = log.removals(self.outbox, position) if self.outbox else []
+        return any(event.scope.user in self.identities for event in removals)
 
     def session(self, session: str) -> list[Memory]:
         """A session's messages in the order they were said."""
@@ -298,6 +366,10 @@ class View:
             expires_at=None if memory.expires is None else times.iso(memory.expires),
             valid_to=None if memory.valid_to is None else times.iso(memory.valid_to),
         )
+
+
+def _note_row(note: Event[Note]) -> Memory:
+    return Memory(0, note_id(note), "note", 0, note.session, note.at, note.seq, note.body.text, "")
 
 
 def _under(index: Mapping[str, list[T]], keys: Iterable[str]) -> list[T]:

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 from memflow.records import events, sharing
-from memflow.records.bodies import Amend, Body, Command, Details, Erased, Link, Remember
-from memflow.records.events import AnyEvent
+from memflow.records.bodies import COPY, Amend, Body, Command, Details, Erased, Forget, Link, Remember, Trash
+from memflow.records.events import VERSION, AnyEvent, Event
 from memflow.records.sharing import BARRIER, COMMON
 from memflow.store.outbox import log, shared, write
-from memflow.store.outbox.shared import OLDER, PULLED, Entry, Membership
+from memflow.store.outbox.shared import OLDER, PULLED, RECLAIMED, Entry, Membership
 from memflow.store.sqlite import Connection
 
 _AT_ONCE = 200
@@ -70,6 +70,25 @@ def _leaves(event: AnyEvent, member: Membership) -> bool:
     return sharing.travels(event) and member.covers(sharing.stream(event))
 
 
+def erased_copies(db: Connection) -> list[Event[Forget]]:
+    return [event for event in log.of_kind(db, Forget, 0) if event.body.reach == COPY]
+
+
+def trash_erased_copy(db: Connection) -> None:
+    """At a join. To forget everything after a leave clears one home, so the others' rows only go to the trash."""
+    if not (forgets := erased_copies(db)):
+        return
+    shared.reclaim(db)
+    write.overwrite(db, {event.seq: Erased() for event in forgets})
+    entries = (
+        events.make(event.scope, Trash(events.new_id("bin"), "copy", event.body.ids)) for event in forgets
+    )
+    write.insert_stored(
+        db, [(VERSION, one.kind, *one.scope, "", one.at, None, events.encode(one.body)) for one in entries]
+    )
+    shared.add_disorder(db, {event.scope.user for event in forgets})
+
+
 def take(db: Connection, member: Membership, arrivals: Sequence[Arrival], skew: float) -> Membership:
     """Append the events that are new, and number those that this log has. All of it must be enlisted."""
     known, seq = shared.by_names(db, (one.name for one in arrivals)), log.head(db)
@@ -80,7 +99,11 @@ def take(db: Connection, member: Membership, arrivals: Sequence[Arrival], skew: 
         if before and is_request(before, mine[before.seq]):
             write.overwrite(db, {before.seq: Erased()})
             before = None
-        if before:
+        if before and before.dirty == RECLAIMED:
+            write.overwrite(db, {before.seq: one.decoded()})
+            entry = _entry(one, before.seq, before.pulled)
+            changed.add(one.stream)
+        elif before:
             entry = _entry(one, before.seq, before.pulled)._replace(dirty=_meet(db, mine[before.seq], one))
             if (before.author, before.early, mine[before.seq].at) != (one.author, one.early, one.at):
                 write.set_time(db, before.seq, one.at)  # two homes sent it, and the other was first

@@ -13,6 +13,12 @@ from memflow.store.sqlite import Connection
 FOLLOW_UP = "then:"  # starts the key of an event that ingest worked out from another
 
 
+def goes_with_its_cause(event: AnyEvent) -> bool:
+    """Format 2 also logged what ingest added to a forget. Such an event now counts where it stands."""
+    key = event.key or ""
+    return key.startswith(FOLLOW_UP) and not key.split(":")[3].startswith(("forget", "unseen"))
+
+
 class LogEditor:
     """Writes before memory.db commits, so that a crash between the two only repeats the work.
 

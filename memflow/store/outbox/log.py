@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from memflow.errors import StoreDamaged
 from memflow.records import events
-from memflow.records.bodies import Body, Boundary, Note, Turn
+from memflow.records.bodies import Body, Boundary, Forget, Note, Trash, Turn
 from memflow.records.events import VERSION, AnyEvent, Event
 from memflow.records.scope import Scope
 from memflow.store.sqlite import LIST, Connection, Migration, listed, too_new
@@ -39,11 +39,12 @@ MIGRATIONS: list[Migration] = [
         "INSERT INTO log VALUES (lower(hex(randomblob(16))))",
     ),
     (),  # Format 2 has the same table, and kinds of event that a reader of format 1 must not skip.
+    (),  # So has format 3.
 ]
 
 _SELECT = "SELECT seq, version, kind, user, workspace, chat, session, at, logged, key, body FROM events"
 AFTER = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
-_CHANGE_ROWS = ("remember", "amend", "reopen", "forget", "repeat", "replace", "swap")
+_CHANGE_ROWS = ("remember", "amend", "reopen", "forget", "trash", "untrash", "repeat", "replace", "swap")
 SIZES_AFTER = "SELECT length(body) FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
 
 
@@ -58,7 +59,7 @@ def decode(row: Sequence[Any]) -> AnyEvent:
     return Event(Scope(user, workspace, chat), events.decode(kind, fields), session, at, key, seq, logged)
 
 
-def _only(kind: type[B], found: Iterable[AnyEvent]) -> list[Event[B]]:
+def only(kind: type[B], found: Iterable[AnyEvent]) -> list[Event[B]]:
     """Leaves out those that were erased."""
     return [cast(Event[B], event) for event in found if isinstance(event.body, kind)]
 
@@ -124,7 +125,13 @@ def users_with_key(db: Connection, prefix: str) -> list[str]:
 def of_kind(db: Connection, kind: type[B], after: int, most: int = -1) -> list[Event[B]]:
     """The newest events of one kind other than turn, oldest first."""
     query = f"{_SELECT} WHERE kind != 'turn' AND kind = ? AND seq > ? ORDER BY seq DESC LIMIT ?"
-    return _only(kind, map(decode, db.execute(query, (kind.__name__.lower(), after, most))))[::-1]
+    return only(kind, map(decode, db.execute(query, (kind.__name__.lower(), after, most))))[::-1]
+
+
+def removals(db: Connection, after: int) -> list[Event[Forget | Trash]]:
+    """The events that erase or trash, oldest first."""
+    found: list[Event[Forget | Trash]] = [*of_kind(db, Forget, after), *of_kind(db, Trash, after)]
+    return sorted(found, key=lambda event: event.seq)
 
 
 def between(db: Connection, after: int, until: int, users: Collection[str]) -> Iterator[AnyEvent]:
@@ -140,7 +147,7 @@ def between(db: Connection, after: int, until: int, users: Collection[str]) -> I
 def changes_facts_after(db: Connection, position: int) -> bool:
     """Whether a later event may have changed what a decision made at `position` rests on."""
     query = """SELECT 1 FROM events NOT INDEXED
-        WHERE seq > ? AND kind NOT IN ('turn', 'use', 'note', 'boundary') LIMIT 1"""
+        WHERE seq > ? AND kind NOT IN ('turn', 'use', 'note', 'boundary', 'mentions') LIMIT 1"""
     return db.execute(query, (position,)).fetchone() is not None
 
 
@@ -168,7 +175,7 @@ def turns(db: Connection, users: Collection[str], after: int, most: int, chars: 
         if chars < 0:
             cursor.close()
             break
-    return _only(Turn, reversed(found))
+    return only(Turn, reversed(found))
 
 
 def digests(db: Connection, after: int, wanted: Collection[str]) -> list[tuple[str, str, str]]:
@@ -184,13 +191,13 @@ def notes(db: Connection, session: str | None = None) -> list[Event[Note]]:
     if session is None:
         return of_kind(db, Note, 0)
     query = f"{_SELECT} WHERE kind = 'note' AND session = ? ORDER BY seq"
-    return _only(Note, map(decode, db.execute(query, (session,))))
+    return only(Note, map(decode, db.execute(query, (session,))))
 
 
 def endings(db: Connection, since: float) -> dict[str, float]:
     """The sessions that ended after a time, and when each last did."""
     query = f"{_SELECT} WHERE kind != 'turn' AND kind = 'boundary' AND at > ? ORDER BY at"
-    boundaries = _only(Boundary, map(decode, db.execute(query, (since,))))
+    boundaries = only(Boundary, map(decode, db.execute(query, (since,))))
     return {event.session: event.at for event in boundaries if event.body.reason == "end"}
 
 

@@ -38,6 +38,7 @@ _SCHEMA = (
     )""",
 )
 OWN, PULLED, OLDER = 0, 1, 2
+RECLAIMED = 2  # a value of `dirty`
 
 
 class Membership(NamedTuple):
@@ -182,20 +183,37 @@ def unsent_changes(db: Connection) -> list[int]:
     return [seq for (seq,) in db.execute(query)]
 
 
-def has_unsent_forget(db: Connection) -> bool:
-    query = """SELECT 1 FROM shared JOIN events USING (seq)
-        WHERE number IS NULL AND NOT early AND kind = 'forget' LIMIT 1"""
-    return db.execute(query).fetchone() is not None
+def removals_to_sweep(db: Connection, after: int, until: int) -> list[Entry]:
+    """The removals that were pulled in a stretch of the log, and this home's that it overtook.
+
+    One from before two homes joined says nothing of the other's rows.
+    """
+    query = f"""SELECT shared.* FROM events CROSS JOIN shared USING (seq)
+        WHERE kind != 'turn' AND kind IN ('forget', 'trash') AND seq <= ?2 AND NOT early AND (
+            pulled = {PULLED} AND seq > ?1
+            OR pulled = {OWN} AND ifnull(number, 1e18) > (
+                SELECT min(+number) FROM shared WHERE seq > ?1 AND seq <= ?2 AND pulled))"""
+    return _entries(db, query, after, until)
 
 
-def unseen_by(db: Connection, forget: Entry, users: Collection[str]) -> list[int]:
-    """These people's events that a forget's author did not have, and that do not follow from it."""
-    if not forget.pulled:
-        query = f"SELECT seq FROM shared WHERE seq > ? AND pulled AND stream IN {LIST}"
-        return [seq for (seq,) in db.execute(query, (forget.seq, listed(users)))]
+def unseen_by(db: Connection, removal: Entry, users: Collection[str]) -> list[int]:
+    """These people's events that a removal's author did not have, and that were not made after it."""
+    if not removal.pulled:
+        query = f"SELECT seq FROM shared WHERE seq > ? AND pulled AND number < ? AND stream IN {LIST}"
+        return [seq for (seq,) in db.execute(query, (removal.seq, removal.number or 2**62, listed(users)))]
     query = f"""SELECT seq FROM shared WHERE (number IS NULL OR number > ?) AND +seq < ?
         AND (author != ? OR NOT pulled) AND stream IN {LIST}"""
-    return [seq for (seq,) in db.execute(query, (forget.seen, forget.seq, forget.author, listed(users)))]
+    return [seq for (seq,) in db.execute(query, (removal.seen, removal.seq, removal.author, listed(users)))]
+
+
+def in_the_space(db: Connection) -> set[int]:
+    """The events that the shared log had when this home was last in its space."""
+    return {seq for (seq,) in db.execute("SELECT seq FROM shared WHERE number IS NOT NULL")}
+
+
+def reclaim(db: Connection) -> None:
+    """The events that were erased only here take their text from the shared log again, as they are pulled."""
+    db.execute(f"UPDATE shared SET dirty = {RECLAIMED} WHERE dirty")
 
 
 def awaits_its_place(db: Connection, seq: int) -> bool:
@@ -215,7 +233,7 @@ def disorder(db: Connection, after: int) -> list[Disorder]:
     return list(map(Disorder._make, db.execute(query, (after,)))) if log.is_shared(db) else []
 
 
-def in_order(db: Connection, users: Collection[str] | None, until: int) -> Iterator[AnyEvent]:
+def in_order(db: Connection, users: Collection[str] | None, until: int) -> Iterator[list[AnyEvent]]:
     """These people's events, or everyone's, with those that concern all, in the order that counts."""
     query = f"""SELECT seq FROM events LEFT JOIN shared USING (seq)
         WHERE seq <= ? AND (? OR kind IN ('command', 'swap', 'restore') OR user IN {LIST})
@@ -224,7 +242,7 @@ def in_order(db: Connection, users: Collection[str] | None, until: int) -> Itera
     for start in range(0, len(seqs), 100):
         some = seqs[start : start + 100]
         found = {event.seq: event for event in log.get(db, some)}
-        yield from map(found.__getitem__, some)
+        yield [found[seq] for seq in some]
 
 
 def circles(db: Connection) -> dict[str, frozenset[str]]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from memflow.records.bodies import Amend, Forget
+from memflow.records.bodies import Amend
 from memflow.records.query import Query
 from memflow.records.rows import KINDS, Memory
 from memflow.records.scope import Scope
@@ -97,8 +97,7 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
     def places(rows: Collection[Memory]) -> list[tuple[int, str]]:
         return [(bisect_right(edges, row.at) - 1, row.kind) for row in rows if edges[0] <= row.at < edges[-1]]
 
-    forgets = log.of_kind(view.outbox, Forget, view.position) if view.outbox else []
-    if not any(one.body.wipe == "user" and one.scope.user in view.identities for one in forgets):
+    if not view.overlay.wiped:
         query = f"""SELECT count(*) FROM memories INDEXED BY memories_by_time
             WHERE scope IN {LIST} AND kind = ? AND at >= ? AND at < ?"""
         for (period, span), kind in product(enumerate(pairwise(edges)), KINDS):

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from memflow.errors import InputError
 from memflow.records import checks, events
-from memflow.records.bodies import Forget, Link, Message, Quote, Remember, Turn
+from memflow.records.bodies import FROM_AN_EXPORT, Forget, Link, Message, Quote, Remember, Turn
 from memflow.records.events import Event
 from memflow.records.scope import Scope
 from memflow.text.clean import ERASED, erase, scrub
@@ -49,7 +49,6 @@ def read(intake: Intake, document: Document) -> None:
                     arrived.message(line)
                 case export_format.FactLine():
                     _fact(intake, kind, line)
-                    arrived.fact(line)
                 case export_format.LinkLine():
                     _link(intake, line)
                 case export_format.ForgottenLine():
@@ -71,18 +70,12 @@ class _Arrived:
         self._ids: dict[Scope, list[str]] = defaultdict(list)
         self._trimmed: dict[str, list[tuple[int, int]]] = {}
         self._trimming: dict[Scope, list[str]] = defaultdict(list)
-        self._spared: list[str] = []
 
     def message(self, line: export_format.MessageLine) -> None:
         if ERASED in line.content and (own := self._intake.holdings.text_of(line.id)):
             spans = [match.span() for match in re.finditer(f"{ERASED}+", line.content)]
             if erase(own, spans) != own and len(own) == len(line.content):
                 self._trimmed[line.id] = spans
-
-    def fact(self, line: export_format.FactLine) -> None:
-        """It is in the export, so it outlived whatever it quotes."""
-        if any(self._intake.noted("forgotten", f"erased:{source[0]}") for source in line.sources):
-            self._spared.append(line.id)
 
     def forgotten(self, line: export_format.ForgottenLine) -> None:
         holdings = self._intake.holdings
@@ -97,7 +90,7 @@ class _Arrived:
             ids = self._ids[scope]
             spans = {id: self._trimmed[id] for id in self._trimming[scope] if id in self._trimmed}
             if ids or spans:
-                forget = Forget(ids, spans, roots=ids, spared=self._spared)
+                forget = Forget(ids, spans, roots=[*ids, *spans], basis=FROM_AN_EXPORT)
                 self._intake.hold("forgets", events.make(scope, forget))
 
 

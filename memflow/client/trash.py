@@ -1,0 +1,158 @@
+"""Listing, restoring and emptying the trash."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+from memflow.client.handle import Handle
+from memflow.errors import NotFound
+from memflow.records import events, times
+from memflow.records.bodies import Forget, Removal, Replace, Trash, Untrash
+from memflow.records.events import AnyEvent, Event
+from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
+from memflow.records.scope import Scope
+from memflow.store.memory import trash
+from memflow.store.memory.view import View
+from memflow.store.memory.whole import whole_view
+from memflow.text.clean import ERASED, is_blank, mark_forgotten
+
+REASONS = {
+    "agent": "The agent forgot it.",
+    "judged": "The LLM judged that it tells something that was forgotten.",
+    "chosen": "It was chosen among the mentions of something that was forgotten.",
+    "request": "It is from a turn that asked to forget something, and seems to repeat that.",
+    "undone": "It was undone, edited, retried or deleted in Hermes.",
+    "unseen": "A forget covers it, but its preview had not shown it.",
+    "copy": "It was forgotten in a home that had left the space, and has joined it again.",
+    "secret": "The LLM took it for a secret.",
+}
+
+
+class Trashed(TypedDict):
+    id: str  # the row's own
+    kind: str
+    content: str  # the text that is in the trash, which may be only some sentences of the row
+    partial: bool
+    reason: str  # a key of REASONS
+    why: str
+    trashed_at: str
+    erased_at: str
+    session_id: str | None
+
+
+def erased_at(entry: Event[Trash]) -> float:
+    return entry.at + trash.DAYS * times.DAY
+
+
+def entries(view: View) -> list[Event[Trash]]:
+    """Those that the view's person can see, from any workspace. The view is `with_trash`."""
+    found = trash.entries(view.db, view.outbox) if view.outbox else []
+    return [entry for entry in found if view.sees(entry.scope)]
+
+
+def listed(handle: Handle, scope: Scope) -> list[Trashed]:
+    """Newest first, with what an entry was made for before what went with it."""
+    with whole_view(handle.reader, scope, with_trash=True) as view:
+        return _listed(view, entries(view))
+
+
+def _listed(view: View, found: Sequence[Event[Trash]]) -> list[Trashed]:
+    removal = Removal.joined(entry.body for entry in found)
+    owners: dict[str, Event[Trash]] = {}
+    for entry in reversed(found):
+        for id in (*entry.body.roots, *entry.body.ids, *entry.body.spans, *entry.body.phrases):
+            owners.setdefault(id, entry)
+    return [
+        {
+            "id": row.id,
+            "kind": row.kind,
+            "content": text,
+            "partial": row.id not in removal.ids,
+            "reason": (entry := owners[row.id]).body.reason,
+            "why": REASONS.get(entry.body.reason, ""),
+            "trashed_at": times.iso(entry.at),
+            "erased_at": times.iso(erased_at(entry)),
+            "session_id": row.session or None,
+        }
+        for row in view.with_unindexed(owners)
+        if row.shelf == LIVE and (text := _hidden_text(row, removal))
+    ]
+
+
+def _hidden_text(row: Memory, removal: Removal) -> str:
+    if row.id in removal.ids:
+        return mark_forgotten(row.content)
+    cut = re.finditer(f"{ERASED}+", removal.cut(row).content)  # spans may overlap
+    texts = [row.content[slice(*run.span())].strip(ERASED) for run in cut]
+    texts += [phrase for phrase in row.phrases if phrase_digest(phrase) in removal.phrases.get(row.id, ())]
+    return mark_forgotten(" … ".join(text for text in texts if not is_blank(text)))
+
+
+def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Trash]]:
+    """The entries that were made for these rows, or else that took them along. Raises if there is none."""
+    names: set[str] = set()
+    for id in ids:
+        own = {entry.body.name for entry in found if id in entry.body.roots}
+        if not (own := own or {one.body.name for one in found if id in Removal.joined([one.body]).touched}):
+            raise NotFound(
+                f"Nothing in the trash has the id {id!r:.40}. `memflow trash` lists what is there."
+            )
+        names |= own
+    return [entry for entry in found if entry.body.name in names]
+
+
+def restore(handle: Handle, scope: Scope, ids: Sequence[str] | None) -> list[Trashed]:
+    """Each row comes back with all that went with it. With no `ids`, everything does."""
+    with whole_view(handle.reader, scope, with_trash=True) as view:
+        found = entries(view) if ids is None else holding(entries(view), ids)
+        restored = _listed(view, found)
+        facts = [row for row in view.by_ids({one["id"] for one in restored}) if row.kind == "fact"]
+    if found:
+        with whole_view(handle.reader, scope) as view:
+            merged = [event for fact in facts for event in _joined_to_its_twin(view, fact)]
+        handle.append([*closing(found), *merged])
+    return restored
+
+
+def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:
+    """If the user has said the fact again meanwhile, the restored one becomes its history."""
+    twins = (twin for twin in view.twins(fact.content, view.scope) if twin.event_date == fact.event_date)
+    twin = repeated(twins, time.time()) if fact.valid_to is None else None
+    return (
+        [events.make(view.scope, Replace(twin.id, [(fact.id, "update")]))]
+        if twin and twin.id != fact.id
+        else []
+    )
+
+
+def empty(handle: Handle, scope: Scope) -> list[Trashed]:
+    with whole_view(handle.reader, scope, with_trash=True) as view:
+        emptied = _listed(view, found := entries(view))
+    if found:
+        handle.outbox.append(emptying(found))
+        handle.wake()
+    return emptied
+
+
+def emptying(found: Sequence[Event[Trash]]) -> list[AnyEvent]:
+    """Each is erased as of when it was trashed, so a fact that the user has said again since is safe."""
+    forgets = [
+        events.make(
+            entry.scope,
+            Forget(body.ids, body.spans, body.hashes, body.roots, place=entry.seq, phrases=body.phrases),
+        )
+        for entry in found
+        if (body := entry.body)
+    ]
+    return [*forgets, *closing(found)]
+
+
+def closing(found: Sequence[Event[Trash]]) -> list[AnyEvent]:
+    """In each entry's own scope, so that it reaches every machine which has the entry."""
+    names: dict[Scope, set[str]] = {}
+    for entry in found:
+        names.setdefault(entry.scope, set()).add(entry.body.name)
+    return [events.make(scope, Untrash(sorted(some))) for scope, some in names.items()]

@@ -1,0 +1,52 @@
+"""What a forget covers in events that its plan did not see: another machine's, or any since its preview."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from memflow.forgetting.plan import Plan, of_parts, undoing
+from memflow.records.bodies import Forget, Remember, Removal, Trash
+from memflow.records.changes import changes_of
+from memflow.records.events import AnyEvent, Event
+from memflow.records.rows import Memory, Source
+from memflow.store.memory.view import View
+from memflow.text.identifiers import identifier_digest, identifiers
+
+
+def swept(
+    view: View, event: Event[Forget | Trash], unseen: Sequence[AnyEvent], notes: bool
+) -> Iterator[Plan]:
+    """A plan for each row. It needs no text of what was forgotten. With `notes`, this home's count as unseen."""
+    body, changes = event.body, [change for other in unseen for change in changes_of(other)]
+    rows = view.by_ids({change.id for change in changes if isinstance(change, Memory)})
+    rows += [note for note in view.notes() if note.seq < event.seq] if notes else []
+    if body.reach and body.reach != "session":
+        seqs = {other.seq for other in unseen}
+        yield from (Plan(view, [row]) for row in (*rows, *(one for one in view.claims() if one.seq in seqs)))
+        return
+    sources = [change for change in changes if isinstance(change, Source) and change.is_provenance]
+    removal, digests = Removal.joined([body]), set(body.identifiers)
+    covered = {source.memory for source in sources if removal.cuts(source)}
+    covered |= {row.id for row in rows if row.kind == "fact" and row.hash in body.hashes}
+    covered |= {row.id for row in rows if body.reach and row.session == event.session}
+    for other in unseen:
+        if isinstance(other.body, Remember):
+            corrected = {id for id, how in other.body.replaces if how == "edit"}
+            covered |= {other.body.id} if corrected & {*removal.ids, *covered} else set()
+    for row in rows:
+        if row.id in covered:
+            yield of_parts(view, row, ()) if body.hashes or row.kind != "fact" else undoing(view, [row])
+            continue
+        plan = Plan(view)
+        quotes = [
+            (one.start, one.stop) for one in sources if one.turn == row.id and one.memory in removal.ids
+        ]
+        if any(stop for _, stop in quotes) and body.hashes:  # the fact was said again here
+            plan.take(row, quotes)
+        if digests:
+            plan.take_where(
+                row, lambda text: not digests.isdisjoint(map(identifier_digest, identifiers(text)))
+            )
+        if plan.rows:
+            plan.roots = [row]
+            yield plan.finish()

@@ -1,0 +1,101 @@
+"""The agent's forget. It is a judgement, so all that it takes goes to the trash."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any, NamedTuple
+
+from memflow.client import forget
+from memflow.client.memory import Memflow
+from memflow.errors import InputError
+from memflow.forgetting.preview import Effect
+from memflow.hermes.hints import as_typed
+from memflow.records import checks
+from memflow.records.public import Row
+from memflow.records.scope import OWNER
+from memflow.store.memory.trash import DAYS
+from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
+
+_MATCHES, _PAGE = 8, 5
+
+
+class Forgot(NamedTuple):
+    """What one call took. The turn that made the call is likely to repeat it."""
+
+    ids: list[str]
+    texts: list[str]
+
+
+class ForgetTool:
+    def __init__(self, memory: Memflow) -> None:
+        self._memory = memory
+        self._deletable: set[str] = set()
+        self.previewed: list[str] = []
+        self.forgot: list[Forgot] = []
+
+    def preview(self, query: Any, ids: list[str], offset: int) -> Result:
+        found = self._memory.preview_forget(query, id=None if query else ids or None, limit=_MATCHES)
+        rows, effects = found["candidates"], found["effects"]
+        self._deletable.update(row.id for row in rows)
+        self.previewed += (row.id for row in rows)
+        result: Result = {"candidates": [shown(row, SOURCE_CHARS) | _effect(effects[row.id]) for row in rows]}
+        if found["together"] and len(ids) > 1:
+            result["together"] = _effect(found["together"])
+        return result | _mentions(found["mentions"], offset)
+
+    def delete(self, ids: list[str], choice: forget.Choice) -> Result:
+        memory = self._memory
+        if not ids or not self._deletable.issuperset(ids):
+            raise InputError(
+                "Only an id that a preview returned can be deleted. Call this tool with action preview first."
+            )
+        with memory._handle.reader.view(memory._scope) as view:
+            gone = [id for id in ids if view.forgotten_at([id]) and not choice]  # with an earlier one
+        if not (rest := [id for id in ids if id not in gone]):
+            return {"deleted": gone}
+        request = forget.Request(rest, choice=choice, wait=memory._cold_start_s)
+        done, texts = forget.forget(memory._handle, memory._scope, request, by_agent=True)
+        self.forgot.append(Forgot(rest, texts))
+        result: Result = {"deleted": gone + done["deleted"], "trimmed": len(done["trimmed"])}
+        result |= {"tell_user": " ".join([self._how_to_restore(rest), *done["notices"]])}
+        result |= _mentions(done["mentions"], 0)
+        if done["mentions"]:
+            result["note"] = (
+                "These may still tell it. To remove any that do, delete again with their ids as mention."
+            )
+        if done["reopenable"]:
+            how = "No longer current, and nothing replaces them. `memflow reopen ID` brings one back."
+            result |= {"reopenable": list(map(glimpse, done["reopenable"])), "reopen": as_typed(how)}
+        return result
+
+    def _how_to_restore(self, ids: list[str]) -> str:
+        user = self._memory._scope.user
+        command = "memflow trash" if user == OWNER else f"memflow --user {shlex.quote(user)} trash"
+        return as_typed(
+            f"It is in the trash, out of every prompt and search, and is erased for good in {DAYS} days. "
+            f"`{command} restore {' '.join(ids)}` brings it back, and `{command} empty --yes` erases it now."
+        )
+
+
+def ids_in(*given: Any) -> list[str]:
+    """Models give one id or a list, whichever the argument asks for."""
+    listed = (
+        item for value in given if value for item in (value if isinstance(value, list | tuple) else [value])
+    )
+    return list(dict.fromkeys(checks.name("id", item) for item in listed))
+
+
+def _mentions(rows: list[Row], offset: int) -> Result:
+    result: Result = {
+        "mentions": list(map(glimpse, rows[offset : offset + _PAGE])),
+        "mentions_total": len(rows),
+    }
+    if len(rows) > offset + _PAGE:
+        result["more"] = f"For the next mentions, preview by id with offset {offset + _PAGE}."
+    return result
+
+
+def _effect(effect: Effect) -> Result:
+    lists = {"also_erases": effect["erased"], "also_trims": effect["trimmed"], "mentions": effect["mentions"]}
+    firsts = {name: list(map(glimpse, rows[:_PAGE])) for name, rows in lists.items() if rows}
+    return {"totals": effect["totals"], **firsts}

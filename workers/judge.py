@@ -1,0 +1,182 @@
+"""Has the LLM find what still tells a forgotten fact, and puts that in the trash."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+
+from anyio import to_thread
+
+from memflow.errors import describe
+from memflow.extraction.restatements import Sentence, telling
+from memflow.forgetting import plan as plans
+from memflow.forgetting.mentions import FOR_A_JUDGE, Finder, Mention, Subject
+from memflow.forgetting.preview import trashing
+from memflow.home import judge_jobs
+from memflow.home.judge_jobs import JudgeJob
+from memflow.models.caller import Caller
+from memflow.models.failures import Outage
+from memflow.records.bodies import Removal, Trash
+from memflow.records.events import AnyEvent
+from memflow.records.rows import Memory, phrase_digest
+from memflow.records.scope import Scope
+from memflow.store.memory import listing
+from memflow.store.memory.view import View
+from memflow.store.memory.whole import whole_view
+from memflow.store.queue import backlog, competence, state
+from memflow.text.clean import ERASED, clip, is_blank
+from memflow.text.sentences import whole_sentences
+from workers.vector_search import Neighbours, is_loading
+from workers.worker import AGAIN, REST, Worker, log
+
+_ON_DISK_S = 5.0  # the longest that a forgotten wording stays in its file while the worker runs
+_SHORT_REPLY_CHARS = 24  # such a reply means little without its question
+_SOURCES = {"user": "The user said", "assistant": "The assistant said", "tool": "A tool printed"}
+
+
+class Judge:
+    def __init__(
+        self,
+        worker: Worker,
+        caller: Callable[[], AbstractAsyncContextManager[Caller]],
+        jobs: dict[str, JudgeJob],
+    ) -> None:
+        """`jobs` outlives a change of settings, which may be what brings the LLM back."""
+        self._worker, self._caller, self._jobs = worker, caller, jobs
+        self._read_at: dict[str, float] = {}  # by the monotonic clock, for the jobs that still have a file
+        self._failed_at = float("-inf")  # when the last attempt that failed began
+
+    async def collect(self) -> float:
+        """A loop of its own, so that no call and no back-off keeps a forgotten wording on disk."""
+        home, now = self._worker.home, time.monotonic()
+        for name in judge_jobs.names(home):
+            if name not in self._read_at and (job := judge_jobs.read(home, name)):
+                self._jobs[name], self._read_at[name] = job, now
+                await self._note_waiting()
+                self._worker.wake()
+            elif now - self._read_at.setdefault(name, now) > _ON_DISK_S or "judge" in self._worker.problems:
+                self._remove_file(name)
+                self._worker.wake()
+        return 0.5 if self._read_at else REST
+
+    def _remove_file(self, name: str) -> None:
+        judge_jobs.remove(self._worker.home, name)
+        self._read_at.pop(name, None)
+
+    async def _note_waiting(self) -> None:
+        """Only the ids are stored, so that `status` can say what a stopped worker left unjudged."""
+        stored = await self._worker.db.run(state.get, "judging") or {}
+        waiting = stored | {name: [time.time(), *job.roots[:1]] for name, job in self._jobs.items()}
+        await self._worker.db.commit_after(state.put, "judging", waiting)
+
+    async def step(self) -> float:
+        worker, began = self._worker, time.monotonic()
+        if not (self._jobs and worker.caught_up):
+            await worker.recover("judge")
+            return REST
+        job = next(iter(self._jobs.values()))
+        if not await to_thread.run_sync(self._is_ready, job):
+            return 0.1
+        self._jobs[job.name] = self._jobs.pop(job.name)  # to the back, in case this input is the cause
+        try:
+            await self._judge(job)
+        except Exception as error:
+            self._failed_at = began
+            worker.worked()  # if it exited as idle, the job would be lost
+            why = f"A forget holds, but the LLM has yet to look for restatements of it. {describe(error)}"
+            raise Outage(why, asked_s=error.asked_s if isinstance(error, Outage) else None) from error
+        del self._jobs[job.name]
+        self._remove_file(job.name)
+        waiting = await worker.db.run(state.get, "judging") or {}
+        waiting.pop(job.name, None)
+        await worker.db.commit_after(state.put, "judging", waiting or None)
+        worker.worked()
+        return AGAIN
+
+    def _is_ready(self, job: JudgeJob) -> bool:
+        """Once its forget is in the log, and the rows before it have their vectors or will not soon."""
+        worker = self._worker
+        with worker.reader.stores() as stores:
+            view = View(stores.db, Scope(*job.scope), stores.outbox)
+            is_logged = view.forgot_since(job.until) or bool(job.only and view.head > job.until)
+            is_stuck = worker.table.off or worker.problems.keys() & {"ingest", "embed", "table"}
+            is_early = is_loading(worker) or backlog.is_nearly_embedded(view.db, view.head, adds_rows=True)
+        if not is_logged:
+            return job.name not in self._read_at  # its caller died before the append
+        return bool(is_stuck) or not is_early
+
+    async def _judge(self, job: JudgeJob) -> None:
+        worker = self._worker
+        if not worker.llm_name or (await worker.db.run(competence.read)).is_simple:
+            return  # a model that cannot extract would trash at random, so the mentions stay listed
+        if await worker.db.run(backlog.is_capped, worker.settings):
+            raise Outage("The daily token cap is reached. Raise llm_daily_tokens, or wait for tomorrow.")
+        for subject in (Subject(*fields) for fields in job.subjects):
+            if asked := await to_thread.run_sync(self._candidates, job, subject):
+                fact = " ".join(dict.fromkeys(mention.about for some in asked.values() for mention in some))
+                async with self._caller() as caller:
+                    told = await telling(caller, fact, list(asked))
+                found = [mention for sentence in told for mention in asked[sentence]]
+                await to_thread.run_sync(self._trash, job, found)
+                log.info("judged", sentences=len(asked), told=len(told))
+
+    def _candidates(self, job: JudgeJob, subject: Subject) -> dict[Sentence, list[Mention]]:
+        """Each distinct sentence is asked about once. Only the user changes a pinned fact."""
+        with whole_view(self._worker.reader, Scope(*job.scope)) as view:
+            if view.named(job.roots):
+                return {}  # it was restored, or its caller died before the append
+            found = (
+                _sentences(view.by_ids(job.only), subject) if job.only else self._search(view, job, subject)
+            )
+            asked: dict[Sentence, list[Mention]] = defaultdict(list)
+            for mention in found:
+                if not is_blank(mention.text) and not mention.row.pinned:
+                    asked[Sentence(mention.text, _source(view, mention.row))].append(mention)
+        return dict(sorted(asked.items(), key=lambda item: item[0].source))
+
+    def _search(self, view: View, job: JudgeJob, subject: Subject) -> list[Mention]:
+        """With the rest of each sentence that was quoted, in which a quote may have left the heart of it."""
+        near = Neighbours(self._worker, view, 10.0).likenesses(subject.text, FOR_A_JUDGE.passages)
+        found = Finder(view, FOR_A_JUDGE).mentions(subject, near, Removal())
+        found += [
+            mention for mention in _sentences(view.by_ids(subject.turns), subject) if ERASED in mention.text
+        ]
+        return [mention for mention in found if mention.row.seq <= job.until]
+
+    def _trash(self, job: JudgeJob, told: Sequence[Mention]) -> None:
+        """One entry for each row, so that one mistake can be restored alone."""
+        by_row: dict[str, list[Mention]] = defaultdict(list)
+        for mention in told:
+            by_row[mention.row.id].append(mention)
+        added: list[AnyEvent] = []
+        with whole_view(self._worker.reader, Scope(*job.scope)) as view:
+            for row in view.with_unindexed(by_row) if not view.named(job.roots) else ():
+                spans = sorted({mention.span for mention in by_row[row.id] if not mention.phrase})
+                phrases = [phrase_digest(mention.phrase) for mention in by_row[row.id] if mention.phrase]
+                *safeguards, entry = trashing(
+                    plans.of_parts(view, row, spans, phrases), "judged", [job.name, row.id]
+                )
+                if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
+                    added += [*safeguards, entry]
+        if added:
+            self._worker.outbox.append(added)
+
+    async def is_done(self) -> bool:
+        """A drain gives the judge one more try, and does not wait for one that is down."""
+        if judge_jobs.names(self._worker.home):
+            return False
+        has_failed = self._failed_at >= self._worker.drain_began or self._worker.snoozed("judge") > 5
+        return not self._jobs or has_failed
+
+
+def _sentences(rows: Sequence[Memory], subject: Subject) -> list[Mention]:
+    return [Mention(row, span, "", 0, subject.text) for row in rows for span in whole_sentences(row.content)]
+
+
+def _source(view: View, row: Memory) -> str:
+    is_terse = row.role == "assistant" and len(row.content) <= _SHORT_REPLY_CHARS
+    if is_terse and (question := listing.question_of(view, row)):
+        return f'The user said "{clip(question.content, 200)}", and the assistant answered'
+    return _SOURCES.get(row.role, "A note about the user says")

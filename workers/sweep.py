@@ -1,0 +1,138 @@
+"""Trashes what a forget covers in events that it had not seen, and erases what has been in the trash long enough."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from anyio import to_thread
+
+from memflow.client.trash import emptying, erased_at
+from memflow.extraction.merge import Emit
+from memflow.forgetting.preview import trashing
+from memflow.forgetting.sweep import swept
+from memflow.records.bodies import COPY, FROM_AN_EXPORT, Forget, Remember, Repeat, Trash
+from memflow.records.events import AnyEvent, Event
+from memflow.store.memory import trash
+from memflow.store.memory.view import View
+from memflow.store.memory.whole import whole_view
+from memflow.store.outbox import log as outbox_log
+from memflow.store.outbox import shared
+from memflow.store.queue import state
+from memflow.store.sqlite import Connection
+from workers.ingest import Ingester
+from workers.worker import AGAIN, REST, Worker, log
+
+_EXPIRY_EVERY_S = 60.0
+
+
+class Sweeper:
+    def __init__(self, worker: Worker, ingester: Ingester) -> None:
+        self._worker, self._record = worker, ingester.record
+        self._swept: int | None = None  # how far into the log
+        self._expired_at = float("-inf")  # by the monotonic clock
+
+    async def step(self) -> float:
+        worker = self._worker
+        if not worker.caught_up:
+            return REST
+        if self._swept is None:
+            self._swept = await worker.db.run(state.get, "swept") or 0
+        if (position := (await worker.db.run(state.position)).seq) > self._swept:
+            added, had_removals = await to_thread.run_sync(self._sweep, self._swept, position)
+            if added:
+                await to_thread.run_sync(worker.outbox.append, added)
+                log.info("swept", events=len(added))
+            if had_removals:  # otherwise a restart only reads the same stretch again
+                await worker.db.commit_after(state.put, "swept", position)
+            self._swept = position
+            worker.wake()
+            return AGAIN
+        await worker.recover("sweep")
+        return REST
+
+    def _sweep(self, after: int, until: int) -> tuple[list[AnyEvent], bool]:
+        added: list[AnyEvent] = []
+        with self._worker.reader.stores() as stores:
+            due = list(_due(stores.outbox, after, until))
+        for event, entry in due:
+            with whole_view(self._worker.reader, event.scope) as view:
+                assert view.outbox
+                if isinstance(event.body, Trash) and view.was_restored(event.body.name):
+                    continue
+                name = entry.name if entry else event.seq
+                is_pulled = bool(entry and entry.pulled)
+                for plan in swept(view, event, _unseen(view, view.outbox, event, entry), is_pulled):
+                    *safeguards, new = trashing(plan, _reason(event), [name, plan.roots[0].id])
+                    if isinstance(new.body, Trash) and not view.was_restored(new.body.name):
+                        added += [*safeguards, new._replace(scope=view.scopes[plan.roots[0].scope])]
+        return added, bool(due)
+
+    async def expire(self) -> float:
+        """Like any decision of the worker, it reaches a shared log first. So no restore there is missed."""
+        worker, now = self._worker, time.monotonic()
+        if not worker.caught_up:
+            return REST
+        if now - self._expired_at >= _EXPIRY_EVERY_S or self._expired_at < worker.drain_began:
+            if await worker.db.run(self._expired):
+                await self._record(self._erase_expired)
+                log.info("trash_expired")
+            self._expired_at = now
+            await worker.recover("trash")
+            worker.wake()
+        return _EXPIRY_EVERY_S
+
+    def _expired(self, db: Connection) -> list[Event[Trash]]:
+        """By this machine's clock too, in case the clock of the one that trashed it was behind."""
+        entries, now = trash.entries(db, self._worker.log_reader), time.time()
+        young = {one.body.name for one in entries if erased_at(one) + max(0, one.logged - one.at) > now}
+        return [entry for entry in entries if entry.body.name not in young]
+
+    def _erase_expired(self, db: Connection, emit: Emit) -> None:
+        for event in emptying(self._expired(db)):
+            emit(event)
+
+    async def is_done(self) -> bool:
+        worker = self._worker
+        has_expired = self._expired_at >= worker.drain_began or "trash" in worker.problems
+        return has_expired and self._swept == (await worker.db.run(state.position)).seq
+
+
+def _due(
+    outbox: Connection, after: int, until: int
+) -> Iterator[tuple[Event[Forget | Trash], shared.Entry | None]]:
+    """A removal of this home's is due once for the events before it, and again whenever a pull overtakes it."""
+    found: list[tuple[AnyEvent, shared.Entry | None]] = [
+        (event, None)
+        for event in outbox_log.removals(outbox, after)
+        if event.seq <= until and event.body.basis is not None and event.body.basis < event.seq - 1
+    ]
+    for entry in shared.removals_to_sweep(outbox, after, until) if outbox_log.is_shared(outbox) else ():
+        found += [(event, entry) for event in outbox_log.get(outbox, [entry.seq])]
+    for event, its_entry in found:
+        body = event.body
+        is_asked_for = isinstance(body, Forget | Trash) and (body.roots or body.reach) and body.reach != COPY
+        if is_asked_for and getattr(body, "place", None) is None:
+            yield event, its_entry  # type: ignore[misc]
+
+
+def _unseen(
+    view: View, outbox: Connection, event: Event[Forget | Trash], entry: shared.Entry | None
+) -> list[AnyEvent]:
+    if entry:
+        found = outbox_log.get(outbox, shared.unseen_by(outbox, entry, view.identities))
+    elif event.body.basis == FROM_AN_EXPORT:
+        stated: list[AnyEvent] = [
+            *outbox_log.of_kind(outbox, Remember, 0),
+            *outbox_log.of_kind(outbox, Repeat, 0),
+        ]
+        found = [
+            other for other in stated if other.seq < event.seq and not (other.key or "").startswith("import:")
+        ]
+    else:
+        found = outbox_log.get(outbox, range((event.body.basis or 0) + 1, event.seq))
+    return [other for other in found if other.scope.user in view.identities]
+
+
+def _reason(event: Event[Forget | Trash]) -> str:
+    return "undone" if isinstance(event.body, Trash) and event.body.reason == "undone" else "unseen"
