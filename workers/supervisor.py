@@ -63,8 +63,8 @@ async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, J
             async with connections.memory_database(home) as db, connections.outbox_database(home) as tail:
                 assert isinstance(db, connections.Database) and isinstance(tail, connections.Database)
                 worker = Worker(home, settings, db, tail, log_reader, outbox, foreground)
-                # A wait that one endpoint or key earned does not bind another.
-                setup = digest(vars(settings), stamp(home.dotenv))
+                # What was learned of one model or key, a wait included, does not bind another.
+                setup = digest(vars(settings), stamp(home.dotenv), worker.llm_name)
                 await db.commit_after(state.begin_run, setup, rebuilt)
                 await db.commit_after(facets.add_indexes)
                 await db.commit_after(rebuild.begin_if_due)  # before a drain can find nothing to do

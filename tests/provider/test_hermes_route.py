@@ -15,6 +15,8 @@ from memflow.home.paths import Home
 from memflow.models.base import Prompt
 from memflow.models.failures import Outage
 from memflow.models.hermes import HermesLlm
+from memflow.store.queue import state
+from memflow.store.reader import Reader
 from tests.support import hermes as real
 from tests.support.proxy import Proxy
 from tests.support.server import Server, completion, error, text_of
@@ -192,3 +194,16 @@ async def test_a_subscription_is_used_and_outlives_a_renewal_that_fails(hermes, 
 def test_a_url_with_no_model_yet_sends_nothing_to_hermes_model(hermes, home, cloud):
     assert describe_llm(Home(home), Settings()) is not None
     assert describe_llm(Home(home), Settings(llm_base_url=cloud.url)) is None
+
+
+def test_what_was_learned_of_one_of_hermes_models_does_not_bind_the_next(hermes, server, memory, home):
+    def limits():
+        with closing(Reader(Home(home))) as reader, reader.stores() as stores:
+            return (state.get(stores.db, "limits") or {}).get("prompt_tokens")
+
+    server.script.append(error(413))
+    memory.add_turn("I keep bees.", "Noted.")
+    memory.drain(120)
+    assert limits()
+    set_model(hermes, provider="custom", base_url=server.url, default="larger")
+    until(lambda: not limits())
