@@ -131,7 +131,7 @@ def _dated(plan: Memory) -> str:
 
 
 def _not_printed(lines: list[Line], printed: Collection[str]) -> list[Line]:
-    lines = [line for line in lines if line.row.origin not in MIRRORED]
+    lines = [line for line in lines if line.row.origin not in MIRRORED or line.row.pinned]
     if not (printed and lines):
         return lines
     from memflow.text.similarity import gist  # a briefing with no notes beside it needs no stemmer

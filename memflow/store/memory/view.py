@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
 from memflow.records import times
+from memflow.records.authorship import is_agent_note
 from memflow.records.bodies import (
     Amend,
     Boundary,
@@ -363,6 +364,7 @@ class View:
             pinned=bool(memory.pinned),
             replaced_by=memory.replaced_by,
             outdated=outdated,
+            agent_note=is_agent_note(memory),
             expires_at=None if memory.expires is None else times.iso(memory.expires),
             valid_to=None if memory.valid_to is None else times.iso(memory.valid_to),
         )
