@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 
+import anyio
 from anyio import to_thread
 
 from memflow.errors import describe
@@ -26,6 +27,7 @@ from memflow.store.memory import listing
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
 from memflow.store.queue import backlog, competence, state
+from memflow.store.sqlite import Connection
 from memflow.text.clean import ERASED, clip, is_blank
 from memflow.text.sentences import whole_sentences
 from workers.vector_search import Neighbours, is_loading
@@ -54,7 +56,7 @@ class Judge:
         for name in judge_jobs.names(home):
             if name not in self._read_at and (job := judge_jobs.read(home, name)):
                 self._jobs[name], self._read_at[name] = job, now
-                await self._note_waiting()
+                await self._worker.db.commit_after(_note_waiting, job)
                 self._worker.wake()
             elif now - self._read_at.setdefault(name, now) > _ON_DISK_S or "judge" in self._worker.problems:
                 self._remove_file(name)
@@ -65,35 +67,35 @@ class Judge:
         judge_jobs.remove(self._worker.home, name)
         self._read_at.pop(name, None)
 
-    async def _note_waiting(self) -> None:
-        """Only the ids are stored, so that `status` can say what a stopped worker left unjudged."""
-        stored = await self._worker.db.run(state.get, "judging") or {}
-        waiting = stored | {name: [time.time(), *job.roots[:1]] for name, job in self._jobs.items()}
-        await self._worker.db.commit_after(state.put, "judging", waiting)
-
     async def step(self) -> float:
         worker, began = self._worker, time.monotonic()
         if not (self._jobs and worker.caught_up):
             await worker.recover("judge")
             return REST
-        job = next(iter(self._jobs.values()))
-        if not await to_thread.run_sync(self._is_ready, job):
+        first = list(self._jobs.values())[: worker.settings.llm_concurrency]
+        if not (ready := await to_thread.run_sync(lambda: list(filter(self._is_ready, first)))):
             return 0.1
-        self._jobs[job.name] = self._jobs.pop(job.name)  # to the back, in case this input is the cause
+        failures: list[Exception] = []
+        async with anyio.create_task_group() as group:
+            for job in ready:
+                group.start_soon(self._attempt, job, failures)
+        worker.worked()  # after a failure too: if it exited as idle, the job would be lost
+        if not failures:
+            return AGAIN
+        self._failed_at, error = began, failures[0]
+        why = f"A forget holds, but the LLM has yet to look for restatements of it. {describe(error)}"
+        raise Outage(why, asked_s=error.asked_s if isinstance(error, Outage) else None) from error
+
+    async def _attempt(self, job: JudgeJob, failures: list[Exception]) -> None:
+        self._jobs[job.name] = self._jobs.pop(job.name)  # to the back, in case this input fails every time
         try:
             await self._judge(job)
-        except Exception as error:
-            self._failed_at = began
-            worker.worked()  # if it exited as idle, the job would be lost
-            why = f"A forget holds, but the LLM has yet to look for restatements of it. {describe(error)}"
-            raise Outage(why, asked_s=error.asked_s if isinstance(error, Outage) else None) from error
+        except Exception as error:  # noqa: BLE001 - the job boundary: recorded, shown and retried
+            failures.append(error)
+            return
         del self._jobs[job.name]
         self._remove_file(job.name)
-        waiting = await worker.db.run(state.get, "judging") or {}
-        waiting.pop(job.name, None)
-        await worker.db.commit_after(state.put, "judging", waiting or None)
-        worker.worked()
-        return AGAIN
+        await self._worker.db.commit_after(_note_judged, job.name)
 
     def _is_ready(self, job: JudgeJob) -> bool:
         """Once its forget is in the log, and the rows before it have their vectors or will not soon."""
@@ -169,6 +171,16 @@ class Judge:
             return False
         has_failed = self._failed_at >= self._worker.drain_began or self._worker.snoozed("judge") > 5
         return not self._jobs or has_failed
+
+
+def _note_waiting(db: Connection, job: JudgeJob) -> None:
+    """Only an id is stored, so that `status` can say what a stopped worker left unjudged."""
+    state.put(db, "judging", (state.get(db, "judging") or {}) | {job.name: [time.time(), *job.roots[:1]]})
+
+
+def _note_judged(db: Connection, name: str) -> None:
+    waiting = state.get(db, "judging") or {}
+    state.put(db, "judging", {other: noted for other, noted in waiting.items() if other != name} or None)
 
 
 def _sentences(rows: Sequence[Memory], subject: Subject) -> list[Mention]:
