@@ -129,3 +129,14 @@ def test_a_reset_spares_what_the_user_pinned(start, memory, write, home):
     (home.parent / "memories" / "USER.md").unlink()
     memory.drain(60)
     assert facts(memory) == ["Is allergic to nuts"]
+
+
+def test_a_note_that_was_restored_after_a_reset_stays_current(start, memory, write, home):
+    write("Lives in Tartu")
+    start().shutdown()
+    (home.parent / "memories" / "USER.md").unlink()
+    memory.drain(60)
+    memory.restore(all=True)
+    write("Has a cat")
+    start().shutdown()
+    assert facts(memory) == ["Has a cat", "Lives in Tartu"]

@@ -36,6 +36,16 @@ def holds(home, *texts):
     assert said(home) == list(texts)
 
 
+def can_be_restored(memory, *texts):
+    trashed = memory.trash()
+    assert sorted(row["content"] for row in trashed) == sorted(texts)
+    assert {row["reason"] for row in trashed} == {"undone"}
+    memory.restore(all=True)
+    memory.drain(60)  # which looks at Hermes again
+    assert memory.trash() == []
+    assert set(texts) <= set(contents(memory.list(limit=100, history=True)))
+
+
 def test_the_tuis_undo_retry_and_edit(tui, home, memory):
     tui.open()
     tui.say("I keep bees.")
@@ -61,6 +71,8 @@ def test_the_tuis_undo_retry_and_edit(tui, home, memory):
     tui.call("session.undo")
     tui.call("session.close")
     holds(home, *kept)
+    asked = ["I live in Riga.", "I live in Tartu.", "I live in Tartu.", "My car is red.", "A slip."]
+    can_be_restored(memory, *asked, *(f"Reply {number}." for number in (2, 3, 4, 5, 7)))
 
 
 def test_an_edit_of_a_session_that_another_process_began(hermes, tui, home, memory):
@@ -68,6 +80,7 @@ def test_an_edit_of_a_session_that_another_process_began(hermes, tui, home, memo
     tui.open(resume=memory.list("turn")[0].session_id)
     tui.say("I live in Tartu.", truncate_before_user_ordinal=0)
     holds(home, "I live in Tartu.", "Reply 2.")
+    can_be_restored(memory, "I live in Riga.", "Reply 1.")
 
 
 def test_compression_and_a_branch_take_nothing(tui, home, memory):
@@ -84,6 +97,7 @@ def test_compression_and_a_branch_take_nothing(tui, home, memory):
     tui.call("session.close")
     memory.drain(60)
     assert said(home)[::2] == [*texts, "After the summary.", "In the branch."]
+    assert memory.trash() == []
 
 
 def test_the_commands_retry_after_a_resume(hermes, home, memory):
@@ -99,6 +113,7 @@ for _ in range(2):
     chat.agent._memory_manager.flush_pending(30)
 """)
     holds(home, "I have a boat.", "Reply 1.", "Name it.", "Reply 4.")
+    can_be_restored(memory, "Name it.", "Reply 2.", "Name it.", "Reply 3.")
 
 
 def test_a_deleted_session_goes_and_a_pruned_one_stays(hermes, tui, home, memory):
@@ -115,6 +130,7 @@ def test_a_deleted_session_goes_and_a_pruned_one_stays(hermes, tui, home, memory
     assert "Pruned 1 " in hermes("sessions", "prune", "--yes")
     hermes("sessions", "delete", deleted, "--yes")
     holds(home, "I keep bees.", "Reply 1.", "My car is red.", "Reply 3.")  # the worker saw it
+    can_be_restored(memory, "I live in Riga.", "Reply 2.")
 
 
 def test_a_reset_of_hermes_notes(hermes, server, memory):
@@ -128,6 +144,8 @@ def test_a_reset_of_hermes_notes(hermes, server, memory):
     hermes("memory", "reset", "--target", "user", "--yes")
     memory.drain(60)
     assert contents(memory.list("fact", history=True)) == ["The build needs Java"]
+    can_be_restored(memory, "Lives in Riga", "Lives in Tartu")
+    assert sorted(contents(memory.list("fact"))) == ["Lives in Tartu", "The build needs Java"]
 
 
 def test_what_hermes_review_writes_after_a_gateway_users_turn_is_theirs(hermes, server, home, memory, start):

@@ -54,6 +54,8 @@ def test_what_an_undone_turn_replaced_holds_again(start, llm, memory, home, stat
     assert contents(memory.list("fact")) == ["The team deploys to us-west-2."]
     memory.drain(60)
     assert said(home) == ["we deploy to us-west-2", "Noted."]
+    assert len(memory.empty_trash()) == 3
+    memory.drain(60)
     assert not holders(home, "eu-central")
 
 
@@ -275,3 +277,28 @@ def test_an_undo_spares_an_earlier_turn_that_state_db_has_dropped(no_worker, sta
     undo(state)
     start()
     assert said(home) == ["yes", "Sent."]
+
+
+def test_the_fact_of_a_retried_turn_is_learned_again(start, llm, state, memory):
+    llm.knows("I live in Riga", "The user lives in Riga.")
+    state.session("s1")
+    turn(provider := start(), state, *RIGA)
+    memory.drain(60)
+    turn(provider, state, RIGA[0], "Lovely.")
+    memory.drain(60)
+    assert contents(memory.list("fact")) == ["The user lives in Riga."]
+    assert "Nice." in [row["content"] for row in memory.empty_trash()]
+    memory.drain(60)
+    assert contents(memory.list("fact")) == ["The user lives in Riga."]
+
+
+def test_a_turn_comes_back_only_by_a_restore_and_then_stays(talk, start, state, home, memory, cli):
+    turn(talk, state, *BEES, *RIGA)
+    turn(talk, state, *BEES, "A slip.", "Oh.")  # Riga left the list, and state.db still has it
+    undo(state)
+    start().on_pre_compress(listed(*BEES, *RIGA))
+    cli("import", state.path)
+    assert said(home) == [*BEES]
+    memory.restore(all=True)
+    start()
+    assert said(home) == [*BEES, *RIGA, "A slip.", "Oh."]
