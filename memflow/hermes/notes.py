@@ -69,7 +69,7 @@ def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[A
     hashes = {hash for entry in entries for hash in view.hashes(entry, view.scope)}
     # A fact that is newer than the file cannot have left it.
     gone = [fact for fact in _current(view, origin) if fact.hash not in hashes and fact.at <= at + 0.05]
-    gone = [fact for fact in gone if not fact.pinned]
+    gone = [fact for fact in gone if not (fact.pinned or _was_restored(view, fact))]
     gone = listing.written_here(view, gone)  # another machine has files of its own
     added = []
     for entry in entries if add else ():
@@ -82,6 +82,11 @@ def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[A
 
 def _current(view: View, origin: str) -> list[Memory]:
     return [fact for fact in listing.mirrored(view) if fact.origin == origin and fact.valid_to is None]
+
+
+def _was_restored(view: View, fact: Memory) -> bool:
+    """After a reset of the file. The user wants it kept, though the file no longer has it."""
+    return view.was_restored(events.stable_id("bin", "undone", fact.id))
 
 
 def is_new(view: View, entry: str) -> bool:

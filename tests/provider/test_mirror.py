@@ -96,7 +96,10 @@ def test_a_write_with_no_hook_is_of_whoever_just_had_a_turn(
 
 def test_a_reset_takes_everyones_entries_and_they_can_be_written_again(start, memory, write, home):
     write("Is allergic to nuts")
-    start(platform="telegram", user_id="7", chat_type="dm").on_memory_write("add", "user", "Has a cat")
+    start().shutdown()
+    (gateway := start(platform="telegram", user_id="7", chat_type="dm")).shutdown()
+    write("Is allergic to nuts", "Has a cat")
+    gateway.on_memory_write("add", "user", "Has a cat")
     start().shutdown()
     memory.drain(60)
     (home.parent / "memories" / "USER.md").unlink()
