@@ -184,6 +184,7 @@ READS: dict[str, Answer] = {
     "memory": _memory,
     "elsewhere": _elsewhere,
     "preview": changes.preview,
+    "trash": changes.trash,
     "timeline": timeline.columns,
     "briefing": prompt.briefing,
     "instructions": knowledge.instructions,
@@ -202,6 +203,8 @@ CHANGES: dict[str, Answer] = {
     "reopen": changes.reopen,
     "accept": changes.accept,
     "forget": changes.forget,
+    "restore": changes.restore,
+    "empty": changes.empty,
     "retry": changes.retry,
     "wake": changes.wake,
 }

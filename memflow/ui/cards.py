@@ -16,6 +16,7 @@ Piece = tuple[str, bool]  # text, and whether it is marked
 _GLIMPSE_CHARS = 600
 _CONTEXT_CHARS = 700
 _COMPARED_CHARS = 2_000
+_MENTION_CHARS = 50_000  # all that a tick would take
 
 
 def card(row: Row, most: int = _GLIMPSE_CHARS) -> Card:
@@ -48,7 +49,7 @@ def trimmed(row: Row) -> Card:
 
 def mentioning(row: Row) -> Card:
     """Only the sentences that mention what is forgotten."""
-    return card(replace(row, content=" … ".join(row.quotes or [row.content]), quotes=None))
+    return card(replace(row, content=" … ".join(row.quotes or [row.content]), quotes=None), _MENTION_CHARS)
 
 
 def compared(old: Row, new: Row) -> tuple[Card, Card]:

@@ -6,12 +6,17 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
+from memflow.client.trash import Trashed
+from memflow.errors import InputError
 from memflow.records import times
+from memflow.records.events import digest
 from memflow.records.public import Row
+from memflow.text.clean import clip
 from memflow.ui import cards
 from memflow.ui.call import Call, Document
 from memflow.ui.cards import Card, card
 
+_TRASHED_CHARS = 2_000
 _EDITABLE = ("content", "category", "tags", "importance", "pinned", "expires")
 
 
@@ -70,6 +75,27 @@ def forget(call: Call) -> Document:
         "mentions": _listed(done["mentions"], cards.mentioning),
         "reopenable": _listed(done["reopenable"], card),
     }
+
+
+def trash(call: Call) -> Document:
+    rows, paging = call.page(held := call.memory.trash())
+    clipped = [{**row, "content": clip(row["content"], _TRASHED_CHARS)} for row in rows]
+    return {"rows": clipped, "seen": _fingerprint(held), **paging}
+
+
+def _fingerprint(rows: Sequence[Trashed]) -> str:
+    return digest([(row["id"], row["trashed_at"], len(row["content"])) for row in rows])
+
+
+def restore(call: Call) -> Document:
+    return {"restored": len(call.memory.restore(**call.some(("id", "all"))))}
+
+
+def empty(call: Call) -> Document:
+    """Only if the trash is as the page showed it."""
+    if _fingerprint(call.memory.trash()) != call.given.get("seen"):
+        raise InputError("The trash has changed since it was listed. Cancel, and look at it again.")
+    return {"erased": len(call.memory.empty_trash())}
 
 
 def _listed(rows: Sequence[Row], draw: Callable[[Row], Card], total: int = 0) -> Document:

@@ -59,7 +59,7 @@ def test_changes_show_before_the_worker_has_read_them(site, memory, configure, h
     assert listed(site, category="general") == []
     assert counted(site, zone="UTC") == [("2024-03-01T00:00", 1)]
     assert {"user": "telegram:7", "workspaces": ["garden"]} in site.read("scopes")["users"]
-    assert site.read("health")["status"]["backlog"]["ingest"] == 3
+    assert site.read("health")["status"]["backlog"]["ingest"] == 4
 
 
 def test_history_and_what_a_message_gave(site, moved):

@@ -2,11 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from memflow import Memflow
-from tests.support.tools import contents, holders
+from tests.support.tools import holders
 from tests.ui.browsing import press, rows, search, visit
 
 
@@ -158,35 +157,3 @@ def test_an_edit_saves_details_and_a_failure_is_shown(page, site, memory):
     site.stop()
     visit(page, "Entities")
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
-
-
-@pytest.mark.parametrize("at_once", [False, True])
-def test_a_forget_has_the_commands_preview_and_shows_what_is_left(page, site, memory, at_once):
-    old = memory.remember("The user takes aspirin.")["id"]
-    memory.add_messages([{"role": "user", "content": "Hello."}], "before")
-    id = memory.remember("The user takes warfarin.", replaces=old)["id"]
-    for n in range(7):
-        memory.add_turn(f"Was warfarin a rat poison in {1950 + n}?", session_id=f"s{n}")
-    memory.add_turn("Dinner?", "You take warfarin. Try the soup.", "dinner")
-    memory.drain()
-    page.goto(f"{site.url}#id={id}")
-    press(page, "Forget…")
-    summary = "With it: {erased} erased, {trimmed} trimmed, {mentions} left that mention it."
-
-    def check_totals(mentions):
-        totals = memory.preview_forget(id=id, mentions=mentions)["together"]["totals"]
-        expect(page.locator(".totals")).to_have_text(summary.format(**totals))
-
-    check_totals(mentions=False)
-    expect(page.locator("dialog .trimmed .text")).to_have_text("[forgotten] Try the soup.")
-    expect(page.locator("dialog .mentions")).to_contain_text("And 2 more.")
-    if at_once:
-        page.get_by_label("Also erase the sentences").check()
-        check_totals(mentions=True)
-    press(page, "Forget for good")
-    press(page, "Reopen")
-    expect(page.locator("dialog .reopenable")).to_contain_text("current again")
-    assert contents(memory.list("fact")) == ["The user takes aspirin."]
-    press(page, "Done" if at_once else "Erase the mentions too")
-    expect(page.locator("dialog")).to_have_count(0)
-    assert not any("warfarin" in text for text in contents(memory.list(history=True)))

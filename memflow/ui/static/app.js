@@ -13,8 +13,9 @@ import { ranked } from "./reasons.js";
 import { replay } from "./replay.js";
 import { go, href, route, viewHref } from "./route.js";
 import { timeline } from "./timeline.js";
+import { trash } from "./trash.js";
 
-const VIEWS = new Map(Object.entries({ memories, prompt, instructions, upcoming, entities, timeline, rejected, replay, health }));
+const VIEWS = new Map(Object.entries({ memories, prompt, instructions, upcoming, entities, timeline, rejected, replay, trash, health }));
 const WATCH_MS = 3000;
 const THEMES = ["auto", "light", "dark"];
 const [tabs, scope, main, pane] = ["tabs", "scope", "view", "detail"].map((id) => document.getElementById(id));
