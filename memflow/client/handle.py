@@ -16,6 +16,7 @@ from memflow.home.locks import is_held
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
 from memflow.ipc.channel import Call, Message, Unreachable
+from memflow.ipc.freshness import await_pull
 from memflow.ipc.launch import Launcher
 from memflow.ipc.silence import Silence
 from memflow.records import times
@@ -47,7 +48,7 @@ class Handle:
     def reader(self) -> Reader:
         from memflow.store.reader import Reader  # capture needs none of what this loads
 
-        return Reader(self.home)
+        return Reader(self.home, await_pull)
 
     def settings(self) -> Settings:
         return config.load_valid(self.home)[0] if self._lenient else config.load(self.home)
@@ -75,6 +76,7 @@ class Handle:
         """Through the worker, which gets `wait` seconds to start. Failing that, by keyword, here."""
         from memflow.records.public import Row
 
+        await_pull(self.home)
         if (query.mode != "fts" and settings.embedding_provider != "none") or rerank:
             reply = self._ask(scope, query, settings, wait, rerank)
             if reply and "rows" in reply:

@@ -36,9 +36,9 @@ class Stores(NamedTuple):
 
 
 class Reader:
-    def __init__(self, home: Home, before_view: Callable[[Home, float | None], None] | None = None) -> None:
-        """`before_view` is given the view's deadline, and may bring the home up to date."""
-        self.home, self._before_view = home, before_view
+    def __init__(self, home: Home, refresh: Callable[[Home], None] | None = None) -> None:
+        """`refresh` may bring the home up to date. A view with a deadline does not wait for that."""
+        self.home, self._refresh = home, refresh
         self._idle: list[Stores] = []
 
     @contextmanager
@@ -84,8 +84,8 @@ class Reader:
     def view(
         self, scope: Scope, *, depth: int | None = OVERLAID, turns: bool = True, deadline: float | None = None
     ) -> Iterator[View]:
-        if self._before_view:
-            self._before_view(self.home, deadline)
+        if deadline is None:
+            self.refresh()
         with self.stores(deadline) as stores:
             yield View(
                 stores.db,
@@ -96,6 +96,10 @@ class Reader:
                 deadline=deadline,
                 overlays=stores.overlays,
             )
+
+    def refresh(self) -> None:
+        if self._refresh:
+            self._refresh(self.home)
 
     def drop_cache(self) -> None:
         """Costs the next read little: SQLite drops a reader's pages anyway once another turn is written."""

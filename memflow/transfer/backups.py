@@ -35,6 +35,7 @@ _STOPS = 5  # a chat that is open starts the worker again
 def back_up(handle: Handle, path: Path, progress: Progress, *, force: bool) -> dict[str, Any]:
     home = handle.home
     outputs.check(path, home, force=force)
+    handle.reader.refresh()
     handle.outbox.absorb_spool()
     manifest = {"version": VERSION, "memflow": __version__, "created_at": times.iso(time.time())}
     with (

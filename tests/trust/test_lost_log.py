@@ -33,8 +33,10 @@ def test_what_memory_db_holds_outlives_the_log(memory, home, llm, cli, start, tm
     llm.knows("I keep bees", "The user keeps bees.")
     memory.add_turn("I keep bees.", "Noted.", "s1")
     memory.remember("The shed is green", pinned=True)
-    memory.forget(memory.remember("The gate code is zq5520")["id"])
+    memory.add_turn("Somebody changed that gate code again.", "", "s0")
+    memory.forget(memory.remember("The gate code is zq5520")["id"], mentions=True)
     memory.drain(60)
+    assert memory.trash()
     held = contents(memory.list())
     memory.stop()
     memory.close()
@@ -46,7 +48,7 @@ def test_what_memory_db_holds_outlives_the_log(memory, home, llm, cli, start, tm
         assert "`memflow export FILE`" in cli(*command, code=1).stderr, command
     saved = cli("export", file := tmp_path / "saved.jsonl", "--json")
     assert saved["facts"] == 2 and "log is lost" in saved["notes"][0]
-    assert "zq5520" not in file.read_text() and (home / "memory.db").read_bytes() == before
+    assert "gate" not in file.read_text() and (home / "memory.db").read_bytes() == before
 
     for path in (*home.glob("outbox.db*"), *home.glob("memory.db*")):
         path.rename(tmp_path / path.name)

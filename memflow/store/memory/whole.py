@@ -14,6 +14,7 @@ from memflow.store.reader import Reader
 @contextmanager
 def whole_view(reader: Reader, scope: Scope, *, with_trash: bool = False) -> Iterator[View]:
     """With every pending event, a replay's facts, and the user's other workspaces."""
+    reader.refresh()
     with reader.stores() as stores:
         yield View(
             stores.db, scope, stores.outbox, depth=None, overlays=stores.overlays,
