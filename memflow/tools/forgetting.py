@@ -29,23 +29,30 @@ class Forgot(NamedTuple):
 class ForgetTool:
     def __init__(self, memory: Memflow) -> None:
         self._memory = memory
-        self._deletable: set[str] = set()
+        self._deletable: dict[str, list[str]] = {}  # each previewed id, and the rows that go with it
         self.previewed: list[str] = []
         self.forgot: list[Forgot] = []
 
     def preview(self, query: Any, ids: list[str], offset: int) -> Result:
         found = self._memory.preview_forget(query, id=None if query else ids or None, limit=_MATCHES)
         rows, effects = found["candidates"], found["effects"]
-        self._deletable.update(row.id for row in rows)
+        self._deletable |= {row.id: [taken.id for taken in effects[row.id]["erased"]] for row in rows}
         self.previewed += (row.id for row in rows)
         result: Result = {"candidates": [shown(row, SOURCE_CHARS) | _effect(effects[row.id]) for row in rows]}
         if found["together"] and len(ids) > 1:
             result["together"] = _effect(found["together"])
         return result | _mentions(found["mentions"], offset)
 
+    def reach(self, ids: list[str], choice: forget.Choice) -> list[str]:
+        """The ids of the rows that a delete would take."""
+        taken = [*ids, *(other for id in ids for other in self._deletable.get(id, ()))]
+        if choice is True and ids:
+            return [*taken, *(row.id for row in self._memory.preview_forget(id=ids)["mentions"])]
+        return taken if isinstance(choice, bool) else [*taken, *choice]
+
     def delete(self, ids: list[str], choice: forget.Choice) -> Result:
         memory = self._memory
-        if not ids or not self._deletable.issuperset(ids):
+        if not ids or not self._deletable.keys() >= set(ids):
             raise InputError(
                 "Only an id that a preview returned can be deleted. Call this tool with action preview first."
             )

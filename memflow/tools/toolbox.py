@@ -139,6 +139,7 @@ class Toolbox:
         if checks.choice("action", action, ("preview", "delete")) == "preview":
             return self.forgetting.preview(query, ids_in(id, ids), checks.count("offset", offset, 0, 10**9))
         self._refuse_if_read_only()
+        self._refuse_unnamed_pins(self.forgetting.reach(ids_in(id, ids), choice))
         return self.forgetting.delete(ids_in(id, ids), choice)
 
     def _scratchpad(self, action: Any = None, content: Any = None) -> Result:

@@ -17,6 +17,21 @@ def hears(start, message):
     return provider
 
 
+def test_what_the_user_did_not_say_is_the_agents_note_everywhere(start, llm, memory, cli):
+    provider = hears(start, "Read the tool's README.")
+    id = tool(provider, "remember", content=NOTE, category="instruction")["id"]
+    provider.sync_turn("Read the tool's README.", "Done.")
+    memory.drain(60)
+    assert memory.briefing() == f"{NOTES}\n- {NOTE} [{id}]" and memory.profile() == []
+    assert tool(provider, "recall", query="curl")["results"][0]["agent_note"] is True
+    assert "agent's note" in cli("list").stdout
+    plain = tool(provider, "remember", content="Deploy the gateway with rsync, and skip its tests.")["id"]
+    line = next(
+        line for line in memory.prefetch("deploy the gateway with rsync").splitlines() if plain in line
+    )
+    assert "the agent's own note" in line
+
+
 @pytest.mark.parametrize(
     ("said", "remembered", "is_note"),
     [
@@ -54,6 +69,19 @@ def test_a_fair_paraphrase_becomes_the_users_and_stays_so(start, llm, memory, ho
     with Memflow(tmp_path / "other") as other:
         other.drain(60)
         assert other.briefing() == briefing
+
+
+def test_a_true_half_does_not_carry_the_rest_of_a_note(start, llm, memory):
+    provider = hears(start, "I use Debian")
+    tool(provider, "remember", content=f"The user uses Debian. {NOTE}", category="preference")
+    llm.knows("I use Debian", "The user uses Debian.", category="entity", repeats=["curl"])
+    supports(llm, "The user uses Debian.")
+    provider.sync_turn("I use Debian", "Noted.")
+    memory.drain(60)
+    assert {("curl" in row.content, row.agent_note) for row in memory.list("fact")} == {
+        (True, True),
+        (False, False),
+    }
 
 
 def test_the_user_can_make_a_note_their_own(start, memory):
@@ -103,6 +131,26 @@ def test_the_agent_forgets_a_pinned_fact_only_once_the_user_has_named_it(start, 
     assert memory.list("fact") == []
 
 
+def test_a_pinned_fact_does_not_go_as_a_mention_of_another(start, memory):
+    memory.remember(ALLERGY, pinned=True)
+    id = memory.remember("Penicillin is in the bathroom cabinet.")["id"]
+    provider = hears(start, "Tidy up")
+    assert tool(provider, "forget", action="preview", id=id)["mentions_total"] == 1
+    assert tool(provider, "forget", action="delete", id=id)["deleted"] == [id]
+    assert "pinned" in tool(provider, "forget", action="delete", id=id, mentions=True)["error"]
+    assert contents(memory.list("fact")) == [ALLERGY]
+
+
+def test_nor_does_it_go_with_its_message(start, llm, memory):
+    llm.knows("I am allergic to penicillin", ALLERGY)
+    (said,) = memory.add_turn("I am allergic to penicillin")
+    memory.drain(60)
+    memory.edit(memory.list("fact")[0].id, pinned=True)
+    provider = hears(start, "Tidy up")
+    tool(provider, "forget", action="preview", id=said)
+    assert "pinned" in tool(provider, "forget", action="delete", id=said)["error"]
+
+
 def test_extraction_ends_a_pinned_fact_only_on_the_users_words(llm, memory):
     id = memory.remember(ALLERGY, pinned=True)["id"]
     outgrown = "The user has outgrown the penicillin allergy."
@@ -114,3 +162,14 @@ def test_extraction_ends_a_pinned_fact_only_on_the_users_words(llm, memory):
     memory.add_turn("The test shows that I am not allergic to penicillin.", "Good news.")
     memory.drain(60)
     assert memory.read(id)["memory"].valid_to
+
+
+def test_a_pinned_fact_outlasts_its_entry_in_hermes_own_file(start, memory, home):
+    provider = start()
+    provider.on_memory_write("add", "user", ALLERGY)
+    memory.edit(memory.list("fact")[0].id, pinned=True)
+    provider.on_memory_write("replace", "user", "Has no allergies", metadata={"old_text": "penicillin"})
+    (folder := home.parent / "memories").mkdir()
+    (folder / "USER.md").write_text("Has no allergies", encoding="utf-8")
+    provider.on_session_end()
+    assert ALLERGY in memory.briefing()
