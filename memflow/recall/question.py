@@ -75,10 +75,7 @@ def read_question(text: str, now: float, zone: Zone, is_speaker: Callable[[str],
 
 @cache
 def _first_person() -> frozenset[str]:
-    """The words for "my" in each language. Those for "I" are too like other words, except in English."""
-    tables = languages.data()["persons"]
-    listed = [tables[languages.ENGLISH]["i"], *(table.get("my", "") for table in tables.values())]
-    return frozenset(fold(" ".join(listed)).split())
+    return frozenset(fold(" ".join(languages.data()["first_person"].values())).split())
 
 
 def _wanted(text: str) -> list[str]:
