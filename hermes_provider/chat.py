@@ -118,7 +118,7 @@ class Chat:
         briefing, text, ids = "", "", list[str]()
         if self._caller.shares_session:  # its system prompt has no briefing
             briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
-        if message := frames.own_words(text_of(query)):
+        if message := self._turns.repeats.hidden(frames.own_words(text_of(query))):
             text, found = self._context.prefetch(self.scope, self.session, message)
             ids += found
         self._turns.current.shown += ids
@@ -134,6 +134,8 @@ class Chat:
                 self.handle, self.scope, self.session, read_only=not self.writes
             )
         tools, turn = self._tools[self.scope], self._turns.current
+        if isinstance(arguments, Mapping):
+            arguments = {key: self._hidden(value) for key, value in arguments.items()}
         result = tools.call(
             name, arguments, heard="" if turn.by_bot else frames.own_words(turn.message or "")
         )
@@ -147,6 +149,9 @@ class Chat:
         tools.forgot, tools.previewed, tools.remembered = False, [], []
         return result
 
+    def _hidden(self, value: object) -> object:
+        return self._turns.repeats.hidden(value) if isinstance(value, str) else value
+
     def sync_turn(
         self, user: object, assistant: object, session: object, author: object, messages: object
     ) -> None:
@@ -157,6 +162,7 @@ class Chat:
         where = self.session if not session or session == self.session else _session(session)
         asked, reply = text_of(user), text_of(assistant)
         work = work_of(messages, asked, reply)
+        self._turns.hear_history(messages)
         keep_steps = bool(work.steps or self._turns.current.steps) and self.handle.settings().capture_steps
         if isinstance(author, Mapping) and author.get("is_bot"):
             self._turns.note_bot(asked)
@@ -186,7 +192,7 @@ class Chat:
             return
         if asked := self._turns.delegator_of(task):
             if asked.body.messages[0].id:  # a turn that forgot has no ids, and nothing of it is kept
-                body = Turn([said], asked.body.extract, asked.body.about)
+                body = Turn([self._turns.repeats.without(said)], asked.body.extract, asked.body.about)
                 self.handle.outbox.capture(asked._replace(body=body))
                 self.handle.nudge()
         elif messages := self._turns.with_its_request(said):
@@ -197,6 +203,7 @@ class Chat:
         from hermes_provider.uncaptured import missed_turns
 
         if self.writes and isinstance(messages, list | tuple):
+            self._turns.hear_history(messages)
             with self.handle.reader.view(self.scope, depth=0) as view:
                 keep_steps = self.handle.settings().capture_steps
                 missed = missed_turns(
@@ -253,6 +260,8 @@ class Chat:
         return Scratchpad(self.handle, self.scope, self.session)
 
     def _append(self, body: Body, session: str | None = None) -> None:
+        if isinstance(body, Turn):
+            body = body._replace(messages=list(map(self._turns.repeats.without, body.messages)))
         if self.writes:
             if isinstance(body, Turn):
                 body = self._turns.with_bots_framed(body)

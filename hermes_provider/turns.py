@@ -14,9 +14,13 @@ from memflow.hermes.transcript import Work, text_of
 from memflow.records import bodies, events
 from memflow.records.bodies import Message
 from memflow.records.events import Event
+from memflow.records.repeats import Repeats
 from memflow.records.rows import STEPS
+from memflow.text.clean import clip
+from memflow.text.redact import MARK
 
 _UNSYNCED = 8  # interrupted turns are never synced, so only so many are kept
+_HEARD_CHARS = 20_000  # of a message while its reply waits. The rest is read when the turn is synced
 _DELEGATES = "delegate_task"
 
 
@@ -52,9 +56,13 @@ class Turns:
         self._forgetting: set[str] = set()  # the messages of turns that previewed or forgot
         self._delegators: list[Delegator] = []
         self._by_bots: set[str] = set()  # digests
+        self.repeats = Repeats()
+        self._heard_history = False
         self._lock = threading.Lock()
 
     def start(self, message: str, *, by_bot: bool) -> None:
+        self.repeats.start_turn()
+        self.repeats.hear("user", clip(message, _HEARD_CHARS))
         if by_bot:
             self.note_bot(message)
         elif self._by_bots:  # a person may say the same words
@@ -64,6 +72,15 @@ class Turns:
                 self._unsynced = [*self._unsynced, self.current][-_UNSYNCED:]
             self.current = Turn(message, by_bot=by_bot)
             self._starts.append((time.time(), frames.without_machinery(message)[:200]))
+
+    def hear_history(self, messages: object) -> None:
+        """Once: a resumed chat may have told a secret to another process."""
+        if self._heard_history or not isinstance(messages, list | tuple):
+            return
+        self._heard_history = True
+        for message in list(messages):
+            if isinstance(message, Mapping) and message.get("role") in ("user", "assistant"):
+                self.repeats.hear("earlier", text_of(message.get("content")))
 
     def note_bot(self, message: str) -> None:
         self._by_bots |= set(transcript.digests("user", message))
@@ -109,11 +126,14 @@ class Turns:
             *turn.delegations,
             transcript.message("assistant", assistant),
         ]
-        said = events.without_repeated_secrets([one for one in (*asked, *answer) if one], user)
+        for message, text in zip((*asked, answer[-1]), (user, *work.steers, assistant), strict=True):
+            if message and MARK in message.text:
+                self.repeats.hear(message.role, text)
+        said = [message for message in (*asked, *answer) if message]
         with self._lock:
             if self._early:
                 said = self._without_early(said)
-        return turn.body(said) if said else None
+        return turn.body(list(map(self.repeats.without, said))) if said else None
 
     def _take(self, user: str) -> Turn:
         found = next((n for n, turn in enumerate(self._unsynced) if turn.message == user), None)

@@ -26,6 +26,7 @@ from memflow.records import checks, events, times
 from memflow.records.bodies import Message, Turn
 from memflow.records.events import Event
 from memflow.records.public import Row
+from memflow.records.repeats import Repeats
 from memflow.records.rows import KINDS, Memory
 from memflow.records.scope import EVERYWHERE, OWNER, Scope
 from memflow.records.times import When
@@ -53,6 +54,7 @@ class Memflow(Upkeep):
     ) -> None:
         self._handle = Handle(Home(home))
         self._scope = scope_for(self._handle, user, workspace)
+        self._repeats = Repeats()
 
     @classmethod
     def _over(
@@ -61,6 +63,7 @@ class Memflow(Upkeep):
         """For memflow's own front ends, which share one handle among many scopes."""
         client = cls.__new__(cls)
         client._handle, client._scope, client._cold_start_s = handle, scope, cold_start_s
+        client._repeats = Repeats()
         client._origin = origin
         return client
 
@@ -79,11 +82,10 @@ class Memflow(Upkeep):
     ) -> builtins.list[str]:
         """Store one exchange. Gives the ids of its messages."""
         said = [
-            _message({"role": "user", "content": user}),
-            _message({"role": "assistant", "content": assistant}),
+            _message({"role": "user", "content": user}, self._repeats),
+            _message({"role": "assistant", "content": assistant}, self._repeats),
         ]
-        kept = events.without_repeated_secrets([one for one in said if one], user)
-        return self._add([(_time(at), kept)], session_id, extract=True)
+        return self._add([(_time(at), list(filter(None, said)))], session_id, extract=True)
 
     def add_messages(
         self, messages: Iterable[Mapping[str, Any]], session_id: str = "", *, extract: bool = True
@@ -91,7 +93,7 @@ class Memflow(Upkeep):
         """Store many messages, all or none. Each has `role` and `content`; `speaker`, `ref` and `at` may follow."""
         if not isinstance(messages, Iterable):
             raise InputError("messages must be a list of dicts with role and content.")
-        checked = [(_message(one), _time(one.get("at"))) for one in messages]
+        checked = [(_message(one, self._repeats), _time(one.get("at"))) for one in messages]
         return self._add([(at, [one]) for one, at in checked if one], session_id, extract)
 
     def _add(
@@ -123,7 +125,7 @@ class Memflow(Upkeep):
         at: When | None = None,
     ) -> Remembered:
         """Store a fact as it is worded. With `everywhere` it holds in all of the user's workspaces."""
-        text = facts.checked_content(content)
+        text = self._repeats.hidden(facts.checked_content(content))
         details = facts.checked_details(
             category=category, tags=tags, importance=importance, pinned=pinned, expires=expires
         )
@@ -350,7 +352,7 @@ def _ids(given: object) -> list[str]:
     return list(dict.fromkeys(checks.name("id", id) for id in ids))
 
 
-def _message(given: object) -> Message | None:
+def _message(given: object, repeats: Repeats) -> Message | None:
     if not isinstance(given, Mapping):
         raise InputError(f"A message must be a dict with role and content, not {type(given).__name__}.")
     role = checks.choice("role", given.get("role"), ("user", "assistant"))
@@ -360,7 +362,7 @@ def _message(given: object) -> Message | None:
     details = {
         key: checks.name(key, given[key]) for key in ("speaker", "ref") if given.get(key) not in (None, "")
     }
-    return said and said._replace(**details)
+    return said and repeats.taking(said, given["content"])._replace(**details)
 
 
 def _time(at: object) -> float:

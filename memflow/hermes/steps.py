@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memflow.text.clean import one_line, scrub, without_context
+from memflow.text.clean import one_line, scrub, without_context, without_encoded_data
 from memflow.text.patterns import lazy_pattern
 from memflow.text.redact import redact
 
@@ -63,7 +63,7 @@ def _line(tool: str, given: str, output: str) -> str:
 
 
 def _short(text: str, most: int) -> str:
-    safe = redact(scrub(_ends(without_context(text), 2 * _READ_CHARS, "\n")))
+    safe = redact(scrub(_ends(without_context(without_encoded_data(text)), 2 * _READ_CHARS, "\n")))
     return _ends(one_line(safe), most)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from memflow.hermes import frames, masks
 from memflow.hermes.steps import Step
+from memflow.records import digests as digest_of
 from memflow.records import events
 from memflow.records.bodies import Message
 
@@ -46,7 +47,7 @@ def parts_text(parts: object) -> str:
 def message(role: str, text: str) -> Message | None:
     """A message as it is stored, without Hermes' machinery. None if nothing else is in it.
 
-    Its digest is of the text with its frames, as in release 0.1.0, so what that captured or forgot is recognised.
+    Its digest is of the text with its frames, as Hermes' transcripts have it.
     """
     text = _as_synced(role, text)
     if not (said := events.message(role, text)):
@@ -54,18 +55,22 @@ def message(role: str, text: str) -> Message | None:
     kept = frames.without_machinery(text) if role == "user" else text
     stored = said.text if kept == text.strip() or kept == text else events.storable(kept)
     unmasked = masks.reduced(text)
-    digest = said.digest if unmasked == text else events.message_digest(role, events.storable(unmasked))
+    digest = said.digest if unmasked == text else digest_of.exact(role, events.storable(unmasked))
     if stored is said.text and digest is said.digest:
         return said
     return said._replace(text=stored, digest=digest) if stored else None
 
 
 def digests(role: str, text: str) -> list[str]:
-    """Each digest that a message from Hermes' files may have been captured under. The first is release 0.1.0's."""
+    """Each digest that a message from Hermes' files may have been captured under. The first is format 1's."""
     text = _as_synced(role, text)
     texts = dict.fromkeys((text, masks.reduced(text), masks.as_handed_over(text)))
-    todays = (events.message_digest(role, events.storable(form)) for form in texts)
-    return list(dict.fromkeys((events.released_digest(role, text), *todays)))
+    found = [digest_of.format_1(role, text)]
+    for form in texts:
+        found.append(digest_of.format_2(role, form))
+        if said := message(role, form):
+            found += [said.digest, *digest_of.outlines(role, said.text)]
+    return list(dict.fromkeys(found))
 
 
 def _as_synced(role: str, text: str) -> str:

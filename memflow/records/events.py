@@ -11,12 +11,11 @@ from hashlib import blake2b
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from memflow.errors import StoreTooNew
-from memflow.records import checks
+from memflow.records import checks, digests
 from memflow.records.bodies import KINDS, UNLISTED, Amend, Body, Erased, Message, Quote
 from memflow.records.scope import Scope
-from memflow.text import redact_v1
-from memflow.text.clean import clip, scrub, without_context
-from memflow.text.redact import MARK, redact, secrets_in, without
+from memflow.text.clean import clip, scrub, without_context, without_encoded_data
+from memflow.text.redact import redact
 
 VERSION = 3
 B = TypeVar("B", bound=Body, covariant=True)
@@ -120,38 +119,15 @@ def note_id(note: AnyEvent) -> str:
 
 
 def storable(text: str) -> str:
-    """The text as it may be stored: within the limit, with no recalled block and no credential."""
-    return redact(_cleaned(text)).strip()
-
-
-def _cleaned(text: str) -> str:
-    return without_context(scrub(clip(text, checks.MESSAGE_CHARS)))
+    """The text as it may be stored: within the limit, with no recalled block, encoded file or secret."""
+    return redact(without_context(scrub(clip(without_encoded_data(text), checks.MESSAGE_CHARS)))).strip()
 
 
 def message(role: str, text: str) -> Message | None:
     """One message of a turn event, or None if nothing of it is worth storing."""
     if not (text := storable(text)):
         return None
-    return Message(message_digest(role, text), new_id("turn"), role, text)
-
-
-def without_repeated_secrets(messages: Sequence[Message], asked: str) -> list[Message]:
-    """A turn's messages, less the credentials that the user gave in `asked`. A reply may repeat one bare."""
-    said = list(messages)
-    if said and MARK in said[0].text and (secrets := secrets_in(_cleaned(asked))):
-        said = [one._replace(text=without(secrets, one.text)) for one in said]
-    return said
-
-
-def message_digest(role: str, stored_text: str) -> str:
-    """Recognises a message in a transcript as captured, also after its text is erased."""
-    text = redact_v1.redact(stored_text)
-    return blake2b(text.encode(), digest_size=8, person=role.encode()[:16]).hexdigest()
-
-
-def released_digest(role: str, text: str) -> str:
-    """The digest that format 1 gave a message. It differs from today's if that left a credential in."""
-    return message_digest(role, redact_v1.redact(_cleaned(text)).strip())
+    return Message(digests.exact(role, text), new_id("turn"), role, text)
 
 
 def fact_hash(scope: Scope, content: str) -> str:

@@ -13,9 +13,22 @@ Span = tuple[int, int]
 
 _UNSTORABLE = lazy_pattern("[\x00\x7f\ud800-\udfff]")
 _ERASED_RUN = lazy_pattern("\x7f+")
+_OPENING, _CLOSING = r"<\s*+memory-context\s*+>", r"</\s*+memory-context\s*+>"
+_INSIDE = r"(?:[^<]++|<(?!/?\s*+memory-context))*+"
+# Hermes opens a block with a note, and a cut may have taken its end. Any other block is closed, and its tags
+# stand against its text or on lines of their own. In a sentence about the tags they do neither.
 _CONTEXT_BLOCK = lazy_pattern(
-    r"<\s*+memory-context\s*+>.*?(?:</\s*+memory-context\s*+>|\Z)|</\s*+memory-context\s*+>", re.I | re.S
+    rf"{_OPENING}(?:\s*+\[System note:.*?(?:{_CLOSING}|\Z)|(?=[\w\r\n\[]){_INSIDE}(?<![ `'\"]){_CLOSING})",
+    re.I | re.S,
 )
+_BASE64 = "[A-Za-z0-9+/_-]"
+_DATA_URL = lazy_pattern(
+    r"\bdata:(?P<type>[\w.+-]{1,40}+/[\w.+-]{1,100}+)?(?:;[\w.-]{1,20}+=[\w.%-]{1,100}+){0,4}+"
+    rf"(?:;base64,(?={_BASE64}{{60}})(?:{_BASE64}{{60,}}+(?:(?:\r?\n|\\n)(?={_BASE64}{{60}}))?|\\/{_BASE64}*+|%[23][BFD]{_BASE64}*+)++"
+    rf"(?:\r?\n{_BASE64}++(?==|[\"')]))?=*+|(?:;utf8)?,[^\s\"]{{1000,}}+)"
+)
+_ENCODED = lazy_pattern(rf"(?<!{_BASE64})(?:{_BASE64}{{60,}}+(?:\r?\n(?={_BASE64}{{60}}))?)++=*+")
+_MOST_ENCODED_CHARS = 8_000  # more than any key or certificate
 _CONTROL = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TAG_START = lazy_pattern(r"<(?=\s*+/|\s*+memory|[^\s\d=<-])", re.I)
 _ROLE_LABEL = lazy_pattern(r"\[(?=\s*+(?:system|important|/?inst|assistant|developer))", re.I)
@@ -31,11 +44,30 @@ def scrub(text: str) -> str:
 
 
 def without_context(text: str) -> str:
-    """Drop Hermes' blocks of recalled memory, closed or not, so that recall never feeds on itself."""
-    if "<" not in text:
-        return text
-    # A mention of the tag opens no block.
-    return _CONTEXT_BLOCK.sub("", text.replace("`<memory-context>`", "`‹memory-context›`"))
+    """Drop Hermes' blocks of recalled memory, so that recall never feeds on itself."""
+    return _CONTEXT_BLOCK.sub("", text) if "<" in text else text
+
+
+def without_encoded_data(text: str) -> str:
+    """With a placeholder for each file that was pasted as a data URL, or as bare Base64 or hex."""
+    if "data:" in text:
+        text = _DATA_URL.sub(
+            lambda url: f"[{url['type'] or 'file'}, {len(url[0]):,} characters left out]", text
+        )
+    return _ENCODED.sub(_placeholder, text) if len(text) > _MOST_ENCODED_CHARS else text
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    run = match[0]
+    # Lines of one case are a list of hashes, and letters alone may be a gene or a word held down.
+    is_list = "\n" in run and run in (run.lower(), run.upper())
+    is_file = (
+        len(run) > _MOST_ENCODED_CHARS
+        and not is_list
+        and re.search(r"\d", run)
+        and re.search("[A-Za-z]", run)
+    )
+    return f"[encoded data, {len(run):,} characters left out]" if is_file else run
 
 
 def clip(text: str, most: int) -> str:

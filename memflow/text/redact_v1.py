@@ -1,7 +1,7 @@
-"""Redaction as format 1 did it. It decides digests only, and must never change.
+"""Redaction as format 1 did it. It must never change, and no new message passes through it.
 
-A message is known by the digest of its redacted text, also once it is forgotten. A digest that followed
-today's rules would miss the messages of an older home, and an import would bring them back.
+An older home knows a message by the digest of what this left of it, also once it is forgotten. Without it a
+transcript's copy would not be recognised, and an import would bring the message back.
 """
 
 from __future__ import annotations

@@ -15,7 +15,7 @@ from memflow import __version__
 from memflow.client.handle import Handle
 from memflow.errors import LogLost, StoreDamaged
 from memflow.home.files import written
-from memflow.records import events, times
+from memflow.records import digests, times
 from memflow.records.bodies import Forget
 from memflow.records.events import AnyEvent
 from memflow.records.rows import Memory
@@ -129,8 +129,8 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
         for seq, forget, keys in contents.tombstones()
     )
     yield from (line for _, line in heapq.merge(turns(), forgets, key=lambda one: one[0]))
-    for user, session, digests in contents.omitted():
-        yield export_format.dump("omitted", user=user, session_id=session, digests=digests)
+    for user, session, omitted in contents.omitted():
+        yield export_format.dump("omitted", user=user, session_id=session, digests=omitted)
     for kind in ("fact", "episode"):
         for row in contents.rows(kind, "said"):
             count(row)
@@ -154,7 +154,7 @@ def _message(contents: Contents, turn: Memory) -> Line:
         **_stored(contents, turn),
         role=turn.role,
         speaker=turn.speaker,
-        digest=None if turn.hash == events.message_digest(turn.role, turn.content) else turn.hash,
+        digest=None if turn.hash == digests.as_exported(turn.role, turn.content) else turn.hash,
         about=contents.mentioned_by(turn),
         condensed=bool(turn.mark),
     )

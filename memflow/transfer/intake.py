@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from memflow.hermes import transcript
-from memflow.records import checks, events
-from memflow.records.bodies import Quote, Remember, Turn
+from memflow.records import checks, digests, events
+from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
+from memflow.records.repeats import Repeats
 from memflow.records.rows import Memory
 from memflow.records.scope import EVERYWHERE, OWNER, Scope
 from memflow.store.imports.ledger import Holdings, Ledger
 from memflow.text import similarity
 from memflow.text.clean import clip
-from memflow.text.redact import redact
+from memflow.text.redact import MARK, redact
 
 _MOST_NOTES = 20
 _OPENING_CHARS = 200
@@ -85,6 +87,7 @@ class Intake:
         self.note_files: list[NoteFile] = []
         self._imported: dict[Scope, dict[str, list[Memory]]] = {}
         self._refs: dict[tuple[Scope, str], list[str]] = defaultdict(list)
+        self._repeats: dict[str, Repeats] = defaultdict(Repeats)  # by user
 
     def skip(self, reason: str, count: int = 1) -> None:
         self.skipped[reason] += count
@@ -158,18 +161,33 @@ class Intake:
                 "written by Hermes itself" if events.storable(text if kept is None else kept) else "empty"
             )
             return None
-        digests = transcript.digests(role, text)
-        parts = (scope, session, role, round(at, 3), digests[0]) if name is None else (scope.user, role, name)
+        known_by = transcript.digests(role, text)
+        parts = (
+            (scope, session, role, round(at, 3), known_by[0]) if name is None else (scope.user, role, name)
+        )
         number = self.count(*parts)
         if name is not None and number > 1:
             self.skip("copy in a resumed or forked session")
             return None
         given = {key: value for key, value in details.items() if value}
-        said = said._replace(id=events.stable_id("turn", *parts, number), **given)
-        copies = [id for digest in digests for id in self.copies(digest, sessions)] if sessions else []
+        said = self._repeats[scope.user].taking(said, text if kept is None else kept)
+        said = said._replace(id=self._id(said, text, parts, number), **given)
+        copies = [id for digest in known_by for id in self.copies(digest, sessions)] if sessions else []
         body = Turn([said], self.options.extract)
         self.take("messages", said.id, Event(scope, body, session, at), known=bool(copies))
         return Said(copies[0] if copies else said.id, role, said.text)
+
+    def _id(self, said: Message, text: str, parts: Sequence[object], number: int) -> str:
+        """A guess at a secret could be tested against an id made from it. Only a home that has that id keeps it."""
+        id = events.stable_id("turn", *parts, number)
+        if MARK not in said.text or said.digest == digests.format_1(said.role, text):
+            return id
+        if self.holdings.has_key(f"import:{id}") or self.holdings.has_id(id):
+            return id
+        safe = json.dumps(parts)
+        for role in (said.role, ""):
+            safe = safe.replace(digests.format_1(role, text), said.digest)
+        return events.stable_id("turn", safe, self.count("redacted", safe))
 
     def copies(self, digest: str, sessions: Collection[str]) -> list[str | None]:
         """The home's copies of a message, less one for each earlier time that the source had it."""
@@ -190,7 +208,9 @@ class Intake:
         """`name` is the source's own key for it. Gives its id."""
         if len(content) > checks.FACT_CHARS:
             self.tell(f"Facts of over {checks.FACT_CHARS:,} characters keep their start and their end.")
-        if not (content := events.storable(clip(content, checks.FACT_CHARS))):
+        if not (
+            content := self._repeats[scope.user].hidden(events.storable(clip(content, checks.FACT_CHARS)))
+        ):
             self.skip("empty")
             return None
         kind = details.get("kind", "fact")

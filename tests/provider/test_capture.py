@@ -44,7 +44,8 @@ def test_cron_and_subagents_write_nothing(start, llm, home, details):
 def test_recalled_blocks_are_never_stored(start, memory):
     provider = start()
     provider.sync_turn(
-        "Hello <memory-context>The shed is green</memory-context>", "Hi <memory-context>never closed"
+        "Hello <memory-context>The shed is green</memory-context>",
+        "Hi <memory-context>\n[System note: cut off",
     )
     assert said(memory) == ["Hello", "Hi"]
 

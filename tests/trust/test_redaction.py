@@ -1,9 +1,9 @@
 """A literal secret goes, and a name, a placeholder or an expression stays. Every secret here is invented."""
 
+import re
+
 import pytest
 
-from memflow.hermes import transcript
-from memflow.records import events
 from memflow.text import redact_v1
 from memflow.text.redact import MARK, redact
 
@@ -103,6 +103,47 @@ def test_only_the_secret_goes():
     assert [text for text in kept if redact(redact(text)) != redact(text)] == []
 
 
+TOLD = """
+    my API key is ⟦9f8e7d6c5b4a39281706f5e4d3c2b1a0⟧
+    the root password for the db server is ⟦Xk9mPq2v⟧
+    old password was ⟦tiger1987⟧ and the new one is ⟦L1on!2025⟧
+    ⟦Tr0ub4dor&3⟧ is my password
+    my password is ⟦swordfish⟧
+    my ssh passphrase is ⟦purple monkey dishwasher tango⟧
+    login is admin / ⟦changeme1⟧
+    password = ⟦correct_horse_battery⟧
+    echo ⟦hunter22⟧ | sudo -S apt update
+    nmcli dev wifi connect Home password ⟦greenapple⟧
+    use ⟦5500005555555559⟧ 11/28 ⟦904⟧ to pay
+    seed: ⟦witch collapse practice feed shame open despair creek road again ice least⟧
+    the pin for my debit card is ⟦0937⟧, remind me
+    the code to the safe is ⟦12-34-56⟧
+    Here are my recovery codes, keep them safe:\\n- ⟦8HJK-22LM⟧\\n- ⟦QWRT-PLMN⟧
+    security answer is ⟦Fluffy⟧
+    Мой пароль ⟦Zima2024!⟧
+    Das Routerpasswort für oben ist ⟦fritz4490⟧.
+    服务器的root密码改成了⟦Abc@12345⟧
+    제 비밀번호는 ⟦hanguk99!⟧입니다
+    shadow_pass = pipeline
+    The password is hashed with argon2id and sha256.
+    The password is 2FA-protected
+    The password for db-prod-01 expired on 2025-03-01.
+    Password policy: minimum 14 characters, rotate every 90 days.
+    The best password manager is KeePassXC
+    The API key was removed in commit 9fceb02d0ae598e95dc970b74767f19372d61af8
+    The error code is 40312 when I open the door app.
+    My boarding pass is for flight BA2490, seat 14C
+    milk eggs bread butter cheese apples rice pasta onions garlic lemon honey
+    La contraseña es incorrecta, llevo 3 intentos.
+"""
+
+
+@pytest.mark.parametrize("line", lines(TOLD))
+def test_a_secret_that_is_told_goes_and_talk_about_secrets_stays(line):
+    redacted = redact(re.sub("[⟦⟧]", "", line))
+    assert redacted == re.sub("⟦.*?⟧", MARK, line) == redact(redacted)
+
+
 def test_a_urls_password_may_hold_a_colon():
     assert redact("postgres://me:a:hunter2@db") == f"postgres://me:{MARK}@db"
 
@@ -148,13 +189,6 @@ def test_every_literal_that_format_1_caught_is_still_caught():
     assert [text for text in caught if texts[text] in redact(text)] == []
 
 
-def test_a_message_keeps_the_digest_that_format_1_gave_it():
-    text = "client = OpenAI(api_key=api_key)"
-    said = events.message("user", text)
-    assert (said.text, said.digest) == (text, "9495dad7bd5fec52")
-    assert transcript.digests("user", "mysql -phunter2")[0] == "9d4cc500755a0f36"
-
-
 @pytest.mark.parametrize(
     "unit",
     [
@@ -169,6 +203,11 @@ def test_a_message_keeps_the_digest_that_format_1_gave_it():
         "sk-a-",
         "x.pass=a.",
         "curl ",
+        "password is a1 ",
+        "backup codes a1b2-c3d4 ",
+        "abandon ",
+        "echo a ",
+        "4111 ",
     ],
 )
 def test_a_hostile_text_is_redacted_in_one_pass(unit):

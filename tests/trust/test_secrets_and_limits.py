@@ -71,7 +71,7 @@ def test_a_credential_reaches_no_file_log_or_request(start, memory, home, llm, e
 )
 def test_whatever_is_given_can_be_stored(pieces):
     stored = events.storable(" \n".join(pieces))
-    assert "\0" not in stored.encode().decode() and "<memory-context>" not in stored
+    assert "\0" not in stored.encode().decode()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memflow.hermes.transcript import text_of
-from memflow.records import events
+from memflow.records import digests
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import codex_prompts, exchanges, fields
 from memflow.transfer.sources.documents import Document, at
@@ -135,7 +135,7 @@ class _CodexReader:
     def _line(self, text: str, call: str = "") -> LoggedText:
         """Lines have no ids, and a fork's copies have new times. So the nth of these words names one."""
         when = fields.moment("timestamp", self._when)
-        words = call or events.released_digest("", text)
+        words = call or digests.format_1("", text)
         return LoggedText(text, when, (self._origin, words, self._intake.count(self._file, words)))
 
 

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 
 from memflow.errors import InputError
-from memflow.records import checks, events
+from memflow.records import checks, digests, events
 from memflow.records.bodies import FROM_AN_EXPORT, Forget, Link, Message, Quote, Remember, Turn
 from memflow.records.events import Event
 from memflow.records.scope import Scope
@@ -113,7 +113,7 @@ def _message(intake: Intake, line: export_format.MessageLine) -> None:
     text = _content(line)
     if len(text) != len(line.content):
         intake.note(("resized", line.id), len(text))
-    digest = line.digest or events.message_digest(line.role, text)
+    digest = line.digest or digests.as_exported(line.role, text)
     said = Message(digest, line.id, line.role, text, line.speaker, line.ref or None)
     body = Turn([said], extract=False, about=line.about, condensed=line.condensed)
     intake.take("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
@@ -168,6 +168,6 @@ def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
 
 
 def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
-    if digests := [one for one in line.digests if not intake.copies(one, [line.session_id])]:
-        body = Turn([Message(one) for one in digests])
+    if missing := [one for one in line.digests if not intake.copies(one, [line.session_id])]:
+        body = Turn([Message(one) for one in missing])
         intake.hold("marks", Event(Scope(line.user), body, line.session_id, time.time()))

@@ -6,7 +6,7 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.hermes import steps
-from memflow.records import events, times
+from memflow.records import digests, events, times
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
 from memflow.transfer.intake import Intake
@@ -52,7 +52,7 @@ def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, sav
     if any("role" not in one for one in messages):
         raise InputError(f"each of messages needs a role and a content. {unknown.FORMATS}")
     spoken = [one for one in messages if fields.keyword(one["role"]) not in _UNSPOKEN]
-    opening = [events.released_digest("", _content(one.get("content"))) for one in spoken[:2]]
+    opening = [digests.format_1("", _content(one.get("content"))) for one in spoken[:2]]
     given = next(filter(None, map(chat.get, ("session_id", "run_id", "conversation_id", "id"))), None)
     shared = {
         "session_id": given or events.stable_id("chat", opening),  # stays the same as the chat grows
@@ -68,7 +68,7 @@ def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, sav
             got = "the time of their chat" if when else "the time at which the file was saved"
             intake.tell(f"Some messages have no time. They got {got}.")
             line["timestamp"] = (when or saved - len(messages) / 1000) + number / 1000
-            name = line["session_id"], number, events.released_digest("", _content(line["content"]))
+            name = line["session_id"], number, digests.format_1("", _content(line["content"]))
         _message(intake, line, dates, name)
 
 

@@ -1,0 +1,59 @@
+"""Digests, by which a message in a transcript is recognised as captured, also after its text is erased."""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+
+from memflow.records import checks
+from memflow.text.clean import clip, scrub
+from memflow.text.patterns import lazy_pattern
+
+_WORD = lazy_pattern("[^\\s\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{4,}")
+_PLAIN_WORD = lazy_pattern(r"[(\"'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)?[.,;:!?)\"'*]*+")
+_OLD_CONTEXT_BLOCK = lazy_pattern(
+    r"(?is)<\s*+memory-context\s*+>.*?(?:</\s*+memory-context\s*+>|\Z)|</\s*+memory-context\s*+>"
+)
+
+
+def exact(role: str, stored_text: str) -> str:
+    return blake2b(stored_text.encode(), digest_size=8, person=role.encode()[:16]).hexdigest()
+
+
+def outlines(role: str, stored_text: str) -> tuple[str, str]:
+    """For a message that repeats a secret: a digest of its plain words, and one of its shortest words alone.
+
+    No guess at the secret can be tested against these, and whoever reads a transcript need not know it.
+    """
+    plain = _WORD.sub(lambda word: word[0] if _PLAIN_WORD.fullmatch(word[0]) else "\0", stored_text)
+    return exact(role, plain), exact(role, _WORD.sub("\0", stored_text))
+
+
+def without_secrets(role: str, stored_text: str, redacted: str) -> str:
+    """The fuller outline, unless a secret is among the plain words."""
+    plain, shortest = outlines(role, stored_text)
+    return plain if plain == outlines(role, redacted)[0] else shortest
+
+
+def format_1(role: str, text: str) -> str:
+    """The digest that format 1 gave a message. Imports make their ids from it."""
+    from memflow.text import redact_v1  # no new message needs it
+
+    return as_exported(role, redact_v1.redact(_as_once_cleaned(text)).strip())
+
+
+def format_2(role: str, text: str) -> str:
+    from memflow.text.credentials import without_credentials
+
+    return as_exported(role, without_credentials(_as_once_cleaned(text)).strip())
+
+
+def as_exported(role: str, stored_text: str) -> str:
+    """The digest of a stored text in formats 1 and 2, and so of an export's line that names none."""
+    from memflow.text import redact_v1
+
+    return exact(role, redact_v1.redact(stored_text))
+
+
+def _as_once_cleaned(text: str) -> str:
+    text = scrub(clip(text, checks.MESSAGE_CHARS)).replace("`<memory-context>`", "`‹memory-context›`")
+    return _OLD_CONTEXT_BLOCK.sub("", text)
