@@ -26,7 +26,7 @@ def missed_turns(
     view: View, session: str, messages: Sequence[object], turns: Turns, speaker: object, *, keep_steps: bool
 ) -> list[Turn]:
     """Transcripts have no ids, so messages are matched by digest, and counted: "yes" twice is two messages."""
-    exchanges = [(exchange, _said(view, exchange)) for exchange in _exchanges(messages)]
+    exchanges = _as_captured(view, _exchanges(messages))
     wanted = {one.digest for _, said in exchanges for one in said}
     wanted |= {tail.digest for exchange, _ in exchanges for _, tail in _joints(exchange)}
     captured = listing.captured(view, wanted)
@@ -123,23 +123,34 @@ def _exchanges(messages: Sequence[object]) -> list[Exchange]:
     return found
 
 
-def _said(view: View, exchange: Exchange) -> list[Message]:
+def _said(exchange: Exchange) -> list[tuple[Message, str]]:
     """The user's messages, and then the assistant's. From `content`, as `api_content` has recalled memory in it."""
     asked = [text_of(first.get("content")) for first in exchange[:1] if first["role"] == "user"]
     texts = [("user", text) for text in (*asked, *Work(exchange[len(asked) :]).steers)]
     texts += [("assistant", text_of(one.get("content"))) for one in exchange if one["role"] == "assistant"]
+    return [(said, text) for role, text in texts if (said := transcript.message(role, text))]
+
+
+def _as_captured(view: View, exchanges: list[Exchange]) -> list[tuple[Exchange, list[Message]]]:
+    """Each message has the digest that it is stored under, if an older format or a secret gave it another."""
+
+    def stored(wanted: set[str]) -> set[str]:
+        return {digest for digest, _, _ in listing.captured(view, wanted)}
+
+    read = list(map(_said, exchanges))
+    texts = {said.digest: (said.role, text) for messages in read for said, text in messages}
+    others = {digest: transcript.digests(*texts[digest]) for digest in texts.keys() - stored(set(texts))}
+    found = stored({other for digests in others.values() for other in digests})
+
+    def as_stored(said: Message) -> Message:
+        return said._replace(
+            digest=next(filter(found.__contains__, others.get(said.digest, ())), said.digest)
+        )
+
     return [
-        _as_captured(view, said, text) for role, text in texts if (said := transcript.message(role, text))
+        (exchange, [as_stored(said) for said, _ in messages])
+        for exchange, messages in zip(exchanges, read, strict=True)
     ]
-
-
-def _as_captured(view: View, said: Message, text: str) -> Message:
-    """With the digest that it is stored under, if an older format or a repeated secret gave it another."""
-    if listing.captured(view, [said.digest]):
-        return said
-    found = listing.captured(view, transcript.digests(said.role, text))
-    own = [digest for digest, user, _ in found if user in view.identities]
-    return said._replace(digest=own[0]) if own else said
 
 
 def _joints(exchange: Exchange) -> list[tuple[str, Message]]:

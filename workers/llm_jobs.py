@@ -12,7 +12,7 @@ from functools import partial
 import anyio
 from anyio import to_thread
 
-from memflow.extraction import condensing, merge, prompts, replies, simple
+from memflow.extraction import condensing, merge, named_secrets, prompts, replies, simple
 from memflow.extraction.conversation import Part
 from memflow.extraction.exchange import FullExchange
 from memflow.extraction.known import Known
@@ -25,7 +25,7 @@ from memflow.models.load import load_llm
 from memflow.records import events, times
 from memflow.records.bodies import Done
 from memflow.records.rows import LIVE, STAGED, Memory
-from memflow.store.memory import episodes, memories
+from memflow.store.memory import episodes, memories, trash
 from memflow.store.memory.view import View
 from memflow.store.queue import competence, state
 from memflow.store.queue.jobs import Job
@@ -85,14 +85,18 @@ class Calls:
     async def _extract(self, batch: Sequence[Job]) -> None:
         worker = self.worker
         is_simple = (await worker.db.run(competence.read)).is_simple
+        if not await worker.db.run(trash.is_empty):
+            await self._record(partial(self._trash_known_secrets, batch))
         gather = partial(self._gather, batch, with_facts=not is_simple)
         parts, known, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
         instructions = worker.settings.extraction_instructions
+        secrets: list[str] = []
         async with self.caller() as caller:
             if is_simple:
                 reading = await simple.read(caller, parts, bool(instructions))
             else:
-                claims = await FullExchange(caller, instructions, self._zone()).read(parts, known)
+                exchange = FullExchange(caller, instructions, self._zone())
+                claims, secrets = await exchange.read(parts, known), exchange.secrets
                 review = await to_thread.run_sync(Review, claims, known, parts, bool(instructions))
                 rivals = await to_thread.run_sync(
                     self._rivals, batch[0], parts, known, seen, review.news(), abandon_on_cancel=True
@@ -104,10 +108,20 @@ class Calls:
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             view = self._view(db, worker.log_reader, batch[0])
-            merge.Merger(view, emit, batch, seen, worker.settings).merge(reading, finish=not again)
+            merger = merge.Merger(view, named_secrets.guarded(emit, secrets), batch, seen, worker.settings)
+            merger.merge(reading, finish=not again)
+            for event in named_secrets.trashed(view, secrets, parts):
+                emit(event)
 
         await self._record(decide)
         log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(reading.claims))
+
+    def _trash_known_secrets(self, batch: Sequence[Job], db: Connection, emit: merge.Emit) -> None:
+        """Before the batch is sent, so that a secret which the model once named is not sent to it again."""
+        view = self._view(db, self.worker.log_reader, batch[0])
+        if secrets := named_secrets.in_the_trash(view):
+            for event in named_secrets.trashed(view, secrets, merge.parts_of(view, batch)):
+                emit(event)
 
     def _gather(
         self, batch: Sequence[Job], with_facts: bool

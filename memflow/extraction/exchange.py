@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from memflow.extraction import known, prompts, replies
+from memflow.extraction import known, named_secrets, prompts, replies
 from memflow.extraction.conversation import Part, by_voice, halves
 from memflow.extraction.replies import Claim
 from memflow.models.base import Prompt
@@ -19,6 +19,7 @@ class FullExchange:
 
     def __init__(self, caller: Caller, instructions: str | None, zone: tzinfo | None) -> None:
         self._caller, self._instructions, self._zone = caller, instructions, zone
+        self.secrets: list[str] = []  # those that its replies have named
 
     async def read(self, parts: Sequence[Part], facts: Sequence[Memory]) -> list[Claim | None]:
         claims: list[Claim | None] = []
@@ -31,7 +32,7 @@ class FullExchange:
                 waiting[:0] = smaller
                 continue
             try:
-                found = await self._caller.ask(prompt, replies.claims)
+                found, named = await self._caller.ask(prompt, _claims_and_secrets)
             except TooLong:
                 if not smaller and self._prompt(run, facts).tokens >= prompt.tokens:
                     raise
@@ -42,12 +43,17 @@ class FullExchange:
                 waiting[:0] = smaller
             else:
                 claims += [claim and _renumbered(claim, len(claims)) for claim in found]
-        return claims
+                self.secrets += named_secrets.really_said(named, run)
+        return [claim and named_secrets.without(claim, self.secrets) for claim in claims]
 
     def _prompt(self, parts: Sequence[Part], facts: Sequence[Memory]) -> Prompt:
         if most := self._caller.limits.prompt_tokens:
             facts = known.within(facts, (most - prompts.extract([], [], self._instructions).tokens) // 3)
         return prompts.extract(parts, facts, self._instructions, self._zone)
+
+
+def _claims_and_secrets(reply: str) -> tuple[list[Claim | None], list[str]]:
+    return replies.claims(reply), replies.secrets(reply)
 
 
 def _renumbered(claim: Claim, before: int) -> Claim:

@@ -24,7 +24,7 @@ _OTHER_NAMES = {
     "event_date": ("date",),
     "replaces": ("supersedes",),
 }
-_NOT_FACTS = {"open", "closed", "error", "errors", "supported"}  # keys of other lists
+_NOT_FACTS = {"open", "closed", "error", "errors", "supported", "secrets"}  # keys of other lists
 
 
 def _phrases(value: object) -> list[str]:
@@ -126,6 +126,13 @@ def _claim(item: object) -> Claim | None:
         return Claim.model_validate(item)
     except ValidationError:
         return None
+
+
+def secrets(reply: str) -> list[str]:
+    """Unchecked, and letter for letter. A PIN may come as a number."""
+    given = [found["secrets"] for found in _objects(reply) if "secrets" in found]
+    items = (item for value in given for item in (value if isinstance(value, list) else [value]))
+    return [str(item).strip() for item in items if type(item) in (str, int)]
 
 
 def conflicts(reply: str) -> list[tuple[str, list[str]]]:

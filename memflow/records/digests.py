@@ -7,6 +7,7 @@ from hashlib import blake2b
 from memflow.records import checks
 from memflow.text.clean import clip, scrub
 from memflow.text.patterns import lazy_pattern
+from memflow.text.redact import redact
 
 _WORD = lazy_pattern("[^\\s\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{4,}")
 _PLAIN_WORD = lazy_pattern(r"[(\"'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)?[.,;:!?)\"'*]*+")
@@ -32,6 +33,14 @@ def without_secrets(role: str, stored_text: str, redacted: str) -> str:
     """The fuller outline, unless a secret is among the plain words."""
     plain, shortest = outlines(role, stored_text)
     return plain if plain == outlines(role, redacted)[0] else shortest
+
+
+def after_erasure(role: str, digest: str, stored_text: str, left: str) -> str:
+    """If only such things as keys and numbers were erased, the digest need not go on confirming a guess at them."""
+    if digest != exact(role, stored_text) or redact(stored_text) != stored_text:
+        return digest  # a transcript's copy would not give this text
+    plain = outlines(role, stored_text)[0]
+    return plain if plain == outlines(role, left)[0] else digest
 
 
 def format_1(role: str, text: str) -> str:

@@ -34,7 +34,7 @@ class Repeats:
         for secret in secrets:
             if not _OPENING <= len(secret) <= _LONGEST or MARK in secret:
                 continue
-            if len(secret) >= 6 and not secret.isalpha():
+            if is_distinctive(secret):
                 self._lasting.add(secret)
             elif role == "user" and not (secret.isalpha() and _is_ordinary(secret.lower(), words)):
                 self._of_this_turn.add(secret)
@@ -68,6 +68,11 @@ class Repeats:
 
     def _is_secret(self, text: str) -> bool:
         return text in self._lasting or text in self._of_this_turn
+
+
+def is_distinctive(secret: str) -> bool:
+    """Whether it means nothing else wherever it stands, as a PIN or a plain word may."""
+    return len(secret) >= 6 and not secret.isalpha()
 
 
 def _is_ordinary(word: str, other_words: set[str]) -> bool:

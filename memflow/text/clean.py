@@ -18,7 +18,7 @@ _INSIDE = r"(?:[^<]++|<(?!/?\s*+memory-context))*+"
 # Hermes opens a block with a note, and a cut may have taken its end. Any other block is closed, and its tags
 # stand against its text or on lines of their own. In a sentence about the tags they do neither.
 _CONTEXT_BLOCK = lazy_pattern(
-    rf"{_OPENING}(?:\s*+\[System note:.*?(?:{_CLOSING}|\Z)|(?=[\w\r\n\[]){_INSIDE}(?<![ `'\"]){_CLOSING})",
+    rf"{_OPENING}(?:\s*+\[System note:.*?(?:{_CLOSING}|\Z)|(?=[A-Za-z0-9\r\n\[]){_INSIDE}(?<![ `'\"]){_CLOSING})",
     re.I | re.S,
 )
 _BASE64 = "[A-Za-z0-9+/_-]"

@@ -39,7 +39,11 @@ def test_the_assistant_repeating_a_fact_adds_no_weight(memory, llm):
     memory.drain(60)
     before = memory.list("fact")
     for n in range(10):
-        memory.add_turn(f"Question {n} <memory-context>hidden", "The shed is green, as you know.", f"r{n}")
+        memory.add_turn(
+            f"Question {n} <memory-context>hidden</memory-context>",
+            "The shed is green, as you know.",
+            f"r{n}",
+        )
     memory.drain(60)
     assert memory.list("fact") == before
     assert not any("hidden" in text for text in contents(memory.list(limit=99)))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, cast
 
 from memflow.records.bodies import Amend, Body, Details, Erased, Forget, Message, Note, Remember, Spans, Turn
+from memflow.records.digests import after_erasure
 from memflow.records.events import AnyEvent, note_id
 from memflow.records.rows import Memory, unforgotten
 from memflow.store import sqlite
@@ -50,7 +51,9 @@ class Eraser:
         query = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET seq = max(seq, ?2)"
         db.executemany(query, ((key, place) for key in marks))
         for turn in partly:
-            memories.update(db, turn, turn._replace(content=erase(turn.content, spans[turn.id])))
+            left = erase(turn.content, spans[turn.id])
+            digest = after_erasure(turn.role, turn.hash, turn.content, left)
+            memories.update(db, turn, turn._replace(content=left, hash=digest))
         self._blank(ids)
         self._erase_in_log_alone(ids, spans)
         unsettled = []
@@ -112,7 +115,10 @@ def _without(body: Body, ids: Collection[str], spans: Spans) -> Body:
     def rest(said: Message) -> Message:
         if said.id in ids:
             return Message(said.digest, said.id, said.role)
-        return said._replace(text=erase(said.text, spans[said.id])) if said.id in spans else said
+        if said.id not in spans:
+            return said
+        left = erase(said.text, spans[said.id])
+        return said._replace(text=left, digest=after_erasure(said.role, said.digest, said.text, left))
 
     return body._replace(messages=list(map(rest, body.messages))) if isinstance(body, Turn) else body
 
