@@ -11,7 +11,7 @@ from memflow.extraction.merge import Emit
 from memflow.extraction.replies import Claim
 from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import trashing
-from memflow.records.bodies import Reject
+from memflow.records.bodies import Reject, Trash
 from memflow.records.events import AnyEvent
 from memflow.records.repeats import is_distinctive
 from memflow.records.rows import Memory, phrase_digest
@@ -106,7 +106,11 @@ def trashed(view: View, secrets: Iterable[str], parts: Sequence[Part]) -> Iterat
             phrases = [phrase_digest(phrase) for phrase in row.phrases if _spans(secret, phrase)]
             if (spans := _spans(secret, row.content)) or phrases:
                 plan.take(row, spans, phrases)
-        yield from trashing(plan.finish(), _REASON, [_REASON, said[0].id, _spans(secret, said[0].content)[0]])
+        named_by = _REASON, said[0].id, _spans(secret, said[0].content)[0]
+        for event in trashing(plan.finish(), _REASON, named_by):
+            # With a basis, the sweep would take this call's own facts, which quote the message but lack the secret.
+            body = event.body
+            yield event._replace(body=body._replace(basis=None)) if isinstance(body, Trash) else event
 
 
 def _other_holders(view: View, secret: str) -> list[Memory]:
