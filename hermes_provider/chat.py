@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,9 @@ from hermes_provider.caller import Caller
 from hermes_provider.context import Context
 from hermes_provider.mirror import Mirror
 from hermes_provider.turns import Turns, work_of
-from memflow.hermes import frames
+from hermes_provider.unfinished import Unfinished
+from memflow.hermes import frames, transcript
+from memflow.hermes.hints import as_typed
 from memflow.hermes.transcript import text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
@@ -42,6 +44,7 @@ class Chat:
         self.writes = self._caller.is_person
         self.mirror = Mirror(self.handle, profile / "memories", enabled=self.writes)
         self._turns = Turns()
+        self._unfinished = Unfinished(self.handle, self._turns.captured_early)
         self._tools: dict[Scope, Toolbox] = {}
         self._context = Context(self.handle)
         self._profile, self._platform = profile, details.get("platform")
@@ -72,6 +75,7 @@ class Chat:
         return Takebacks(self.handle, self._profile if self.writes else None, self.session, self._platform)
 
     def rewound(self) -> None:
+        self._unfinished.release()
         self._rewound = self._turns.current.message is not None  # the undone turn is not synced yet
         self._takebacks.rewound()
 
@@ -94,7 +98,7 @@ class Chat:
         if advice := identities.advice(self.scope.user):
             with self.handle.reader.view(self.scope, turns=False) as view:
                 if len(view.identities) == 1:
-                    return f"If the user misses their memories, tell them: {advice}"
+                    return f"If the user misses their memories, tell them: {as_typed(advice, self._profile)}"
         return ""
 
     def start_turn(
@@ -107,9 +111,20 @@ class Chat:
         self._turns.start(text_of(message), by_bot=by_bot)
         self._turns.current.shown += self._context.briefed
         self._ended = self._rewound = False
-        self._takebacks.look()
+        if self.writes:
+            self._hold(text_of(message))
         self.mirror.follow_reset()
         self._context.await_warm_up()
+
+    def _hold(self, text: str) -> None:
+        """Hermes never syncs a turn that is interrupted or fails, so its message goes to disk now."""
+        said = transcript.message("user", text)
+        messages = [self._turns.repeats.without(said)] if said and not self._turns.is_captured(said) else []
+        event = events.make(self.scope, self._turns.with_bots_framed(Turn(messages)), self.session)
+        if self._unfinished.release_before(event):
+            self._takebacks.rewound()  # what was interrupted may have been undone since
+        self._takebacks.look()
+        self._unfinished.hold(text, said, event)
 
     def prefetch(self, query: object, *, has_tools: bool) -> tuple[str, int]:
         """The text to add to the message, and how many memories it holds."""
@@ -133,6 +148,8 @@ class Chat:
             self._tools[self.scope] = Toolbox(
                 self.handle, self.scope, self.session, read_only=not self.writes
             )
+        if name == "memflow_forget":  # the request names what is to go
+            self._unfinished.withdraw_current()
         tools, turn = self._tools[self.scope], self._turns.current
         if isinstance(arguments, Mapping):
             arguments = {key: self._hidden(value) for key, value in arguments.items()}
@@ -166,11 +183,14 @@ class Chat:
         keep_steps = bool(work.steps or self._turns.current.steps) and self.handle.settings().capture_steps
         if isinstance(author, Mapping) and author.get("is_bot"):
             self._turns.note_bot(asked)
+        unsynced = self._unfinished.finish(asked)
         if body := self._turns.finish(asked, reply, work, keep_steps=keep_steps):
             body = self._turns.with_bots_framed(body)
             self.handle.outbox.capture(event := events.make(speaker, body, where))
             self._turns.note_delegations(work, event)
             self.handle.nudge()
+        if unsynced and isinstance(messages, list | tuple):
+            self._capture_missed_words(list(messages), asked, unsynced)
         if self._rewound:  # the /undo may have overtaken this sync
             self._rewound = False
             self._takebacks.rewound()
@@ -179,6 +199,27 @@ class Chat:
         if where == self.session:
             self._takebacks.synced(messages, asked, reply)
         self.mirror.catch_up(self.scope)
+
+    def _capture_missed_words(self, messages: list[object], asked: str, unsynced: int) -> None:
+        """What no hook carried of the turns that were not synced: a caption, or words said while one ran."""
+        from hermes_provider.interrupted import turns_before
+
+        for body in self._missed(turns_before(messages, asked, unsynced)):
+            if said := [message for message in body.messages if message.role == "user"]:
+                self._append(body._replace(messages=said))
+
+    def _missed(self, messages: Sequence[object]) -> list[Turn]:
+        from hermes_provider.interrupted import unjoined
+        from hermes_provider.uncaptured import missed_turns
+
+        with self.handle.reader.view(self.scope, depth=0) as view:
+            messages, keep_steps = (
+                unjoined(view, self.session, messages),
+                self.handle.settings().capture_steps,
+            )
+            return missed_turns(
+                view, self.session, messages, self._turns, self._speaker, keep_steps=keep_steps
+            )
 
     def file_written(self, action: object, target: object, content: object, metadata: object) -> None:
         added = self.mirror.written(self.scope, action, target, content, metadata, self.session)
@@ -195,21 +236,17 @@ class Chat:
                 body = Turn([self._turns.repeats.without(said)], asked.body.extract, asked.body.about)
                 self.handle.outbox.capture(asked._replace(body=body))
                 self.handle.nudge()
-        elif messages := self._turns.with_its_request(said):
+            return
+        self._unfinished.withdraw_current()
+        if messages := self._turns.with_its_request(said):
             self._append(Turn(messages))
 
     def before_compression(self, messages: object) -> str:
         """Gives the scratchpad, for Hermes to put into its summary."""
-        from hermes_provider.uncaptured import missed_turns
-
         if self.writes and isinstance(messages, list | tuple):
             self._turns.hear_history(messages)
-            with self.handle.reader.view(self.scope, depth=0) as view:
-                keep_steps = self.handle.settings().capture_steps
-                missed = missed_turns(
-                    view, self.session, list(messages), self._turns, self._speaker, keep_steps=keep_steps
-                )
-            for body in missed:
+            self._unfinished.withdraw_current()  # it is in the transcript, and is captured in its place
+            for body in self._missed(list(messages)):
                 self._append(body)
                 self._turns.captured_early(body.messages)
         self._clear_context("compression")
@@ -220,6 +257,7 @@ class Chat:
 
     def end(self) -> None:
         self._ended = True
+        self._unfinished.release()
         self._append(Boundary("end"))
         self._takebacks.look()
         self.mirror.catch_up(self.scope)
@@ -227,6 +265,7 @@ class Chat:
     def switch(self, session: object, *, reset: bool, reason: object) -> None:
         new, notes = _session(session) or self.session, self._scratchpad()
         compressed = reason == "compression"
+        self._unfinished.release()
         self._append(Boundary("switch"))
         moved = reset or new != self.session
         old, self.session, self._ended = self.session, new, False
@@ -244,6 +283,7 @@ class Chat:
             notes.copy_to(new)
 
     def finish(self) -> None:
+        self._unfinished.release()
         self.mirror.wait()
         self._takebacks.look()
         if self.writes and self.handle.home.outbox.exists():

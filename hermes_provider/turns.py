@@ -178,6 +178,11 @@ class Turns:
             self._early += [one._replace(text="") for one in said]
             return said
 
+    def is_captured(self, said: Message) -> bool:
+        """A compression may run before its turn starts, with the turn's message last in the transcript."""
+        with self._lock:
+            return bool(self._early) and self._early[-1].digest == said.digest
+
     def captured_early(self, messages: Sequence[Message]) -> None:
         with self._lock:
             self._early += [said._replace(text="") for said in messages]

@@ -290,6 +290,7 @@ class Memflow(Upkeep):
         """What matches, history included, and what forgetting it would take and leave. Changes nothing."""
         if [query, id, session_id].count(None) != 2:
             raise InputError("Give one of query, id and session_id to preview.")
+        self._handle.outbox.absorb_unfinished()
         if query is None:
             return forget.preview_named(self._handle, self._scope, self._request(id, session_id, mentions))
         checks.text("query", query, checks.QUERY_CHARS)
@@ -298,6 +299,7 @@ class Memflow(Upkeep):
 
     def preview_forget_user(self) -> Preview:
         """The newest of what `forget_user` would erase, and what it would do to other machines."""
+        self._handle.outbox.absorb_unfinished()
         return forget.preview_user(self._handle, self._scope, self.list(limit=50, history=True))
 
     def forget(

@@ -103,6 +103,12 @@ class Outbox:
         with suppress(StoreError):  # that capture meets the same fault, and reports it
             self.absorb_spool(0, unfinished=False)
 
+    def absorb_unfinished(self) -> None:
+        """For a preview, which must show all that its forget will take."""
+        with suppress(OSError):  # a home that cannot be written to can still be previewed
+            held.release_all(self.home)
+        self.catch_up()
+
     def create(self) -> None:
         self._patiently(lambda db, _: None, None)
 

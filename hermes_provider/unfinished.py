@@ -1,0 +1,99 @@
+"""Keeping the user's words of a turn that is interrupted, fails or is killed. Hermes never syncs such a turn."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from memflow.client.handle import Handle
+from memflow.hermes import transcript
+from memflow.records.bodies import Message, Turn
+from memflow.records.events import AnyEvent, Event
+from memflow.store.outbox import held
+
+_REMEMBERED = 50  # turns in a row that were not synced
+
+
+class _Started(NamedTuple):
+    digests: Sequence[str]
+    said: Message | None = None  # None once it is withdrawn, or if there was nothing to hold
+    path: Path | None = None
+
+
+class Unfinished:
+    """`is_stored` is told of a message that went into the log before its turn ended, so that it is not stored again."""
+
+    def __init__(self, handle: Handle, is_stored: Callable[[Sequence[Message]], None]) -> None:
+        self._handle, self._is_stored = handle, is_stored
+        self._started: list[_Started] = []
+        self._lock = threading.Lock()
+
+    def hold(self, text: str, said: Message | None, event: Event[Turn]) -> None:
+        """A turn starts with this text. `said` is its message as a sync will make it, and the event stores it."""
+        with self._lock:
+            started = _Started(transcript.digests("user", text))
+            if event.body.messages:
+                started = started._replace(said=said, path=self._handle.outbox.hold(event))
+            self._started = [*self._started, started][-_REMEMBERED:]
+
+    def release_before(self, event: Event[Turn]) -> bool:
+        """The session's earlier turns are over, whichever chat held them. Gives whether any was released."""
+        released = False
+        with self._lock:
+            for path in held.paths(self._handle.home):
+                earlier = held.read(path)
+                if not earlier or (earlier.scope, earlier.session) != (event.scope, event.session):
+                    continue
+                if not _says_again(event, earlier):
+                    self._release(path)
+                    released = True
+                elif held.withdraw(path):
+                    self._started = [
+                        _Started(old.digests) if old.path == path else old for old in self._started
+                    ]
+        return released
+
+    def release(self) -> None:
+        """No more of this chat's turns will start. One may still be synced."""
+        with self._lock:
+            for started in self._started:
+                if started.path:
+                    self._release(started.path)
+
+    def _release(self, path: Path) -> None:
+        held.release(path)
+        self._handle.outbox.catch_up()
+        self._handle.nudge()
+
+    def withdraw_current(self) -> None:
+        """Something else now decides how the running turn's message is stored."""
+        with self._lock:
+            if self._started:
+                self._withdraw(self._started[-1])
+                self._started[-1] = _Started(self._started[-1].digests)
+
+    def finish(self, text: str) -> int:
+        """The turn is about to be stored whole. Gives how many before it were never synced."""
+        with self._lock:
+            if not self._started:
+                return 0
+            digests = set(transcript.digests("user", text))
+            same = (n for n, started in enumerate(self._started) if not digests.isdisjoint(started.digests))
+            place = max(same, default=len(self._started) - 1)  # an image's turn starts with no text
+            self._withdraw(self._started[place])
+            self._started = self._started[place + 1 :]
+            return place
+
+    def _withdraw(self, started: _Started) -> None:
+        if started.path and started.said and not held.withdraw(started.path):
+            self._handle.outbox.catch_up()
+            self._is_stored([started.said])
+
+
+def _says_again(event: Event[Turn], earlier: AnyEvent) -> bool:
+    """A failed message is sent again, or an interrupted one is sent with the next joined to it."""
+    if not (event.body.messages and isinstance(earlier.body, Turn)):
+        return False
+    return f"{event.body.messages[0].text}\n\n".startswith(f"{earlier.body.messages[0].text}\n\n")
