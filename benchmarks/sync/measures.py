@@ -151,7 +151,7 @@ def reply_path(site: Site, server: Server) -> Iterator[Figure]:
         process.cpu_percent()
     time.sleep(15)
     yield Figure(
-        "An idle worker with sync on",
+        "A worker that polls, with sync on",
         running[0].cpu_percent(),
         "% of a core",
         running[1].cpu_percent(),

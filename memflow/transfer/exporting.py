@@ -48,6 +48,7 @@ def run(
     force: bool,
 ) -> dict[str, Any]:
     outputs.check(path, handle.home, force=force)
+    handle.reader.refresh()
     counts: Counter[str] = Counter()
     with (
         progress("Exporting") as advance,
