@@ -129,6 +129,10 @@ class Turns:
         for message, text in zip((*asked, answer[-1]), (user, *work.steers, assistant), strict=True):
             if message and MARK in message.text:
                 self.repeats.hear(message.role, text)
+        if MARK in digest or not keep_steps:  # the reply may repeat what a tool read out of a file
+            for step in work.steps.values():
+                for part in (step.input, step.output):
+                    self.repeats.hear(STEPS, clip(steps.as_text(part), _HEARD_CHARS))
         said = [message for message in (*asked, *answer) if message]
         with self._lock:
             if self._early:

@@ -33,7 +33,7 @@ class Unfinished:
     def hold(self, text: str, said: Message | None, event: Event[Turn]) -> None:
         """A turn starts with this text. `said` is its message as a sync will make it, and the event stores it."""
         with self._lock:
-            started = _Started(transcript.digests("user", text))
+            started = _Started(transcript.current_digests("user", text))
             if event.body.messages:
                 started = started._replace(said=said, path=self._handle.outbox.hold(event))
             self._started = [*self._started, started][-_REMEMBERED:]
@@ -79,7 +79,7 @@ class Unfinished:
         with self._lock:
             if not self._started:
                 return 0
-            digests = set(transcript.digests("user", text))
+            digests = set(transcript.current_digests("user", text))
             same = (n for n, started in enumerate(self._started) if not digests.isdisjoint(started.digests))
             place = max(same, default=len(self._started) - 1)  # an image's turn starts with no text
             self._withdraw(self._started[place])

@@ -61,6 +61,12 @@ def message(role: str, text: str) -> Message | None:
     return said._replace(text=stored, digest=digest) if stored else None
 
 
+def current_digests(role: str, text: str) -> list[str]:
+    """Its digest, and the one that it has once Hermes has masked it. Enough to match two hooks of one turn."""
+    forms = dict.fromkeys((text, masks.as_handed_over(text)))
+    return [said.digest for form in forms if (said := message(role, form))]
+
+
 def digests(role: str, text: str) -> list[str]:
     """Each digest that a message from Hermes' files may have been captured under. The first is format 1's."""
     text = _as_synced(role, text)

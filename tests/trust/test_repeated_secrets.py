@@ -56,6 +56,19 @@ def test_a_later_turn_a_tool_call_and_a_resumed_chat_lose_it_too(start, memory, 
     assert not holders(home, "sunshine2019")
 
 
+def test_a_reply_does_not_keep_what_a_tool_read_out(start, memory):
+    asked, reply = "What is in .env?", "Only the database's, which is otter7lamp."
+    call = {"id": "1", "function": {"name": "terminal", "arguments": '{"command": "cat .env"}'}}
+    messages = [
+        {"role": "user", "content": asked},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "DB_PASSWORD=otter7lamp"},
+        {"role": "assistant", "content": reply},
+    ]
+    start().sync_turn(asked, reply, messages=messages)
+    assert "Only the database's, which is [REDACTED]." in contents(memory.list("turn"))
+
+
 def test_a_compression_does_not_capture_such_a_turn_again(start, memory):
     asked, reply = "My wifi password is sunshine2019. Set it up.", "I typed sunshine2019 into the router."
     start().sync_turn(asked, reply)
