@@ -75,6 +75,19 @@ def test_the_tuis_undo_retry_and_edit(tui, home, memory):
     can_be_restored(memory, *asked, *(f"Reply {number}." for number in (2, 3, 4, 5, 7)))
 
 
+def test_a_message_that_is_stopped_and_then_edited(tui, server, home, memory):
+    tui.open()
+    tui.say("I keep bees.")
+    server.script.append(server.hang)
+    tui.submit("I live in Riga.")
+    until(lambda: not server.script)
+    tui.call("session.interrupt")
+    tui.wait()
+    tui.say("I live in Tartu.", truncate_before_user_ordinal=1)
+    holds(home, "I keep bees.", "Reply 1.", "I live in Tartu.", "Reply 2.")
+    can_be_restored(memory, "I live in Riga.")
+
+
 def test_an_edit_of_a_session_that_another_process_began(hermes, tui, home, memory):
     hermes.chat("I live in Riga.")
     tui.open(resume=memory.list("turn")[0].session_id)

@@ -58,8 +58,14 @@ class Tui:
         self.session = opened["session_id"]
 
     def say(self, text, **params):
+        self.submit(text, **params)
+        self.wait()
+
+    def submit(self, text, **params):
         self._events.clear()
         self.call("prompt.submit", text=text, **params)
+
+    def wait(self):
         while "message.complete" not in self._events:
             self._next()
         while self._next().get("params", {}).get("type") != "session.info":  # sent once it is idle again
