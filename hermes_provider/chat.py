@@ -19,11 +19,13 @@ from memflow.hermes.transcript import text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
 from memflow.records.bodies import Body, Boundary, Forget, Turn
+from memflow.records.events import Event
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
 
 if TYPE_CHECKING:
     from hermes_provider.takebacks import Takebacks
+    from memflow.client.forget import Forgot
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
 
@@ -148,8 +150,6 @@ class Chat:
             self._tools[self.scope] = Toolbox(
                 self.handle, self.scope, self.session, read_only=not self.writes
             )
-        if name == "memflow_forget":  # the request names what is to go
-            self._unfinished.withdraw_current()
         tools, turn = self._tools[self.scope], self._turns.current
         if isinstance(arguments, Mapping):
             arguments = {key: self._hidden(value) for key, value in arguments.items()}
@@ -158,12 +158,14 @@ class Chat:
         )
         turn.shown += tools.shown
         self._context.add(tools.shown)
-        turn.forgot |= tools.forgot
-        turn.about += tools.previewed
+        turn.forgot += tools.forgetting.forgot
+        turn.about += tools.forgetting.previewed
         turn.remembered += tools.remembered
-        if (tools.forgot or tools.previewed) and (early := self._turns.note_forgetting()):
-            self._append(Forget(early))  # a compression in this turn had captured the request
-        tools.forgot, tools.previewed, tools.remembered = False, [], []
+        if tools.forgetting.forgot:  # the request may name what went, so only its sync stores it
+            self._unfinished.withdraw_current()
+            if early := self._turns.note_forgetting():
+                self._append(Forget(early))
+        tools.forgetting.forgot, tools.forgetting.previewed, tools.remembered = [], [], []
         return result
 
     def _hidden(self, value: object) -> object:
@@ -184,11 +186,10 @@ class Chat:
         if isinstance(author, Mapping) and author.get("is_bot"):
             self._turns.note_bot(asked)
         unsynced = self._unfinished.finish(asked)
-        if body := self._turns.finish(asked, reply, work, keep_steps=keep_steps):
-            body = self._turns.with_bots_framed(body)
-            self.handle.outbox.capture(event := events.make(speaker, body, where))
-            self._turns.note_delegations(work, event)
-            self.handle.nudge()
+        body, forgot = self._turns.finish(asked, reply, work, keep_steps=keep_steps)
+        if body.messages:
+            self._capture(event := events.make(speaker, self._turns.with_bots_framed(body), where), forgot)
+            self._turns.note_delegations(work, event, forgot)
         if unsynced and isinstance(messages, list | tuple):
             self._capture_missed_words(list(messages), asked, unsynced)
         if self._rewound:  # the /undo may have overtaken this sync
@@ -199,6 +200,14 @@ class Chat:
         if where == self.session:
             self._takebacks.synced(messages, asked, reply)
         self.mirror.catch_up(self.scope)
+
+    def _capture(self, turn: Event[Turn], forgot: Sequence[Forgot]) -> None:
+        if forgot:
+            from memflow.client.forget import hide_request
+
+            hide_request(self.handle, turn, forgot)
+        self.handle.outbox.capture(turn)
+        self.handle.nudge()
 
     def _capture_missed_words(self, messages: list[object], asked: str, unsynced: int) -> None:
         """What no hook carried of the turns that were not synced: a caption, or words said while one ran."""
@@ -232,10 +241,8 @@ class Chat:
         if not (self.writes and said and (task or result)):
             return
         if asked := self._turns.delegator_of(task):
-            if asked.body.messages[0].id:  # a turn that forgot has no ids, and nothing of it is kept
-                body = Turn([self._turns.repeats.without(said)], asked.body.extract, asked.body.about)
-                self.handle.outbox.capture(asked._replace(body=body))
-                self.handle.nudge()
+            body = Turn([self._turns.repeats.without(said)], about=asked.event.body.about)
+            self._capture(asked.event._replace(body=body), asked.forgot)
             return
         self._unfinished.withdraw_current()
         if messages := self._turns.with_its_request(said):

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memflow.hermes import frames, steps, transcript, wordings
 from memflow.hermes.steps import Step
@@ -19,6 +19,9 @@ from memflow.records.rows import STEPS
 from memflow.text.clean import clip
 from memflow.text.redact import MARK
 
+if TYPE_CHECKING:
+    from memflow.client.forget import Forgot
+
 _UNSYNCED = 8  # interrupted turns are never synced, so only so many are kept
 _HEARD_CHARS = 20_000  # of a message while its reply waits. The rest is read when the turn is synced
 _DELEGATES = "delegate_task"
@@ -27,17 +30,12 @@ _DELEGATES = "delegate_task"
 class Turn:
     def __init__(self, message: str | None = None, *, by_bot: bool = False) -> None:
         self.message, self.by_bot = message, by_bot
-        self.forgot = False
-        self.about: list[str] = []  # what a forget preview found: the turn names it, so it goes with it
+        self.forgot: list[Forgot] = []
+        self.about: list[str] = []  # what a forget preview found: the turn is likely to repeat it
         self.remembered: list[str] = []
         self.shown: list[str] = []
         self.steps: dict[str, Step] = {}  # those that a compression took out of the transcript
         self.delegations: list[Message] = []  # results that wait for the user's message
-
-    def body(self, messages: Sequence[Message]) -> bodies.Turn:
-        if self.forgot:  # digests alone, so that no later transcript captures it either
-            return bodies.Turn([Message(said.digest) for said in messages])
-        return bodies.Turn(messages, not self.about, self.about, self.remembered, self.shown)
 
 
 class Delegator(NamedTuple):
@@ -45,6 +43,7 @@ class Delegator(NamedTuple):
 
     arguments: str
     event: Event[bodies.Turn]
+    forgot: list[Forgot]
 
 
 class Turns:
@@ -53,7 +52,7 @@ class Turns:
         self._unsynced: list[Turn] = []
         self._early: list[Message] = []
         self._starts: deque[tuple[float, str]] = deque(maxlen=1_000)
-        self._forgetting: set[str] = set()  # the messages of turns that previewed or forgot
+        self._forgetting: set[str] = set()  # the messages of turns that forgot
         self._delegators: list[Delegator] = []
         self._by_bots: set[str] = set()  # digests
         self.repeats = Repeats()
@@ -101,7 +100,7 @@ class Turns:
             return [text for at, start in self._starts if at < moment and (text := events.storable(start))]
 
     def note_forgetting(self) -> list[str]:
-        """The current turn previewed or forgot. Gives the ids of what was captured of it too early to know."""
+        """The current turn forgot. Gives the ids of what was captured of it too early, which its sync stores anew."""
         said = transcript.message("user", self.current.message or "")
         with self._lock:
             starts = [n for n, early in enumerate(self._early) if said and early.digest == said.digest]
@@ -115,8 +114,10 @@ class Turns:
         with self._lock:
             return any(f"{text}\n\n".startswith(f"{one}\n\n") for one in self._forgetting)
 
-    def finish(self, user: str, assistant: str, work: Work, *, keep_steps: bool) -> bodies.Turn | None:
-        """The body of the turn's event, less what was captured early."""
+    def finish(
+        self, user: str, assistant: str, work: Work, *, keep_steps: bool
+    ) -> tuple[bodies.Turn, list[Forgot]]:
+        """The body of the turn's event, less what was captured early, and what the agent forgot in it."""
         with self._lock:
             turn = self._take(user)
         asked = [transcript.message("user", text) for text in (user, *work.steers)]
@@ -137,7 +138,8 @@ class Turns:
         with self._lock:
             if self._early:
                 said = self._without_early(said)
-        return turn.body(list(map(self.repeats.without, said))) if said else None
+        kept = list(map(self.repeats.without, said))
+        return bodies.Turn(kept, about=turn.about, remembered=turn.remembered, shown=turn.shown), turn.forgot
 
     def _take(self, user: str) -> Turn:
         found = next((n for n, turn in enumerate(self._unsynced) if turn.message == user), None)
@@ -148,23 +150,23 @@ class Turns:
         # With the same words twice, or a skill's expanded text, an earlier turn may be the one that is ending.
         # So if any of those forgot or previewed, this one is treated as if it had.
         doubtful = [one for one in self._unsynced if one.message == user or turn.message != user]
-        turn.forgot |= any(one.forgot for one in doubtful)
+        turn.forgot += [forgot for one in doubtful for forgot in one.forgot]
         turn.about += [id for one in doubtful for id in one.about]
         self.current, self._unsynced = Turn(), []
         return turn
 
-    def note_delegations(self, work: Work, event: Event[bodies.Turn]) -> None:
+    def note_delegations(self, work: Work, event: Event[bodies.Turn], forgot: list[Forgot]) -> None:
         """A task may return long after its turn has ended."""
         with self._lock:
             for step in work.steps.values():
                 if step.tool == _DELEGATES:
-                    self._delegators.append(Delegator(steps.as_text(step.input), event))
+                    self._delegators.append(Delegator(steps.as_text(step.input), event, forgot))
 
-    def delegator_of(self, task: str) -> Event[bodies.Turn] | None:
-        """The event of the finished turn that asked for this task, if one did."""
+    def delegator_of(self, task: str) -> Delegator | None:
+        """The finished turn that asked for this task, if one did."""
         with self._lock:
             return next(
-                (one.event for one in reversed(self._delegators) if task and task in one.arguments), None
+                (turn for turn in reversed(self._delegators) if task and task in turn.arguments), None
             )
 
     def with_its_request(self, result: Message) -> list[Message]:

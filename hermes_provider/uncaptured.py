@@ -10,7 +10,7 @@ from hermes_provider.turns import Turns
 from memflow.hermes import frames, steps, transcript
 from memflow.hermes.transcript import Work, is_forget_call, text_of
 from memflow.records import events
-from memflow.records.bodies import Forget, Message, Turn
+from memflow.records.bodies import Message, Turn, was_asked_for
 from memflow.records.rows import STEPS
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
@@ -71,7 +71,7 @@ def missed_turns(
 def _forgets(exchange: Exchange, said: list[Message], latest: Exchange, turns: Turns) -> bool:
     """Whether the turn previewed or forgot. Newer versions of Hermes leave tool calls out of this transcript."""
     return (
-        (exchange is latest and (turns.current.forgot or bool(turns.current.about)))
+        (exchange is latest and bool(turns.current.forgot or turns.current.about))
         or turns.was_forgetting(said[0].text)
         or any(is_forget_call(message.get("tool_calls")) for message in exchange)
     )
@@ -87,9 +87,10 @@ def _before_a_forget(
     view: View, session: str, said: list[list[Message]], captured: set[str], turns: Turns
 ) -> int:
     """How many exchanges came before the user's last forget. It never saw their unsynced text, so that stays out."""
-    forgets = log.of_kind(view.outbox, Forget, 0, 200) if view.outbox else []
     asked = [
-        one.at for one in forgets if one.scope.user in view.identities and (one.body.roots or one.body.wipe)
+        event.at
+        for event in (log.removals(view.outbox, 0) if view.outbox else ())
+        if event.scope.user in view.identities and was_asked_for(event.body)
     ]
     if not asked:
         return 0

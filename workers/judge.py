@@ -26,6 +26,7 @@ from memflow.records.scope import Scope
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
+from memflow.store.outbox import log as outbox_log
 from memflow.store.queue import backlog, competence, state
 from memflow.store.sqlite import Connection
 from memflow.text.clean import ERASED, clip, is_blank
@@ -102,7 +103,8 @@ class Judge:
         worker = self._worker
         with worker.reader.stores() as stores:
             view = View(stores.db, Scope(*job.scope), stores.outbox)
-            is_logged = view.forgot_since(job.until) or bool(job.only and view.head > job.until)
+            turns = outbox_log.turns(stores.outbox, view.identities, job.until, 1, 0)
+            is_logged = bool(turns) if job.only else view.forgot_since(job.until)
             is_stuck = worker.table.off or worker.problems.keys() & {"ingest", "embed", "table"}
             is_early = is_loading(worker) or backlog.is_nearly_embedded(view.db, view.head, adds_rows=True)
         if not is_logged:

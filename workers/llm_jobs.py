@@ -208,10 +208,7 @@ class Calls:
         def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], list[condensing.Work]]:
             view = self._view(db, worker.log_reader, job)
             day = episodes.uncondensed(db, job.scope, job.session, zone)
-            asked_to_forget = {
-                one.turn for one in view.sources_in({turn.id for turn in day}) if one.how == "mention"
-            }
-            turns = [turn for turn in view.admit(day) if turn.id not in asked_to_forget]
+            turns = view.admit(day)
             return view, day, turns, condensing.earlier_work(view, turns) if turns else []
 
         view, day, turns, earlier = await worker.db.run(gather)

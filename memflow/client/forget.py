@@ -19,8 +19,8 @@ from memflow.hermes import notes
 from memflow.hermes.model import describe_llm
 from memflow.home import judge_jobs
 from memflow.records import events
-from memflow.records.bodies import COPY, Forget, Mentions, Removal, Trash
-from memflow.records.events import AnyEvent
+from memflow.records.bodies import COPY, Forget, Mentions, Removal, Trash, Turn
+from memflow.records.events import AnyEvent, Event
 from memflow.records.public import Row
 from memflow.records.rows import LIVE, MIRRORED, Memory
 from memflow.records.scope import Scope
@@ -29,6 +29,7 @@ from memflow.store.memory import trash as stored_trash
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
 from memflow.store.outbox import log, shared
+from memflow.text.clean import erase, is_blank
 
 _IDS_IN_AN_EVENT = 2_000
 Choice = bool | Sequence[str]  # all of the mentions, none, or those with these ids
@@ -42,6 +43,13 @@ class Request(NamedTuple):
     choice: Choice = False
     seen: int | None = None  # a preview's. Whatever was stored since goes to the trash
     wait: float = 0.0  # for the worker's search by meaning
+
+
+class Forgot(NamedTuple):
+    """What the agent forgot in one call."""
+
+    ids: list[str]
+    texts: list[str]
 
 
 class Preview(TypedDict):
@@ -223,6 +231,21 @@ def _requests(plan: Plan, subjects: Sequence[Subject]) -> list[AnyEvent]:
             plans.of_parts(plan.view, turn, spans), "request", [os.urandom(8).hex()]
         )
     ]
+
+
+def hide_request(handle: Handle, turn: Event[Turn], forgot: Sequence[Forgot]) -> None:
+    """Before a turn in which the agent forgot is appended. What repeats the secret is trashed, and its news is kept."""
+    texts = [text for call in forgot for text in call.texts]
+    found = {said.id: (said.text, mentions.echoes(texts, said.text)) for said in turn.body.messages}
+    whole = [id for id, (text, spans) in found.items() if spans and is_blank(erase(text, spans))]
+    parts = {id: spans for id, (_, spans) in found.items() if spans and id not in whole}
+    with handle.reader.view(turn.scope, depth=0) as view:
+        head = view.head
+    roots = [id for call in forgot for id in call.ids]
+    ask_the_judge(handle, turn.scope, list(map(Subject, texts)), roots, head, only=list(found))
+    if whole or parts:
+        entry = Trash(events.new_id("bin"), "request", whole, parts)
+        handle.outbox.capture(events.make(turn.scope, entry))
 
 
 def ask_the_judge(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -20,7 +21,9 @@ from memflow.text.forms import shared_words
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
 from memflow.text.similarity import gist
+from memflow.text.terms import words
 
+_CODE = re.compile(r"(?!(?:19|20)\d\d$)(?=.*\d).{4,}")  # a word with a digit, other than a year
 Found = dict[str, tuple[list[Sequence[int]], list[str]]]  # by row, likeliest first: spans and phrase digests
 
 
@@ -89,20 +92,23 @@ def listed(view: View, found: Found, going: Removal) -> list[Row]:
 
 
 def echoes(subjects: Iterable[str], text: str) -> list[Span]:
-    """The sentences that have half of a subject's words or one of its identifiers.
+    """The sentences that have half of a subject's words, or one of its codes.
 
     A request to forget often names the secret, and so does the reply. It is a guess, good only for the trash.
     """
-    wanted = [(subject, gist(subject), identifiers(subject)) for subject in subjects]
+    wanted = [(subject, gist(subject), _codes(subject)) for subject in subjects]
 
     def is_echo(sentence: str) -> bool:
         return any(
-            numbers & identifiers(sentence)
-            or (terms and 2 * len(terms & shared_words(subject, sentence)) >= len(terms))
-            for subject, terms, numbers in wanted
+            codes & _codes(sentence) or 2 * len(terms & shared_words(subject, sentence)) >= len(terms) > 0
+            for subject, terms, codes in wanted
         )
 
     return [span for span in whole_sentences(text) if is_echo(text[slice(*span)])]
+
+
+def _codes(text: str) -> set[str]:
+    return identifiers(text) | set(filter(_CODE.fullmatch, words(text)))
 
 
 def requests(plan: Plan) -> list[Memory]:

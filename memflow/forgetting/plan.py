@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from memflow.records import events
@@ -11,11 +12,12 @@ from memflow.records.rows import LIVE, Memory, Source, phrase_digest
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
-from memflow.text.clean import is_blank
+from memflow.text.clean import ERASED, is_blank
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
 
 CUT = ("turn", "note")  # the kinds of row that lose sentences. Any other goes whole.
+_LEFT = re.compile(rf"[^{ERASED}\s][^{ERASED}]*")
 
 
 class Plan:
@@ -166,7 +168,10 @@ def of_parts(view: View, row: Memory, spans: Sequence[Sequence[int]], phrases: S
     """For sentences that were chosen or judged. With neither spans nor phrases, the whole row."""
     plan = Plan(view)
     plan.roots = [row]
-    plan.take(row, spans, phrases)
+    # Less what another entry hides, so that each can be restored or emptied alone.
+    plan.take(
+        row, [run.span() for span in spans for run in _LEFT.finditer(row.content, *span)] or spans, phrases
+    )
     plan.take_wordings_and_quotes()
     return plan.finish()
 

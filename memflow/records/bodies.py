@@ -166,14 +166,6 @@ class Forget(NamedTuple):
     reach: str = ""  # all of a `session` or a `user`, or see `COPY` and `UNLISTED`
     basis: int | None = None  # how far this home's log was read
 
-    @property
-    def wipe(self) -> str:
-        return self.reach
-
-    @property
-    def mentions(self) -> bool:
-        return False
-
 
 FROM_AN_EXPORT = -1  # the basis of a forget that saw only what was imported
 COPY = "copy"  # the reach of a user's forget in a home that has left its space: it was meant for that home
@@ -193,6 +185,13 @@ class Trash(NamedTuple):
     identifiers: Sequence[str] = ()
     reach: str = ""
     basis: int | None = None
+
+
+def was_asked_for(removal: Forget | Trash) -> bool:
+    """By a person or the agent, just then. Retention, a judge's verdict and emptying the trash are not."""
+    if isinstance(removal, Trash):
+        return removal.reason == "agent"
+    return bool(removal.roots or removal.reach) and removal.place is None
 
 
 class Untrash(NamedTuple):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from typing import Any, NamedTuple
+from typing import Any
 
 from memflow.client import forget
+from memflow.client.forget import Forgot
 from memflow.client.memory import Memflow
 from memflow.errors import InputError
 from memflow.forgetting.preview import Effect
@@ -17,13 +18,6 @@ from memflow.store.memory.trash import DAYS
 from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
 
 _MATCHES, _PAGE = 8, 5
-
-
-class Forgot(NamedTuple):
-    """What one call took. The turn that made the call is likely to repeat it."""
-
-    ids: list[str]
-    texts: list[str]
 
 
 class ForgetTool:

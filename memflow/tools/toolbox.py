@@ -48,22 +48,6 @@ class Toolbox:
         self._notes = Memflow._over(handle, scope, _COLD_START_S, AGENT)
         self.forgetting = ForgetTool(self._memory)
 
-    @property
-    def forgot(self) -> bool:
-        return bool(self.forgetting.forgot)
-
-    @forgot.setter
-    def forgot(self, _: bool) -> None:
-        self.forgetting.forgot = []
-
-    @property
-    def previewed(self) -> list[str]:
-        return self.forgetting.previewed
-
-    @previewed.setter
-    def previewed(self, ids: list[str]) -> None:
-        self.forgetting.previewed = ids
-
     def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
         """Never raises: a failure is `{"error": ...}`. `heard` is the user's own words in this turn."""
         if heard != self._heard:

@@ -16,7 +16,7 @@ from memflow.client.handle import Handle
 from memflow.errors import LogLost, StoreDamaged
 from memflow.home.files import written
 from memflow.records import digests, times
-from memflow.records.bodies import Forget
+from memflow.records.bodies import Forget, Trash
 from memflow.records.events import AnyEvent
 from memflow.records.rows import Memory
 from memflow.store import sqlite
@@ -124,7 +124,7 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
         (
             seq,
             export_format.dump(
-                "forgotten", **forget.scope._asdict(), keys=keys, erases=_was_asked_for(forget)
+                "forgotten", **forget.scope._asdict(), keys=keys, erases=_holds_for_any_copy(forget)
             ),
         )
         for seq, forget, keys in contents.tombstones()
@@ -139,9 +139,10 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
     yield export_format.dump("end")
 
 
-def _was_asked_for(forget: AnyEvent) -> bool:
+def _holds_for_any_copy(forget: AnyEvent) -> bool:
+    """Unlike retention. What was erased from the trash has the place of its entry."""
     body = forget.body
-    return isinstance(body, Forget) and bool(body.roots or body.wipe or body.mentions)
+    return isinstance(body, Trash) or (isinstance(body, Forget) and bool(body.roots or body.reach))
 
 
 def _stored(contents: Contents, row: Memory) -> Line:

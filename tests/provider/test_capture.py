@@ -127,6 +127,8 @@ def test_a_forget_that_overtakes_the_last_sync_hides_only_its_own_turn(start, me
     provider.on_pre_compress(transcript("Lunch is at noon", "Noted.", "Forget zq9911", "I forgot zq9911."))
     memory.drain(60)
     assert said(memory) == ["Lunch is at noon", "Noted."]
+    memory.empty_trash()
+    memory.drain(60)
     assert not holders(home, "zq9911")
 
 
@@ -137,7 +139,9 @@ def test_the_turn_that_only_previewed_goes_with_the_later_delete(start, memory, 
     provider.sync_turn("Drop zq9911 please", "Shall I erase zq9911?")
     tool(provider, "forget", action="delete", id=secret)
     provider.sync_turn("yes", "Erased.")
-    assert memory.drain(60)["turns"] == 0
+    assert said(memory) == ["yes", "Erased."]
+    memory.empty_trash()
+    memory.drain(60)
     assert not holders(home, "zq9911")
 
 

@@ -45,17 +45,23 @@ def test_what_one_chat_said_reaches_the_model_in_the_next(hermes, server, config
     assert not any("memory-context" in text for text in contents(memory.list("turn")))
 
 
-def test_the_agent_forgets_and_that_turn_is_not_captured(hermes, server, configure, memory, home):
+def test_the_agent_forgets_into_the_trash_and_the_news_of_that_turn_is_kept(
+    hermes, server, configure, memory, home
+):
     configure(extraction=False)
     secret = memory.remember("The locker code is zq4172")["id"]
     steps = [
         tool_call("memflow_forget", action="preview", query="locker code"),
         tool_call("memflow_forget", action="delete", id=secret),
+        completion("I have forgotten zq4172."),
     ]
     server.script.extend(steps)
-    hermes.chat("Forget that my locker code is zq4172.")
-    assert secret in turns_sent(server)[-1]["messages"][-1]["content"]
-    assert memory.drain(60)["turns"] == 0
+    hermes.chat("Forget that my locker code is zq4172. My surgery is on 12 March.")
+    assert f"trash restore {secret}" in turns_sent(server)[-1]["messages"][-1]["content"]
+    assert [row.content for row in memory.list()] == ["[forgotten] My surgery is on 12 March."]
+    assert secret in hermes("memflow", "trash", "--json")
+    hermes("memflow", "trash", "empty", "--yes")
+    memory.drain(60)
     assert not holders(home, "zq4172")
 
 

@@ -32,10 +32,9 @@ def _set_phase(db: Connection, name: str, at: float) -> None:
 
 
 def selected(db: Connection, selection: Selection) -> Iterator[Memory]:
-    """The messages that a replay extracts again. One that asked for a forget is never extracted."""
+    """The messages that a replay extracts again."""
     query = f"""{SELECT} WHERE kind = 'turn'
-        AND (?1 IS NULL OR session = ?1) AND (?2 IS NULL OR at >= ?2) AND (?3 IS NULL OR at <= ?3)
-        AND NOT EXISTS (SELECT 1 FROM sources WHERE turn = memories.id AND how = 'mention') ORDER BY num"""
+        AND (?1 IS NULL OR session = ?1) AND (?2 IS NULL OR at >= ?2) AND (?3 IS NULL OR at <= ?3) ORDER BY num"""
     return map(Memory._make, db.execute(query, selection))
 
 
