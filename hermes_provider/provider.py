@@ -168,8 +168,8 @@ class MemflowProvider(MemoryProvider):
     )
     def handle_tool_call(self, /, tool_name: object, args: object = None, **_: object) -> str:
         result = self._chat.call_tool(tool_name, {} if args is None else args)
-        if "error" in result:
-            result["error"] = as_typed(result["error"], self._profile)
+        for key in result.keys() & {"error", "tell_user", "reopen"}:  # these name commands
+            result[key] = as_typed(result[key], self._profile)
         return json.dumps(result, ensure_ascii=False)
 
     @_hook("")

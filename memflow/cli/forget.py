@@ -13,6 +13,7 @@ from memflow.cli.common import Json, caller, memory, name_workspace, report
 from memflow.cli.ids import memory_id
 from memflow.client.forget import Forgotten, Preview
 from memflow.errors import InputError
+from memflow.hermes.hints import as_typed
 from memflow.records.public import Row
 from memflow.text.clean import one_line, printable
 
@@ -83,7 +84,7 @@ def _show_matches(preview: Preview, query: str) -> None:
         for row in preview["candidates"]
     ]
     tables.fitted(["id", "erases", "trims", "content"], cells, lines=1, about=query)
-    return _conclude(preview, "To see what one takes with it: memflow forget --id ID")
+    return _conclude(preview, as_typed("To see what one takes with it: `memflow forget --id ID`"))
 
 
 def _show_preview(preview: Preview, again: str, page: int) -> None:
@@ -102,6 +103,10 @@ def _show_preview(preview: Preview, again: str, page: int) -> None:
     _conclude(preview, "Add --yes to go ahead." if preview["candidates"] or chosen else "")
 
 
+def _hint(text: str, style: str = "") -> None:
+    tables.line(as_typed(text), style)
+
+
 def _conclude(preview: Preview, how: str) -> None:
     for notice in preview["notices"]:
         tables.line(notice, "yellow")
@@ -112,20 +117,18 @@ def _show_result(done: Forgotten, again: str) -> None:
     whole, trimmed = len(done["deleted"]), len(done["trimmed"])
     if whole or trimmed:
         more = f", and sentences of {trimmed:,} more" if trimmed else ""
-        tables.line(
+        _hint(
             f"Forgot {whole:,} {'row' if whole == 1 else 'rows'}{more}. "
             "`memflow drain` waits until the text is purged from the disk."
         )
     if done["trashed"]:
-        tables.line(
-            f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it."
-        )
+        _hint(f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it.")
     _show_mentions(done["mentions"], again, 1)
     if done["judging"]:
-        tables.line("The LLM is looking for sentences that still tell it. Those go to `memflow trash`.")
+        _hint("The LLM is looking for sentences that still tell it. Those go to `memflow trash`.")
     _rows("These stay closed, with nothing in their place", done["reopenable"])
     if done["reopenable"]:
-        tables.line("To make one current again: memflow reopen ID", "dim")
+        _hint("To make one current again: `memflow reopen ID`", "dim")
     for notice in done["notices"]:
         tables.line(notice, "yellow")
 
@@ -142,10 +145,8 @@ def _show_mentions(mentions: Sequence[Row], again: str, page: int) -> None:
         ["", ""], [[f"  {tables.short(row.id)}", printable(one_line(_telling(row)))] for row in shown]
     )
     if page < pages:
-        tables.line(f"The next page: memflow forget {again} --page {page + 1}", "dim")
-    tables.line(
-        f"To put one in the trash: memflow forget {again} --mention ID --yes (or all: --mentions)", "dim"
-    )
+        _hint(f"The next page: `memflow forget {again} --page {page + 1}`", "dim")
+    _hint(f"To put one in the trash: `memflow forget {again} --mention ID --yes` (or all: --mentions)", "dim")
 
 
 def _rows(title: str, rows: Sequence[Row], total: int = 0) -> None:

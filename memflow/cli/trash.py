@@ -12,6 +12,7 @@ from memflow.cli.common import Json, memory, report, user_zone
 from memflow.cli.ids import trashed_id
 from memflow.client.trash import Trashed
 from memflow.errors import InputError
+from memflow.hermes.hints import as_typed
 from memflow.records.times import Zone
 
 app = typer.Typer(help="List what can still be restored, restore it, or erase it now.")
@@ -20,7 +21,7 @@ app = typer.Typer(help="List what can still be restored, restore it, or erase it
 @app.callback(invoke_without_command=True)
 def listed(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand is None:
-        rows, how = memory(context).trash(), "To bring one back: memflow trash restore ID"
+        rows, how = memory(context).trash(), as_typed("To bring one back: `memflow trash restore ID`")
         report(as_json, {"results": rows}, lambda: _show(rows, user_zone(context), how))
 
 
