@@ -58,7 +58,7 @@ class Sweeper:
         for event, entry in due:
             with whole_view(self._worker.reader, event.scope) as view:
                 assert view.outbox
-                if isinstance(event.body, Trash) and view.was_restored(event.body.name):
+                if _was_restored(view, view.outbox, event):
                     continue
                 name = entry.name if entry else event.seq
                 is_pulled = bool(entry and entry.pulled)
@@ -85,7 +85,9 @@ class Sweeper:
     def _expired(self, db: Connection) -> list[Event[Trash]]:
         """By this machine's clock too, in case the clock of the one that trashed it was behind."""
         entries, now = trash.entries(db, self._worker.log_reader), time.time()
-        young = {one.body.name for one in entries if erased_at(one) + max(0, one.logged - one.at) > now}
+        young = {
+            entry.body.name for entry in entries if erased_at(entry) + max(0, entry.logged - entry.at) > now
+        }
         return [entry for entry in entries if entry.body.name not in young]
 
     def _erase_expired(self, db: Connection, emit: Emit) -> None:
@@ -132,6 +134,15 @@ def _unseen(
     else:
         found = outbox_log.get(outbox, range((event.body.basis or 0) + 1, event.seq))
     return [other for other in found if other.scope.user in view.identities]
+
+
+def _was_restored(view: View, outbox: Connection, event: Event[Forget | Trash]) -> bool:
+    """An entry that was emptied has left the trash too, and still covers what it had not seen."""
+    body = event.body
+    if not (isinstance(body, Trash) and view.was_restored(body.name)):
+        return False
+    later = (forget.body for forget in outbox_log.of_kind(outbox, Forget, event.seq))
+    return not any(forget.place is not None and [*forget.roots] == [*body.roots] for forget in later)
 
 
 def _reason(event: Event[Forget | Trash]) -> str:

@@ -54,7 +54,7 @@ def join(
     if _unmigrated(home):  # a migration rewrites the log, and must meet only this home's own events
         joining.check(home, name, users)
         _await_worker(home, "Upgrading", _unmigrated)
-    trashed = joining.erased_copy(home)
+    trashed = joining.erased_copy(home, name)
     with progress("Fetching") as advance:
         joining.join(home, name, users, advance)
     _await_worker(home, "Sending", joining.unsent)  # the worker sends, since it must ingest first

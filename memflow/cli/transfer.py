@@ -126,6 +126,13 @@ def restore(
         f"Restored the backup of {result['created_at']} into {result['home']}.{kept}",
         "The worker indexes it now. `memflow drain` waits for it.",
     ]
+    if result["forgets_kept"] is None:
+        lines.append("The home's log could not be read, so whatever was forgotten after the backup is back.")
+    elif result["forgets_kept"]:
+        lines.append(
+            "What this home forgot after the backup stays forgotten. "
+            "To have that back too, restore into an empty --home."
+        )
     report(as_json, result, "\n".join(lines))
 
 

@@ -35,10 +35,11 @@ def unsent(home: Home) -> int:
         return shared.count_unsent(stores.outbox, member) if member else 0
 
 
-def erased_copy(home: Home) -> int:
+def erased_copy(home: Home, name: str | None) -> int:
     """How many rows a join will put in the trash, since they were forgotten here after a leave."""
     with closing(Reader(home)) as reader, reader.stores() as stores:
-        return sum(len(event.body.ids) for event in arrivals.erased_copies(stores.outbox))
+        forgets = arrivals.erased_copies(stores.outbox, name or DEFAULT_SPACE)
+    return sum(len(event.body.ids) for event in forgets)
 
 
 def check(home: Home, name: str | None, users: Sequence[str]) -> None:
@@ -63,7 +64,7 @@ def join(
             home.roster.unlink(missing_ok=True)
 
             def enter(db: Connection) -> None:
-                arrivals.trash_erased_copy(db)
+                arrivals.trash_erased_copy(db, space.name)
                 members.join(db, space.name, sorted({*users}), machine, *look[:2])
 
             outbox.change(enter)

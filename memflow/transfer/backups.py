@@ -23,7 +23,7 @@ from memflow.ipc import launch
 from memflow.records import times
 from memflow.store import sqlite
 from memflow.store.connections import damaged_copy
-from memflow.transfer import archives, outputs, snapshots
+from memflow.transfer import archives, carried, outputs, snapshots
 from memflow.transfer.progress import Advance, Progress
 
 VERSION = 3
@@ -75,8 +75,14 @@ def restore(home: Home, path: Path, progress: Progress, *, force: bool) -> dict[
             with _quiet(home):
                 _check_vacant(home, force)
                 settings = copy.config.exists() and (force or not home.config.exists())
+                forgets = carried.carry_forgets(home, copy)
                 _swap(home, copy, settings=settings)
-    return {"home": str(home.path), "created_at": manifest.get("created_at"), "settings_restored": settings}
+    return {
+        "home": str(home.path),
+        "created_at": manifest.get("created_at"),
+        "settings_restored": settings,
+        "forgets_kept": forgets,
+    }
 
 
 class _Meter:

@@ -1,39 +1,22 @@
 """Writes the fixtures in format1/ with release 0.1.0 itself. All the text is invented.
 
 git worktree add /some/folder 05a7e97
-cd /some/folder && uv run python - /path/to/tests/migration/format1 < /path/to/make_format1.py
+cd /some/folder && PYTHONPATH=. uv run python /path/to/make_format1.py /path/to/tests/migration/format1
 """
 
-import dataclasses
-import inspect
-import json
 import shutil
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
-import typer
+from released import readings, surface, write, zip_home
 
 import memflow
 from hermes_provider.provider import MemflowProvider
-from memflow import Memflow, Row, config
-from memflow.cli import app
+from memflow import Memflow, config
 from memflow.home import Home
 from tests.support.server import Server
 from tests.support.tools import run, tool
-
-SCOPES = [("owner", "hermes"), ("owner", "shop"), ("telegram:1", "hermes"), ("bob", "hermes")]
-
-
-def readings(home):
-    found = {}
-    for scope in SCOPES:
-        with Memflow(home, *scope) as memory:
-            found[" ".join(scope)] = {
-                row.id: memory.read(row.id) for row in memory.list(limit=999, history=True)
-            }
-    return found
 
 
 def live(home, server):
@@ -86,43 +69,6 @@ def live(home, server):
         return {"readings": readings(home), "before_replay": before_replay, "report": memory.replay_report()}
 
 
-def flags(command, path=()):
-    yield (
-        " ".join(path),
-        sorted(flag for one in command.params for flag in (*one.opts, *one.secondary_opts) if flag[0] == "-"),
-    )
-    for name, sub in getattr(command, "commands", {}).items():
-        yield from flags(sub, (*path, name))
-
-
-def surface(home, folder):
-    """Each command's JSON keys are those of its document, with a row's fields listed once."""
-    id = run(home, "remember", "A fact", "--json")["id"]
-    commands = [["status"], ["remember", "Another"], ["recall", "fact"], ["list"], ["read", id], ["pin", id]]
-    commands += [["profile"], ["forget", "fact"], ["replay", "--dry-run"], ["replay", "--diff"], ["config"]]
-    commands += [["export", folder / "e.jsonl"], ["import", folder / "e.jsonl"], ["backup", folder / "b.zip"]]
-    commands += [["forget", "--id", id, "--yes"], ["retry"], ["stop"]]
-    methods = {name: getattr(Memflow, name) for name in dir(Memflow) if not name.startswith("_")}
-
-    def spelled(command):
-        return " ".join("ID" if one == id else getattr(one, "name", one) for one in command)
-
-    return {
-        "names": memflow.__all__,
-        "methods": {
-            name: [[one.name, one.kind.name] for one in inspect.signature(method).parameters.values()]
-            for name, method in methods.items()
-        },
-        "row": [field.name for field in dataclasses.fields(Row)],
-        "flags": dict(flags(typer.main.get_command(app))),
-        "settings": list(config.FIELDS),
-        "tools": {
-            one["name"]: list(one["parameters"]["properties"]) for one in MemflowProvider().get_tool_schemas()
-        },
-        "json": {spelled(command): sorted(run(home, *command, "--json")) for command in commands},
-    }
-
-
 def main(target):
     assert memflow.__version__ == "0.1.0"
     with tempfile.TemporaryDirectory() as name:
@@ -133,12 +79,9 @@ def main(target):
         expected = live(home, server)
         run(home, "export", target / "export.jsonl", "--force")
         run(home, "backup", target / "backup.zip", "--force")
-        with zipfile.ZipFile(target / "home.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            for path in (*home.glob("*.db"), *home.glob("*.db-wal"), home / "config.json"):
-                archive.write(path, path.name)
-        for file, document in (("expected.json", expected), ("surface.json", surface(other, folder))):
-            text = json.dumps(document, default=lambda row: row.to_dict(), ensure_ascii=False)
-            (target / file).write_text(text + "\n", encoding="utf-8")
+        zip_home(home, target / "home.zip")
+        write(target / "expected.json", expected)
+        write(target / "surface.json", surface(other, folder, config.FIELDS))
         server.close()
         shutil.rmtree(home)
 

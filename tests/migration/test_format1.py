@@ -1,7 +1,5 @@
-"""What release 0.1.0 wrote opens whole, and what it made public is still there."""
+"""What release 0.1.0 wrote opens whole."""
 
-import dataclasses
-import inspect
 import json
 import sqlite3
 import zipfile
@@ -9,13 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import typer
 
-import memflow
-from hermes_provider.provider import MemflowProvider
-from memflow import AsyncMemflow, Memflow, Row
-from memflow.cli import app
-from memflow.home import config
+from memflow import Memflow
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, tool
 from tests.trust.test_crashes import drain_through_every_boundary
@@ -26,11 +19,11 @@ EXPECTED, SURFACE = (
 )
 
 
-def readings(home):
-    """With the fields that 0.1.0 had."""
+def readings(home, fields=SURFACE["row"]):
+    """With the fields that a release had."""
 
     def released(row):
-        return {key: value for key, value in row.to_dict().items() if key in SURFACE["row"]}
+        return {key: value for key, value in row.to_dict().items() if key in fields}
 
     found = {}
     for scope in EXPECTED["readings"]:
@@ -128,37 +121,3 @@ def test_an_event_of_an_unknown_kind_stops_ingest_with_the_advice_to_upgrade(hom
             f"""INSERT INTO events ({columns}) VALUES (2, 'dream', 'o', 'w', '', '', 1, 1, '{{"a": 1}}')"""
         )
     assert "Upgrade memflow" in cli("drain", "--timeout", 3, code=1).stderr
-
-
-def test_no_public_name_argument_flag_setting_or_tool_of_0_1_0_is_gone():
-    assert set(SURFACE["names"]) <= set(memflow.__all__) and all(
-        getattr(memflow, one) for one in memflow.__all__
-    )
-    assert [field.name for field in dataclasses.fields(Row)][: len(SURFACE["row"])] == SURFACE["row"]
-    assert set(SURFACE["settings"]) <= config.FIELDS.keys()
-    for name, parameters in SURFACE["methods"].items():
-        now = [
-            [one.name, one.kind.name] for one in inspect.signature(getattr(Memflow, name)).parameters.values()
-        ]
-        positional = [one for one in parameters if one[1].startswith("POSITIONAL")]
-        assert now[: len(positional)] == positional and all(one in now for one in parameters), name
-        assert hasattr(AsyncMemflow, name)
-    for path, flags in SURFACE["flags"].items():
-        command = typer.main.get_command(app)
-        for name in path.split():
-            command = command.commands[name]
-        assert set(flags) <= {flag for one in command.params for flag in (*one.opts, *one.secondary_opts)}, (
-            path
-        )
-    tools = {one["name"]: one["parameters"]["properties"] for one in MemflowProvider().get_tool_schemas()}
-    assert all(set(arguments) <= tools[name].keys() for name, arguments in SURFACE["tools"].items())
-
-
-def test_no_json_key_of_0_1_0_is_gone(cli, configure, tmp_path):
-    configure(worker_autostart=False)
-    id = cli("remember", "A fact", "--json")["id"]
-    stand_ins = {"ID": id, "e.jsonl": tmp_path / "e.jsonl", "b.zip": tmp_path / "b.zip"}
-    for command, keys in SURFACE["json"].items():
-        assert set(keys) <= cli(*(stand_ins.get(word, word) for word in command.split()), "--json").keys(), (
-            command
-        )

@@ -67,6 +67,7 @@ Database.commit_after = commit_after
 native.load_native = load_native
 for name in ("append", "append_decided", "append_in_place_of"):
     after(Outbox, name)
+after(import_module("memflow.home.judge_jobs"), "remove")
 after(import_module("memflow.store.outbox.write"), "_rewrite")
 after(import_module("memflow.store.memory.erasure"), "purge")
 import_module("workers.process").run(home, foreground=True)

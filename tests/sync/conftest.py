@@ -40,3 +40,8 @@ def site(request, postgres, tmp_path, server):
         Site(postgres, tmp_path, server.llm, hermes.environment(request.config.cache.mkdir("hermes")))
     ) as site:
         yield site
+
+
+@pytest.fixture
+def pair(site, pooler):
+    return site.machine("laptop").behind(pooler).join(), site.machine("tower").join()

@@ -12,6 +12,7 @@ from memflow.records.bodies import Turn
 from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
 from memflow.sync import joining
+from memflow.tools.forgetting import ForgetTool
 from tests.support import tools
 from tests.support.hermes import scripts
 from tests.support.postgres import PASSWORD
@@ -25,6 +26,8 @@ _SAME = (
     "SELECT fact, target, how, shelf FROM changes",
     "SELECT id, reason, content FROM rejections",
     "SELECT * FROM links",
+    "SELECT DISTINCT name, key FROM trash",
+    "SELECT id, json_extract(original, '$.content') FROM trashed",
 )
 
 
@@ -70,6 +73,14 @@ class Machine:
         )
         with closing(Outbox(Home(self.home))) as outbox:
             outbox.append([turn._replace(session=session, at=at or turn.at)])
+
+    def agent_forgets(self, id):
+        agent = ForgetTool(self.memory)
+        agent.preview(None, [id], 0)
+        agent.delete([id], False)
+
+    def trash(self):
+        return sorted(row["content"] for row in self.memory.trash())
 
     def drain(self):
         return self.memory.drain(90)

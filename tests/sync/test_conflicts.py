@@ -10,11 +10,6 @@ from tests.support.server import text_of
 from tests.support.tools import contents, tool
 
 
-@pytest.fixture
-def pair(site, pooler):
-    return site.machine("laptop").behind(pooler).join(), site.machine("tower").join()
-
-
 def test_the_last_edit_wins_whichever_is_sent_first(site, pair):
     laptop, tower = pair
     kite, boat = (tower.memory.remember(f"The user has a red {thing}.")["id"] for thing in ("kite", "boat"))
@@ -59,28 +54,34 @@ def test_a_pin_or_a_tag_holds_when_the_other_machine_rewords_the_fact(site, pair
 @pytest.mark.parametrize("away", ["the forget", "the rest"])
 def test_a_forget_beats_all_that_was_not_said_after_it(site, server, start, pair, away):
     forgetter, other = pair if away == "the forget" else pair[::-1]
-    fact = "The user's locker code is zq4172."
-    server.knows("My locker code is zq4172", fact)
-    other.say("My locker code is zq4172.")
+    fact = "The user's locker code is 41729053."
+    server.knows("My locker code is 41729053", fact)
+    other.say("My locker code is 41729053.")
     site.settle()
     (secret,) = other.memory.list("fact")
     tool(start(hermes_home=str(other.home.parent)), "scratchpad", action="write", content=f"{fact} Buy tea.")
-    assert "zq4172" in tool(start(hermes_home=str(other.home.parent)), "scratchpad", action="read")["content"]
+    assert (
+        "41729053" in tool(start(hermes_home=str(other.home.parent)), "scratchpad", action="read")["content"]
+    )
     pair[0].line.stop()
     forgetter.memory.forget(secret.id)
     clock = time.time
     with patch("time.time", lambda: clock() + 30 * 86_400):
-        other.say("My locker code is zq4172. I like tea.", session="s2")
+        other.say("My locker code is 41729053. I like tea.", session="s2")
         other.memory.edit(secret.id, pinned=True)
-        other.memory.edit(secret.id, "The user's gym locker code is zq4172.")
+        other.memory.edit(secret.id, "The user's gym locker code is 41729053.")
     pair[0].ingested()
     pair[1].drain()
     pair[0].line.start()
     site.agree()
-    assert not site.holders("zq4172") and not other.facts()
+    assert not other.facts() and "41729053" not in str(contents(other.memory.list(history=True)))
+    assert "The user's gym locker code is 41729053." in other.trash()
+    other.memory.empty_trash()
+    site.agree()
+    assert not site.holders("41729053")
     assert any("I like tea" in text for text in contents(forgetter.memory.list("turn")))
 
-    other.say("My locker code is zq4172.", session="s3")
+    other.say("My locker code is 41729053.", session="s3")
     site.agree()
     assert forgetter.facts() == [fact]
 

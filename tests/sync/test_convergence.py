@@ -28,6 +28,7 @@ class Life:
         weights = {
             self.say: 5, self.remember: 3, self.confide: 2, self.edit: 3, self.pin: 3, self.forget: 3,
             self.forget_session: 0.5, self.wipe: 0.2, self.replay: 0.7, self.roll_back: 0.3,
+            self.agent_forgets: 3, self.choose_mentions: 1.5, self.restore: 2, self.empty: 0.7,
         }  # fmt: skip
         if self.random.random() < 0.2:
             return self.cut_or_mend(machine)
@@ -75,6 +76,22 @@ class Life:
             machine.memory.forget(row.id)
             self.forgotten += [self.secrets[row.id]] if row.id in self.secrets else []
 
+    def agent_forgets(self, machine):
+        for row in self.facts(machine):
+            machine.agent_forgets(row.id)
+
+    def choose_mentions(self, machine):
+        for row in self.facts(machine):
+            listed = machine.memory.preview_forget(id=row.id)["mentions"]
+            machine.memory.forget(row.id, mentions=[mention.id for mention in listed[:2]])
+
+    def restore(self, machine):
+        if trashed := sorted(machine.memory.trash(), key=lambda row: row["content"]):
+            machine.memory.restore(self.random.choice(trashed)["id"])
+
+    def empty(self, machine):
+        machine.memory.empty_trash()
+
     def forget_session(self, machine):
         machine.memory.forget_session(self.random.choice("ab"))
 
@@ -108,10 +125,12 @@ def test_three_homes_converge(site, server, pooler, seed):
         for machine in list(life.offline):
             life.cut_or_mend(machine)
         site.agree()
-    assert not [code for code in life.forgotten if site.holders(code)]
 
     machines[2].memory.stop()
     sqlite.remove(machines[2].home / "memory.db")
     site.machine("late", llm=False).join()
     site.agree()
+    site.machines[-1].memory.empty_trash()
+    site.agree()
+    assert not [code for code in life.forgotten if site.holders(code)]
     assert all(machine.drain()["state"] == "ok" for machine in site.machines)

@@ -1,3 +1,4 @@
+import gzip
 import os
 import shutil
 import subprocess
@@ -5,8 +6,10 @@ import sys
 import zipfile
 
 from memflow import Memflow
+from tests.migration import test_format2
 from tests.migration.test_format1 import EXPECTED, FIXTURES, readings
 from tests.support.postgres import PASSWORD
+from tests.support.tools import contents, rebuild
 from tests.sync.machines import KEY
 
 
@@ -108,3 +111,21 @@ def test_a_home_of_format_1_joins_whole(site):
     old.configure(worker_autostart=True)
     site.agree()
     assert readings(other.home) == EXPECTED["readings"] and old.facts("slack:9") == ["The user has a kite."]
+
+
+def test_a_space_of_format_2_goes_on_with_its_forgets(site):
+    site.postgres.restore(
+        site.database, gzip.decompress((test_format2.FIXTURES / "space.sql.gz").read_bytes())
+    )
+    for name in ("laptop", "tower"):
+        test_format2.unpack(name, (machine := site.machine(name, llm=False)).home)
+        machine.configure(worker_autostart=True)
+    late = site.machine("late", llm=False).join()
+    for _ in range(2):
+        site.agree()
+        assert late.facts() == ["The user has a kite.", "The user keeps bees."] and not late.trash()
+        assert late.facts("bob") == ["Rides a tandem"]
+        assert sorted(contents(late.memory.list("turn"))) == test_format2.EXPECTED["shared_turns"]
+        assert not site.holders("zq100") and not site.holders("zq200")
+        for machine in site.machines:
+            rebuild(machine.memory)

@@ -13,7 +13,7 @@ from memflow.client.handle import Handle
 from memflow.errors import InputError
 from memflow.home.paths import Home
 from memflow.transfer import backups
-from tests.support.tools import contents, run, until
+from tests.support.tools import contents, holders, run, tool, until
 from tests.transfer.conftest import silent
 
 
@@ -128,3 +128,24 @@ def test_with_a_damaged_store_the_log_is_still_saved_and_the_gap_is_named(cli, h
     backups.restore(Home(other), tmp_path / "backup.zip", silent, force=False)
     with Memflow(other) as restored:
         assert contents(restored.list()) == ["Likes tea"]
+
+
+def test_a_restore_brings_back_nothing_that_the_home_has_forgotten_since(home, memory, cli, start, tmp_path):
+    memory.add_turn("My locker is zq4172.", "Noted.", "s1")
+    old = memory.remember("Standup is at nine")["id"]
+    new = memory.remember("Standup is in room zq1010", replaces=old)["id"]
+    kite, boat = (memory.remember(f"The user has a {thing}.")["id"] for thing in ("kite", "boat"))
+    cli("backup", tmp_path / "before.zip")
+    memory.forget_session("s1")
+    memory.forget(new)
+    for id in (kite, boat):
+        tool(agent := start(), "forget", action="preview", id=id)
+        tool(agent, "forget", action="delete", id=id)
+    memory.restore(boat)
+    memory.remember("Said after the backup")
+    for _ in range(2):
+        assert cli("restore", tmp_path / "before.zip", "--force", "--json")["forgets_kept"] == 4
+        memory.drain(60)
+        assert contents(memory.list()) == ["The user has a boat."]
+        assert not holders(home, "zq4172") and not holders(home, "zq1010")
+    assert [row["id"] for row in memory.restore(kite)] == [kite]

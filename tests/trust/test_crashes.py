@@ -2,7 +2,9 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ from memflow.home.locks import is_held
 from memflow.home.paths import Home
 from memflow.store import sqlite
 from memflow.store.outbox import log
+from memflow.tools.forgetting import ForgetTool
 from tests.support.tools import contents, holders, lance_table, until
 
 HOST = """
@@ -76,6 +79,48 @@ def test_a_worker_killed_at_every_commit_boundary_lands_everything_once(
     assert sorted(lance_table(home).to_arrow()["id"].to_pylist()) == sorted(row.id for row in memory.list())
     assert not holders(home, "zq7731") and not holders(home, "zq5520")
     assert memory.status()["state"] == "ok"
+
+
+def agent_forgets(memory, id):
+    agent = ForgetTool(memory)
+    agent.preview(None, [id], 0)
+    agent.delete([id], False)
+
+
+def test_the_judge_and_the_trash_survive_a_kill_at_every_commit_boundary(
+    memory, home, llm, configure, tmp_path
+):
+    def through_every_boundary():
+        (record := tmp_path / "boundaries").write_text("")
+        drain_through_every_boundary(memory, home, record)
+        return record.read_text()
+
+    def trash():
+        return sorted(row["content"] for row in memory.trash())
+
+    configure(sleep_after_hours=0)
+    llm.tells.append("zq3301")
+    memory.add_turn("My asthma pump is a zq3301. I keep bees.", "", "s1")
+    asthma = memory.remember("The user has asthma.")["id"]
+    kite, gate, safe = (memory.remember(text)["id"] for text in ("A red kite", "Gate zq5520", "Safe zq6610"))
+    memory.drain(60)
+    configure(worker_autostart=False)
+    memory.stop()
+    memory.forget(asthma)
+    agent_forgets(memory, kite)
+    with patch("time.time", lambda clock=time.time: clock() - 8 * 86_400):
+        agent_forgets(memory, gate)
+    died = through_every_boundary()
+    assert "_note_judged" in died and "append_decided" in died
+    assert trash() == ["A red kite", "My asthma pump is a zq3301."] and not holders(home, "zq5520")
+
+    memory.restore(kite)
+    agent_forgets(memory, safe)
+    memory.empty_trash()
+    through_every_boundary()
+    assert contents(memory.list("fact")) == ["A red kite"] and not trash()
+    assert not any(holders(home, word) for word in ("zq3301", "zq6610", "asthma"))
+    assert "I keep bees" in memory.list("turn")[0].content and memory.status()["state"] == "ok"
 
 
 def test_a_host_killed_right_after_sync_turn_loses_nothing(home, memory):

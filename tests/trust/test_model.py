@@ -5,13 +5,14 @@ import random
 import pytest
 
 from tests.support.tools import contents, holders, lance_table, rebuild
-from tests.trust.test_crashes import kill_worker
+from tests.trust.test_crashes import agent_forgets, kill_worker
 
 
 class Model:
     def __init__(self, memory, server, seed):
         self.memory, self.server, self.random = memory, server, random.Random(seed)
         self.turns, self.manual, self.forgotten = set(), set(), set()
+        self.trashed = {}  # by marker: the id that was named, and the set that a restore puts it back in
 
     def marker(self):
         return f"zq{self.random.randrange(10**8):08}"
@@ -38,6 +39,25 @@ class Model:
             self.turns.discard(marker)
             self.manual.discard(marker)
 
+    def trash(self):
+        if known := sorted(self.turns | self.manual):
+            marker = self.random.choice(known)
+            id = self.random.choice([row.id for row in self.memory.list(limit=999) if marker in row.content])
+            agent_forgets(self.memory, id)
+            self.trashed[marker] = id, self.turns if marker in self.turns else self.manual
+            self.trashed[marker][1].remove(marker)
+
+    def restore(self):
+        if self.trashed:
+            id, markers = self.trashed.pop(marker := self.random.choice(sorted(self.trashed)))
+            self.memory.restore(id)
+            markers.add(marker)
+
+    def empty(self):
+        self.memory.empty_trash()
+        self.forgotten |= self.trashed.keys()
+        self.trashed.clear()
+
     def crash(self):
         if self.memory.status()["worker_pid"]:
             kill_worker(self.memory)
@@ -60,7 +80,11 @@ class Model:
 
         def everything():
             rows = self.memory.list(limit=999, history=True)
-            return [self.memory.read(row.id) for row in rows], self.memory.replay_report()
+            return (
+                [self.memory.read(row.id) for row in rows],
+                self.memory.replay_report(),
+                self.memory.trash(),
+            )
 
         self.drain()
         before, calls = everything(), len(self.server.chats)
@@ -72,6 +96,9 @@ class Model:
             self.append: 8,
             self.remember: 4,
             self.forget: 4,
+            self.trash: 4,
+            self.restore: 2,
+            self.empty: 1,
             self.crash: 1,
             self.replay: 1,
             self.reindex: 1,
@@ -83,7 +110,7 @@ class Model:
         assert sorted(row.content for row in rows if row.kind == "turn") == sorted(
             f"my parcel is {one}" for one in self.turns
         )
-        assert not any(marker in row.content for marker in self.forgotten for row in rows)
+        assert not any(marker in row.content for marker in (*self.forgotten, *self.trashed) for row in rows)
 
 
 @pytest.mark.parametrize("seed", [1, 2])

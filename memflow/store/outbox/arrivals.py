@@ -70,13 +70,17 @@ def _leaves(event: AnyEvent, member: Membership) -> bool:
     return sharing.travels(event) and member.covers(sharing.stream(event))
 
 
-def erased_copies(db: Connection) -> list[Event[Forget]]:
-    return [event for event in log.of_kind(db, Forget, 0) if event.body.reach == COPY]
+def erased_copies(db: Connection, space: str) -> list[Event[Forget]]:
+    """The forgets of everything since this home left `space`. Any other space never had those rows."""
+    left = shared.last_membership(db)
+    if not left or left.active or left.space != space:
+        return []
+    return [event for event in log.of_kind(db, Forget, left.enlisted) if event.body.reach == COPY]
 
 
-def trash_erased_copy(db: Connection) -> None:
+def trash_erased_copy(db: Connection, space: str) -> None:
     """At a join. To forget everything after a leave clears one home, so the others' rows only go to the trash."""
-    if not (forgets := erased_copies(db)):
+    if not (forgets := erased_copies(db, space)):
         return
     shared.reclaim(db)
     write.overwrite(db, {event.seq: Erased() for event in forgets})

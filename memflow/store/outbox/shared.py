@@ -87,9 +87,13 @@ def create(db: Connection) -> None:
 
 def membership(db: Connection) -> Membership | None:
     """None unless the home is in a space now."""
-    row = log.is_shared(db) and db.execute("SELECT value FROM membership").fetchone()
-    found = Membership(**json.loads(row[0])) if row else None
+    found = last_membership(db)
     return found if found and found.active else None
+
+
+def last_membership(db: Connection) -> Membership | None:
+    row = log.is_shared(db) and db.execute("SELECT value FROM membership").fetchone()
+    return Membership(**json.loads(row[0])) if row else None
 
 
 def save(db: Connection, member: Membership) -> None:
