@@ -27,7 +27,9 @@ def swept(
     sources = [change for change in changes if isinstance(change, Source) and change.is_provenance]
     removal, digests = Removal.joined([body]), set(body.identifiers)
     covered = {source.memory for source in sources if removal.cuts(source)}
-    covered |= {row.id for row in rows if row.kind == "fact" and row.hash in body.hashes}
+    # An entry that a sweep made is later than its forget, and by then the user may have said the fact anew.
+    hashes = () if isinstance(body, Trash) and body.reason == "unseen" else body.hashes
+    covered |= {row.id for row in rows if row.kind == "fact" and row.hash in hashes}
     covered |= {row.id for row in rows if body.reach and row.session == event.session}
     for other in unseen:
         if isinstance(other.body, Remember):
