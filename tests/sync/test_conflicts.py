@@ -54,9 +54,9 @@ def test_a_pin_or_a_tag_holds_when_the_other_machine_rewords_the_fact(site, pair
 @pytest.mark.parametrize("away", ["the forget", "the rest"])
 def test_a_forget_beats_all_that_was_not_said_after_it(site, server, start, pair, away):
     forgetter, other = pair if away == "the forget" else pair[::-1]
-    fact = "The user's locker code is 41729053."
-    server.knows("My locker code is 41729053", fact)
-    other.say("My locker code is 41729053.")
+    fact = "The user's account is 41729053."
+    server.knows("My account is 41729053", fact)
+    other.say("My account is 41729053.")
     site.settle()
     (secret,) = other.memory.list("fact")
     tool(start(hermes_home=str(other.home.parent)), "scratchpad", action="write", content=f"{fact} Buy tea.")
@@ -67,21 +67,21 @@ def test_a_forget_beats_all_that_was_not_said_after_it(site, server, start, pair
     forgetter.memory.forget(secret.id)
     clock = time.time
     with patch("time.time", lambda: clock() + 30 * 86_400):
-        other.say("My locker code is 41729053. I like tea.", session="s2")
+        other.say("My account is 41729053. I like tea.", session="s2")
         other.memory.edit(secret.id, pinned=True)
-        other.memory.edit(secret.id, "The user's gym locker code is 41729053.")
+        other.memory.edit(secret.id, "The user's savings account is 41729053.")
     pair[0].ingested()
     pair[1].drain()
     pair[0].line.start()
     site.agree()
     assert not other.facts() and "41729053" not in str(contents(other.memory.list(history=True)))
-    assert "The user's gym locker code is 41729053." in other.trash()
+    assert "The user's savings account is 41729053." in other.trash()
     other.memory.empty_trash()
     site.agree()
     assert not site.holders("41729053")
     assert any("I like tea" in text for text in contents(forgetter.memory.list("turn")))
 
-    other.say("My locker code is 41729053.", session="s3")
+    other.say("My account is 41729053.", session="s3")
     site.agree()
     assert forgetter.facts() == [fact]
 
