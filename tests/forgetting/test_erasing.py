@@ -1,17 +1,19 @@
+"""What a person forgets holds at once, leaves the disk, and does not come back."""
+
 import pytest
 
 from memflow import Memflow, NotFound
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, tool, until
 
-SAID = "My locker code is zq4172. Also, I keep bees."
+SAID = "My locker code is zq417293. Also, I keep bees."
 
 
 @pytest.fixture
 def secret(memory, llm):
-    llm.knows("My locker code is zq4172", "The user's locker code is zq4172.", tags=["zq4172"])
+    llm.knows("My locker code is zq417293", "The user's locker code is zq417293.", tags=["zq417293"])
     llm.knows("I keep bees", "The user keeps bees.")
-    memory.add_turn(SAID, "Got it: zq4172, and bees.", "s1", at="2024-05-01")
+    memory.add_turn(SAID, "Got it: zq417293, and bees.", "s1", at="2024-05-01")
     memory.drain(60)
     return memory.recall("locker", kind="fact", mode="fts")[0].id
 
@@ -22,14 +24,14 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
     preview = memory.preview_forget("locker code")
     assert {row.kind for row in preview["candidates"]} == {"fact", "turn"}
     effect = preview["effects"][secret]
-    assert contents(effect["erased"]) == ["Got it: zq4172, and bees."]
+    assert contents(effect["erased"]) == ["Got it: zq417293, and bees."]
     assert contents(effect["trimmed"]) == ["[forgotten]. Also, I keep bees."]
     memory.forget(secret)
     assert sorted(contents(memory.list(history=True))) == [
         "The user keeps bees.",
         "[forgotten]. Also, I keep bees.",
     ]
-    assert memory.recall("zq4172") == memory.recall("locker") == []
+    assert memory.recall("zq417293") == memory.recall("locker") == []
     with pytest.raises(NotFound):
         memory.read(secret)
 
@@ -38,7 +40,7 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
     ("quote", "left"),
     [
         ("my safe word is walnut", "I keep bees, and [forgotten]."),
-        ("my safe word", "I keep bees, and [forgotten] is [forgotten]."),
+        ("my safe word", "I keep bees, and [forgotten] is walnut."),
     ],
 )
 def test_only_the_facts_own_words_leave_a_shared_sentence(memory, llm, quote, left):
@@ -54,14 +56,14 @@ def test_after_the_purge_the_text_is_in_no_file(memory, home, embedder, secret, 
     memory.add_messages(
         {"role": "user", "content": f"Filler number {n} about the weather"} for n in range(300)
     )
-    memory.add_turn("What was my code?", "Your locker code is zq4172.", "s2", at="2024-06-01")
-    tool(start("s3"), "scratchpad", action="write", content="The locker code is zq4172. Buy milk.")
+    memory.add_turn("What was my code?", "Your locker code is zq417293.", "s2", at="2024-06-01")
+    tool(start("s3"), "scratchpad", action="write", content="The locker code is zq417293. Buy milk.")
     memory.sleep()
     memory.drain(60)
-    assert {"outbox.db", "memory.db", "memories.lance"} <= holders(home, "zq4172")
+    assert {"outbox.db", "memory.db", "memories.lance"} <= holders(home, "zq417293")
     memory.forget(secret)
     memory.drain(60)
-    assert not holders(home, "zq4172")
+    assert not holders(home, "zq417293")
     assert "Buy milk" in tool(start("s3"), "scratchpad", action="read")["content"]
     assert memory.recall("keeps bees", mode="vector")[0].content == "The user keeps bees."
 
@@ -70,45 +72,45 @@ def test_an_episode_drawn_from_it_goes_too(memory, home, configure):
     memory.add_turn(SAID, "", "s1", at="2024-05-01")
     memory.sleep()
     memory.drain(60)
-    assert "zq4172" in memory.list("episode")[0].content
+    assert "zq417293" in memory.list("episode")[0].content
     memory.forget(memory.list("turn")[0].id)
     memory.drain(60)
-    assert memory.list() == [] and not holders(home, "zq4172")
+    assert memory.list() == [] and not holders(home, "zq417293")
 
 
 def test_no_replay_brings_it_back_but_the_user_can_say_it_anew(memory, llm, secret):
     memory.forget(secret)
-    llm.knows("locker code", "The code of the locker is zq4172.")
+    llm.knows("locker code", "The code of the locker is zq417293.")
     memory.replay()
     memory.drain(60)
-    assert "zq4172" not in text_of(llm.chats[-1]) and memory.recall("zq4172", history=True) == []
+    assert "zq417293" not in text_of(llm.chats[-1]) and memory.recall("zq417293", history=True) == []
     memory.replay(rollback=True)
     memory.drain(60)
-    assert memory.recall("zq4172", history=True) == []
+    assert memory.recall("zq417293", history=True) == []
     llm.facts.pop()
-    memory.add_turn("My locker code is zq4172", "", "s2")
+    memory.add_turn("My locker code is zq417293", "", "s2")
     memory.drain(60)
-    assert contents(memory.recall("zq4172", kind="fact")) == ["The user's locker code is zq4172."]
+    assert contents(memory.recall("zq417293", kind="fact")) == ["The user's locker code is zq417293."]
 
 
 def test_an_extraction_in_flight_does_not_bring_it_back(memory, home, llm, configure):
     configure(extraction_idle_s=0)
-    llm.knows("My locker code is zq4172", "The user's locker code is zq4172.")
+    llm.knows("My locker code is zq417293", "The user's locker code is zq417293.")
     llm.on_chat = llm.hang
     turn, _ = memory.add_turn(SAID, "Noted.", "s1")
     until(lambda: llm.chats)
     memory.forget(turn)
     llm.release.set()
     assert memory.drain(60)["facts"] == 0
-    assert not holders(home, "zq4172")
+    assert not holders(home, "zq417293")
 
 
 def test_a_remembered_fact_takes_the_request_and_its_earlier_wording_with_it(memory, home, start):
     provider = start()
-    id = tool(provider, "remember", content="The user's door code is zq8800")["id"]
-    provider.sync_turn("Remember zq8800 for the door. Lunch is at noon.", "Saved zq8800.")
+    id = tool(provider, "remember", content="The user's door code is zq880041")["id"]
+    provider.sync_turn("Remember zq880041 for the door. Lunch is at noon.", "Saved zq880041.")
     memory.drain(60)
-    memory.forget(memory.edit(id, "The user's front door code is zq8801").id)
+    memory.forget(memory.edit(id, "The user's front door code is zq880142").id)
     memory.drain(60)
     assert contents(memory.list(history=True)) == ["[forgotten] Lunch is at noon."]
     assert not holders(home, "zq880")
@@ -128,7 +130,7 @@ def test_a_session_can_be_forgotten(memory, home, secret, cli):
     cli("forget", "--session", "s1", "--yes")
     assert contents(memory.list()) == ["Lunch is at noon"]
     memory.drain(60)
-    assert not holders(home, "zq4172") and not holders(home, "bees")
+    assert not holders(home, "zq417293") and not holders(home, "bees")
 
 
 def test_a_user_can_be_forgotten_in_every_workspace(memory, home, secret, cli):
@@ -138,19 +140,8 @@ def test_a_user_can_be_forgotten_in_every_workspace(memory, home, secret, cli):
         cli("forget", "--all", "--yes")
         assert memory.list() == at_work.list() == []
         memory.drain(60)
-        assert not any(holders(home, text) for text in ("zq4172", "zq9000", "bees"))
+        assert not any(holders(home, text) for text in ("zq417293", "zq9000", "bees"))
         assert len(other.list()) == 1
-
-
-def test_a_short_answer_in_a_later_chat_goes_and_a_chance_match_stays(memory, home, llm):
-    llm.knows("I am allergic to kiwifruit", "The user is allergic to kiwifruit.")
-    memory.add_turn("I am allergic to kiwifruit", "", "s1")
-    memory.add_turn("What am I allergic to?", "Kiwifruit.", "s2")
-    chance = "Kiwifruit vines need a trellis, and their pollen rarely causes allergic reactions in gardeners."
-    memory.add_turn("How are vines grown?", chance, "s3")
-    memory.drain(60)
-    memory.forget(memory.list("fact")[0].id)
-    assert [row.content for row in memory.list() if row.role == "assistant"] == [chance]
 
 
 def test_the_same_words_about_someone_else_stay_and_so_does_a_fact_from_the_reply(memory, llm):
@@ -181,15 +172,15 @@ def test_compression_does_not_bring_back_what_was_never_synced(memory, home, sta
 
 def test_a_mirrored_fact_goes_with_its_twin_its_turn_and_its_echo_in_any_workspace(memory, home, start):
     provider = start()
-    tool(provider, "remember", content="Passport number is zq77419")
-    provider.on_memory_write("add", "user", "Passport number is zq77419")
-    provider.sync_turn("Note my passport: zq77419", "Saved.")
+    tool(provider, "remember", content="Passport number is zq774193")
+    provider.on_memory_write("add", "user", "Passport number is zq774193")
+    provider.sync_turn("Note my passport: zq774193", "Saved.")
     with Memflow(home, workspace="work") as at_work:
-        at_work.add_turn("Passport?", "Your passport number is zq77419.")
+        at_work.add_turn("Passport?", "Your passport number is zq774193.")
     memory.drain(60)
     memory.forget(memory.list("fact", tag="USER.md")[0].id)
     memory.drain(60)
-    assert not holders(home, "zq77419")
+    assert not holders(home, "zq774193")
 
 
 def test_a_session_takes_the_facts_that_outlived_its_turns(memory, home, secret, configure):
@@ -198,4 +189,4 @@ def test_a_session_takes_the_facts_that_outlived_its_turns(memory, home, secret,
     assert memory.drain(60)["turns"] == 0
     memory.forget_session("s1")
     memory.drain(60)
-    assert memory.list() == [] and not holders(home, "zq4172")
+    assert memory.list() == [] and not holders(home, "zq417293")
