@@ -7,9 +7,13 @@ import pytest
 from tests.forgetting.conftest import everything, store_fact
 from tests.support.tools import rebuild
 
+PLAIN = (
+    "the user is positive my van As of March 2026 50 mg, Dr. e.g. likes PostgreSQL 16. ? ! … ' \" % _ * ( OR"
+)
+ODD = "ـ ٱلسَّلَام 住在塔尔图。 литий İß ﬃ e\u0301 👩‍👩‍👧 ๆ नमस्ते। ½ ² [forgotten] [S1] \\ <b>"
 WORDS = [
-    *"the user is positive my van As of March 2026 50 mg, Dr. e.g. likes PostgreSQL 16. ? ! … ' \" % _ * ( OR".split(),
-    *"ـ ٱلسَّلَام 住在塔尔图。 литий İß ﬃ e\u0301 👩‍👩‍👧 ๆ नमस्ते। ½ ² [forgotten] [S1] \\ <b>".split(),
+    *PLAIN.split(),
+    *ODD.split(),
     *["\n", "\t", ". ", "078-05-1120", "078051120", "4815 1623", "ada@example.org", "x" * 700],
 ]
 
@@ -53,6 +57,7 @@ def test_a_forget_of_any_text_is_exactly_its_preview(memory, configure, seed, wo
         assert texts(everything(memory)) == texts(expected)
         taken = [rows[id] for id in gone - {root.id} if rows[id].kind == "fact"]
         assert all(fact.provenance_turn_ids == [root.id] for fact in taken)
+    configure(worker_autostart=True)
     assert memory.drain(60)["state"] == "ok" and memory.trash() == []
 
 

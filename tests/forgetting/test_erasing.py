@@ -25,11 +25,11 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
     assert {row.kind for row in preview["candidates"]} == {"fact", "turn"}
     effect = preview["effects"][secret]
     assert contents(effect["erased"]) == ["Got it: zq417293, and bees."]
-    assert contents(effect["trimmed"]) == ["[forgotten]. Also, I keep bees."]
+    assert contents(effect["trimmed"]) == ["[forgotten] Also, I keep bees."]
     memory.forget(secret)
     assert sorted(contents(memory.list(history=True))) == [
         "The user keeps bees.",
-        "[forgotten]. Also, I keep bees.",
+        "[forgotten] Also, I keep bees.",
     ]
     assert memory.recall("zq417293") == memory.recall("locker") == []
     with pytest.raises(NotFound):
@@ -156,6 +156,7 @@ def test_the_same_words_about_someone_else_stay_and_so_does_a_fact_from_the_repl
     assert sorted(contents(memory.list("turn"))) == [
         "Our dog is allergic to peanuts too",
         "Staging runs on port 8443.",
+        "Tom [forgotten]",
     ]
 
 

@@ -12,7 +12,6 @@ from tests.forgetting.conftest import said
 from tests.support.tools import contents, holders, rebuild, run, tool
 from tests.transfer.conftest import new_home
 
-
 RESTATED = [
     ("The user's SSN is 078-05-1120.", "It is 078-05-1120.", "078-05"),
     ("The user's email is ada@example.org.", "I wrote to ada@example.org.", "ada@"),

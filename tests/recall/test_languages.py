@@ -6,7 +6,7 @@ import sys
 import pytest
 import Stemmer
 
-from memflow.store.keywords.postings import holding_any_form
+from memflow.store.keywords.holders import Holders
 from memflow.text.forms import are_forms, shared_words
 from memflow.text.languages import languages
 
@@ -112,7 +112,9 @@ def test_forgetting_can_ask_for_every_form(indexed):
     said = [indexed.say(text) for text in ("Мою собаку зовут Жужа", "Я гулял с собакой", "Это старый собор")]
     indexed.ids("собака")
     with indexed._handle.reader.view(indexed._scope) as view:
-        found = view.by_nums(holding_any_form(view.db, view.scope_nums, "собака"))
+        holders = Holders(view)
+        (forms,) = holders.forms("собака").values()
+        found = holders.rows({num for form in forms for num in holders.nums(form)})
     assert {row.id for row in found} == set(said[:2])
     assert are_forms("собака", "собакой") and are_forms("المفتاح", "مفتاح") and are_forms("ran", "running")
     assert not are_forms("собака", "собор") and not are_forms("car", "carpet")
