@@ -85,8 +85,12 @@ def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice
         return _preview([row for row in matches if row.id in effects], effects, None, left, choice, view)
 
 
-def preview_named(handle: Handle, scope: Scope, request: Request) -> Preview:
-    with whole_view(handle.reader, scope, with_trash=True) as whole, whole_view(handle.reader, scope) as view:
+def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: bool = False) -> Preview:
+    """A person's forget reaches into the trash. The agent is shown none of it."""
+    with (
+        whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
+        whole_view(handle.reader, scope) as view,
+    ):
         plan, found = _planned(whole, request)
         subjects = mentions.subjects_of(plan, session=bool(request.session))
         found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)

@@ -28,7 +28,8 @@ class ForgetTool:
         self.forgot: list[Forgot] = []
 
     def preview(self, query: Any, ids: list[str], offset: int) -> Result:
-        found = self._memory.preview_forget(query, id=None if query else ids or None, limit=_MATCHES)
+        is_by_id = ids and not query
+        found = self._preview_ids(ids) if is_by_id else self._memory.preview_forget(query, limit=_MATCHES)
         rows, effects = found["candidates"], found["effects"]
         self._deletable |= {row.id: [taken.id for taken in effects[row.id]["erased"]] for row in rows}
         self.previewed += (row.id for row in rows)
@@ -37,11 +38,16 @@ class ForgetTool:
             result["together"] = _effect(found["together"])
         return result | _mentions(found["mentions"], offset)
 
+    def _preview_ids(self, ids: list[str]) -> forget.Preview:
+        memory = self._memory
+        request = forget.Request(ids, wait=memory._cold_start_s)
+        return forget.preview_named(memory._handle, memory._scope, request, by_agent=True)
+
     def reach(self, ids: list[str], choice: forget.Choice) -> list[str]:
         """The ids of the rows that a delete would take."""
         taken = [*ids, *(other for id in ids for other in self._deletable.get(id, ()))]
         if choice is True and ids:
-            return [*taken, *(row.id for row in self._memory.preview_forget(id=ids)["mentions"])]
+            return [*taken, *(row.id for row in self._preview_ids(ids)["mentions"])]
         return taken if isinstance(choice, bool) else [*taken, *choice]
 
     def delete(self, ids: list[str], choice: forget.Choice) -> Result:

@@ -23,9 +23,8 @@ def in_the_worker(tmp_path, monkeypatch):
 
 @pytest.fixture
 def agent_forgets(start):
-    provider = start("agent")
-
     def forget(*ids):
+        provider = start("agent")
         tool(provider, "forget", action="preview", ids=list(ids))
         return tool(provider, "forget", action="delete", ids=list(ids))
 

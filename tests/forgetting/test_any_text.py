@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from memflow.client.forget import Request, forget
 from tests.forgetting.conftest import everything, store_fact
 from tests.support.tools import rebuild
 
@@ -67,7 +68,7 @@ def texts(rows):
 
 @pytest.mark.parametrize("worker", ["down", "up", "down for the restore", "rebuilt"])
 @pytest.mark.parametrize("seed", range(2))
-def test_a_restore_gives_back_exactly_the_same_rows(memory, configure, agent_forgets, seed, worker):
+def test_a_restore_gives_back_exactly_the_same_rows(memory, configure, seed, worker):
     fill(memory, rng := random.Random(seed))
     memory.drain(60)
     before = everything(memory)
@@ -76,7 +77,8 @@ def test_a_restore_gives_back_exactly_the_same_rows(memory, configure, agent_for
         memory.stop()
     for _ in range(8):
         id = rng.choice(list(everything(memory)))
-        assert id in agent_forgets(id)["deleted"] and id not in everything(memory)
+        forget(memory._handle, memory._scope, Request([id]), by_agent=True)
+        assert id not in everything(memory)
     hidden = texts(everything(memory))
     if worker != "down":
         rebuild(memory) if worker == "rebuilt" else memory.drain(60)

@@ -10,7 +10,7 @@ from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, run, tool
 
 FACT = "The user's therapist is Zorbek, on 0117 496 0321."
-SAID = "My therapist is Zorbek. Also, I keep bees."
+SAID = "My therapist is Zorbek, on 0117 496 0321. Also, I keep bees."
 CLOCK = """
 import pathlib, time
 real, days = time.time, pathlib.Path({!r})
@@ -20,29 +20,33 @@ time.time = lambda: real() + 86400 * float(days.read_text())
 
 @pytest.fixture
 def secret(memory, llm):
-    llm.knows("My therapist is Zorbek", FACT.partition(",")[0] + ".", entities=["Zorbek"], importance=0.9)
+    llm.knows("My therapist is Zorbek", FACT, entities=["Zorbek"], importance=0.9)
     llm.knows("I keep bees", "The user keeps bees.")
     memory.add_turn(SAID, "Noted.", "s1")
     memory.drain(60)
     return memory.recall("therapist", kind="fact", mode="fts")[0].id
 
 
-def all_that_is_shown(memory, provider, cli, path, id):
+def all_that_is_shown(memory, provider, cli, configure, path, id):
     cli("export", path, "--force")
     try:
         read = memory.read(id)
     except NotFound:
         read = None
+    configure(briefing_max_tokens=0)  # prefetch leaves out what the briefing has
+    prefetched = memory.prefetch("When do I see my therapist Zorbek?")
+    configure(briefing_max_tokens=None)
     found = {
         "keywords": memory.recall("therapist", mode="fts", history=True),
         "vectors": memory.recall("my therapist is", mode="vector", history=True),
-        "prefetch": memory.prefetch("When do I see my therapist Zorbek?"),
+        "prefetch": prefetched,
         "briefing": memory.briefing(),
         "list": memory.list(history=True),
         "read": read,
         "entities": memory.entities(),
-        "rejected": cli("rejected", "--json"),
+        "rejected": memory.rejected(),
         "scratchpad": tool(provider, "scratchpad", action="read"),
+        "the agent's preview": tool(provider, "forget", action="preview", id=id),
         "export": path.read_text("utf-8"),
     }
     return {name: "Zorbek" in str(shown) for name, shown in found.items()}
@@ -51,7 +55,7 @@ def all_that_is_shown(memory, provider, cli, path, id):
 def test_what_is_in_the_trash_is_in_no_prompt_search_or_export(
     memory, embedder, secret, start, agent_forgets, configure, cli, tmp_path
 ):
-    id = memory.edit(secret, FACT).id
+    id = secret
     tool(
         provider := start("s2"),
         "scratchpad",
@@ -64,21 +68,11 @@ def test_what_is_in_the_trash_is_in_no_prompt_search_or_export(
     memory.drain(60)
 
     def showing():
-        found = all_that_is_shown(memory, provider, cli, tmp_path / "all.jsonl", id)
+        found = all_that_is_shown(memory, provider, cli, configure, tmp_path / "all.jsonl", id)
         return {name for name, shows in found.items() if shows}
 
     before = showing()
-    assert before >= {
-        "keywords",
-        "vectors",
-        "briefing",
-        "list",
-        "read",
-        "entities",
-        "rejected",
-        "scratchpad",
-        "export",
-    }
+    assert len(before) == 11, str(before)
     agent_forgets(id)
     assert showing() == set()
     memory.drain(60)
@@ -130,7 +124,7 @@ def test_the_trash_outlasts_a_backup(memory, secret, agent_forgets, cli, tmp_pat
         assert everything(restored) == before
 
 
-def test_after_seven_days_it_is_in_no_file(in_the_worker, memory, home, embedder, agent_forgets, tmp_path):
+def test_after_seven_days_it_is_in_no_file(in_the_worker, memory, home, agent_forgets, tmp_path):
     (days := tmp_path / "days").write_text("0")
     in_the_worker(CLOCK.format(str(days)))
     id = memory.remember(FACT)["id"]
