@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from memflow.errors import describe
 from memflow.home.config import Settings
 from memflow.records import bodies, events
-from memflow.records.bodies import Amend, Command, Details, Done, Quote, Remember, Repeat, Selection, Turn
+from memflow.records.bodies import Amend, Command, Details, Done, Remember, Repeat, Selection, Turn
 from memflow.records.changes import (
     Change,
     amended,
+    asking_for,
     changes_of,
     concerned,
     details_of,
@@ -50,7 +51,6 @@ from memflow.store.outbox.shared import OLDER, Entry
 from memflow.store.queue import jobs, state
 from memflow.store.savepoints import is_the_stores_fault, savepoint
 from memflow.store.sqlite import Connection
-from memflow.text import similarity
 from memflow.text.passages import parts
 
 _CONTEXT_IDS = 2_000
@@ -302,11 +302,8 @@ class Ingest:
         """Tie a fact that the agent remembered to the sentences that asked for it, so both are forgotten."""
         found: list[AnyEvent] = []
         for fact in filter(None, (memories.get(self.db, id) for id in turn.remembered)):
-            for said in turn.messages:
-                if said.role == "user" and said.text and fact.content:
-                    spans, shared = similarity.best_sentences(fact.content, said.text)
-                    quotes = [Quote(said.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
-                    found.append(events.make(event.scope, Repeat(fact.id, quotes), event.session))
+            if quotes := asking_for(fact, turn):
+                found.append(events.make(event.scope, Repeat(fact.id, quotes), event.session))
         return found
 
     def _repeat(self, fact: Memory, repeat: Repeat) -> None:

@@ -10,6 +10,7 @@ from memflow.records.bodies import Body, Details, Quote, Remember, Repeat, Repla
 from memflow.records.events import AnyEvent, Event, fact_hash
 from memflow.records.rows import ADDED, LIVE, STAGED, Memory, Replacement, Source, packed
 from memflow.records.scope import Scope
+from memflow.text import similarity
 
 # A row, a source or a replacement is added. A body stands for whatever else its event does.
 Change = Memory | Source | Replacement | Body
@@ -39,6 +40,16 @@ def changes_of(event: AnyEvent) -> Iterator[Change]:
         case Restore():
             yield from map(Replacement._make, body.replacements)
     yield body
+
+
+def asking_for(fact: Memory, turn: Turn) -> list[bodies.Quote]:
+    """The sentences in which the user asked for a fact that the agent remembered in this turn."""
+    quotes = []
+    for said in turn.messages:
+        if said.role == "user" and said.text and fact.content:
+            spans, shared = similarity.best_sentences(fact.content, said.text)
+            quotes += [bodies.Quote(said.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
+    return quotes
 
 
 def concerned(body: Body) -> set[str]:

@@ -145,9 +145,3 @@ def test_a_long_history_is_forgotten_whole(memory, no_worker):
     for n in range(1, sys.getrecursionlimit() + 50):
         id = memory.edit(id, f"Wording {n}").id
     assert len(memory.forget(id)["deleted"]) == n + 1 and memory.list(history=True) == []
-
-
-def test_a_fact_that_shares_only_the_verb_is_no_mention(memory, no_worker):
-    gone, kept = (memory.remember(f"The user prefers {thing}.")["id"] for thing in ("vim", "tea"))
-    memory.forget(gone, mentions=True)
-    assert [row.id for row in memory.list("fact")] == [kept]

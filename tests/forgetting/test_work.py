@@ -31,6 +31,7 @@ def test_a_preview_grows_no_faster_than_the_message_that_it_reads(memory):
         memory.add_turn(prose(rng, sentences), prose(rng, sentences), session)
         memory.drain(60)
         costs.append(calls(lambda session=session: memory.preview_forget(session_id=session)))
+        memory.forget_session(session)
     assert costs[1] < 12 * costs[0]
 
 

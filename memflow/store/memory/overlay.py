@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
-from memflow.records.bodies import UNLISTED, Amend, Forget, Removal, Reopen, Swap, Trash, Untrash
-from memflow.records.changes import amended, changes_of, reopened
+from memflow.records.bodies import UNLISTED, Amend, Forget, Removal, Reopen, Swap, Trash, Turn, Untrash
+from memflow.records.changes import amended, asking_for, changes_of, reopened
 from memflow.records.events import AnyEvent
 from memflow.records.rows import LIVE, SHELVED, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
@@ -65,8 +65,9 @@ class Overlay:
                     case Memory() if seen:
                         self._add_row(db, change, event.scope)
                     case Source() if seen:
-                        self.sources_of[change.memory].append(change)
-                        self.sources_in[change.turn].append(change)
+                        self._add_source(change)
+                    case Turn() if seen:
+                        self._cite(db, change)
                     case Replacement() if change.shelf == LIVE:
                         self._replace(db, change)
                     case Amend(id, details):
@@ -88,6 +89,15 @@ class Overlay:
         reached = row.kind != "turn" and (memories.get(db, row.id) or memories.forgotten_at(db, [row.id]))
         if not reached:
             self._keep(row._replace(scope=self.scope_num(scope)))
+
+    def _add_source(self, source: Source) -> None:
+        self.sources_of[source.memory].append(source)
+        self.sources_in[source.turn].append(source)
+
+    def _cite(self, db: Connection, turn: Turn) -> None:
+        for fact in filter(None, (self.rows.get(id) or memories.get(db, id) for id in turn.remembered)):
+            for quote in asking_for(fact, turn):
+                self._add_source(Source(fact.id, *quote))
 
     def _keep(self, row: Memory) -> None:
         if row.id not in self.rows:
@@ -171,4 +181,7 @@ class Overlay:
 
 
 def _closed(fact: Memory, by: Memory) -> Memory:
-    return fact if fact.valid_to is not None else fact._replace(valid_to=by.at, replaced_by=by.id)
+    """The earliest successor counts, which may be one that is back from the trash."""
+    if fact.valid_to is not None and fact.valid_to <= by.at:
+        return fact._replace(replaced_by=fact.replaced_by or by.id)
+    return fact._replace(valid_to=by.at, replaced_by=by.id)
