@@ -182,6 +182,6 @@ class Overlay:
 
 def _closed(fact: Memory, by: Memory) -> Memory:
     """The earliest successor counts, which may be one that is back from the trash."""
-    if fact.valid_to is not None and fact.valid_to <= by.at:
+    if fact.valid_to is not None and fact.valid_to < by.at:
         return fact._replace(replaced_by=fact.replaced_by or by.id)
     return fact._replace(valid_to=by.at, replaced_by=by.id)
