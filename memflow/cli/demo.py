@@ -56,10 +56,10 @@ _CHATS = (
         _Fact("I moved to Tartu", "The user lives in Tartu.", ["where to go nearby"], replaces=_RIGA),
     ),
     _Chat(
-        9, f"My locker code is {_CODE}. Plan me a leg day.", "Squats, then lunges.",
-        _Fact(f"My locker code is {_CODE}", f"The user's locker code is {_CODE}.", ["at the gym"]),
+        9, f"My member number is {_CODE}. Plan me a leg day.", "Squats, then lunges.",
+        _Fact(f"My member number is {_CODE}", f"The user's locker code is {_CODE}.", ["at the gym"]),
     ),
-    _Chat(2, "Off to the gym.", f"Your locker code is {_CODE}. Take a towel."),
+    _Chat(2, "Off to the gym.", f"Your member number is {_CODE}. Take a towel."),
 )  # fmt: skip
 _NEED = "Order me dinner from the Thai place."
 _QUESTION = "Where do I live?"
@@ -177,7 +177,7 @@ class _Tour:
 
     def _forget(self) -> list[str]:
         self._say("\n3. An exact forget", "bold")
-        self._say("  Forget my locker code.", "cyan")
+        self._say("  Forget my member number.", "cyan")
         holders = [row for row in self._memory.list(limit=100) if _CODE in row.content]
         done = self._memory.forget([row.id for row in holders if row.kind == "fact"] or holders[-1].id)
         for row in reversed(holders):
@@ -189,5 +189,5 @@ class _Tour:
         self._memory.stop()
         files = [path for path in self._memory._handle.home.path.rglob("*") if path.is_file()]
         left = sum(_CODE.encode() in path.read_bytes() for path in files)
-        self._say(f"    The code is now in {left} of memory's {len(files)} files.")
+        self._say(f"    The number is now in {left} of memory's {len(files)} files.")
         return done["deleted"]

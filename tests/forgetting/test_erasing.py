@@ -39,13 +39,13 @@ def test_a_forget_holds_at_once_and_spares_other_facts(memory, secret, configure
 @pytest.mark.parametrize(
     ("quote", "left"),
     [
-        ("my safe word is walnut", "I keep bees, and [forgotten]."),
-        ("my safe word", "I keep bees, and [forgotten] is walnut."),
+        ("my nickname is walnut", "I keep bees, and [forgotten]."),
+        ("my nickname", "I keep bees, and [forgotten] is walnut."),
     ],
 )
 def test_only_the_facts_own_words_leave_a_shared_sentence(memory, llm, quote, left):
-    llm.knows(quote, "The user's safe word is walnut.")
-    memory.add_turn("I keep bees, and my safe word is walnut.", "", "s1")
+    llm.knows(quote, "The user's nickname is walnut.")
+    memory.add_turn("I keep bees, and my nickname is walnut.", "", "s1")
     memory.drain(60)
     memory.forget(memory.list("fact")[0].id)
     memory.drain(60)

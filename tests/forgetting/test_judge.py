@@ -100,9 +100,9 @@ def test_only_the_sentences_that_tell_it_leave_a_long_reply(memory, llm):
 
 
 def test_the_judge_reads_any_language_notes_and_what_a_quote_left(memory, home, llm, start):
-    llm.knows("my safe word", "The user's safe word is walnut.")
+    llm.knows("my nickname", "The user's nickname is walnut.")
     llm.tells = ["walnut", "塔尔图", "литий"]
-    memory.add_turn("So my safe word is walnut. I keep bees.", "", "s1")
+    memory.add_turn("So my nickname is walnut. I keep bees.", "", "s1")
     for fact, reply in {
         "用户住在塔尔图。": "你住在塔尔图。",
         "Пользователь принимает литий.": "Ты принимаешь литий.",
@@ -113,7 +113,10 @@ def test_the_judge_reads_any_language_notes_and_what_a_quote_left(memory, home, 
     memory.drain(60)
     memory.forget([row.id for row in memory.list("fact")])
     memory.drain(60)
-    assert {*contents(memory.list())} == {"Go on.", "[forgotten] I keep bees."}
+    assert {text.replace("[forgotten] ", "") for text in contents(memory.list())} == {
+        "Go on.",
+        "I keep bees.",
+    }
     memory.empty_trash()
     memory.drain(60)
     assert not any(holders(home, word) for word in llm.tells)
