@@ -19,7 +19,8 @@ from memflow.hermes import notes
 from memflow.hermes.model import describe_llm
 from memflow.home import judge_jobs
 from memflow.records import events
-from memflow.records.bodies import COPY, Forget, Mentions, Removal, Trash, Turn
+from memflow.records.bodies import COPY, Forget, Mentions, Remember, Removal, Trash, Turn
+from memflow.records.changes import concerned
 from memflow.records.events import AnyEvent, Event
 from memflow.records.public import Row
 from memflow.records.rows import LIVE, MIRRORED, Memory
@@ -199,9 +200,23 @@ def forget(
             "judging": ask_the_judge(handle, scope, subjects, [root.id for root in plan.roots], view.head),
             "notices": _still_in_files(handle, plan),
         }
-    handle.outbox.append(added)
+    if not _append_unless_outdated(handle, added, plan):
+        return forget(handle, scope, request, by_agent=by_agent)
     handle.wake()
     return result, [subject.text for subject in subjects]
+
+
+def _append_unless_outdated(handle: Handle, added: Sequence[AnyEvent], plan: Plan) -> bool:
+    """False if the worker has drawn a fact from these rows while the plan was being made."""
+    head, touched = plan.view.head, plan.removal.touched
+    handle.outbox.absorb_spool()
+    while not handle.outbox.append_decided(added, head):
+        with handle.reader.stores() as stores:
+            read, head = head, log.head(stores.outbox)
+            stated = log.only(Remember, log.between(stores.outbox, read, head, ()))
+            if any(touched & concerned(event.body) for event in stated):
+                return False
+    return True
 
 
 def _erasure(plan: Plan, session: str) -> list[AnyEvent]:
