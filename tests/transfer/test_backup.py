@@ -93,7 +93,7 @@ def rewritten(name, change):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (rewritten(backups.MANIFEST, lambda _: json.dumps({"version": 3})), "version 3.*Upgrade memflow"),
+        (rewritten(backups.MANIFEST, lambda _: json.dumps({"version": 9})), "version 9.*Upgrade memflow"),
         (rewritten("outbox.db", lambda data: data[:63] + b"\x63" + data[64:]), "version 99.*Upgrade memflow"),
         (rewritten("outbox.db", lambda data: data[:4096] + b"x" * 8192), "outbox.db is damaged"),
         (rewritten("outbox.db", lambda _: b""), "outbox.db is"),
