@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from memflow.errors import DrainTimeout, InputError, MemflowError, NotFound, StoreError
 
 if TYPE_CHECKING:
-    from memflow.client.asynchronous import AsyncMemflow
-    from memflow.client.memory import Memflow
+    from memflow.client.memory import AsyncMemflow, Memflow
     from memflow.records.public import Row
 
 __version__ = "0.3.0"
@@ -25,7 +24,7 @@ __all__ = [
 ]
 
 # Loaded on first use: a starting worker and Hermes' process import this package too.
-_MODULES = {"AsyncMemflow": "client.asynchronous", "Memflow": "client.memory", "Row": "records.public"}
+_MODULES = {"AsyncMemflow": "client.memory", "Memflow": "client.memory", "Row": "records.public"}
 
 
 def __getattr__(name: str) -> object:

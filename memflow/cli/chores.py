@@ -11,8 +11,8 @@ import typer
 from memflow.cli import display, tables
 from memflow.cli.common import Json, caller, memory, progress, report, say
 from memflow.cli.dates import Since, Until
-from memflow.cli.ids import claim_id
-from memflow.client.memory import Memflow
+from memflow.cli.ids import id_among
+from memflow.client.memory import Client
 from memflow.client.rejected import Rejected
 from memflow.errors import DrainTimeout, MemflowError
 from memflow.hermes.model import describe_llm, why_no_llm
@@ -36,7 +36,7 @@ def fetch_model(home: Home) -> None:
             say(f"{error} Until then recall is by keyword.", "yellow")
 
 
-def drained(client: Memflow, timeout: float | None = None) -> dict[str, Any]:
+def drained(client: Client, timeout: float | None = None) -> dict[str, Any]:
     with progress("Working") as advance:
         most = 0
 
@@ -66,7 +66,7 @@ def rejected(
     """List the LLM's claims that did not become facts, and why."""
     client = memory(context)
     if accept is not None:
-        id = client.accept(claim_id(client, accept))
+        id = client.accept(id_among(client.rejected(), accept))
         report(as_json, {"id": id}, f"Stored as {id}.")
     elif found := client.rejected(limit):
         report(as_json, {"rejected": found}, lambda: _show_claims(found))
@@ -76,8 +76,10 @@ def rejected(
 
 def _show_claims(found: Sequence[Rejected]) -> None:
     shown = tables.screenful(found, lines_each=3)
-    cells = [[tables.short(one["id"]), one["content"] or "(no text was kept)"] for one in shown]
-    notes = [one["reason"] + f" Quote: {one_line(one['quote'])}" * bool(one["quote"]) for one in shown]
+    cells = [[tables.short(claim["id"]), claim["content"] or "(no text was kept)"] for claim in shown]
+    notes = [
+        claim["reason"] + (f" Quote: {one_line(claim['quote'])}" if claim["quote"] else "") for claim in shown
+    ]
     tables.fitted(["id", "claim, and why it was rejected"], cells, notes=notes)
 
 

@@ -6,19 +6,23 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
-from memflow.client.memory import Memflow
-from memflow.client.workspaces import whereabouts
+from memflow.client.handle import Handle
+from memflow.client.memory import Client
+from memflow.client.workspaces import scope_for, whereabouts
 from memflow.hermes.hints import as_typed
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
 from memflow.records import times
+from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.text.clean import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -26,7 +30,10 @@ Advance = Callable[[float, float | None], None]
 _PLAIN_PROGRESS_S = 5.0
 
 
-class Caller(NamedTuple):
+@dataclass
+class Caller:
+    """The options before the command's name, and the memory that they choose."""
+
     path: Path | None
     user: str
     workspace: str | None
@@ -35,16 +42,25 @@ class Caller(NamedTuple):
     def home(self) -> Home:
         return Home(self.path)
 
+    @cached_property
+    def handle(self) -> Handle:
+        return Handle(self.home)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return scope_for(self.handle, self.user, self.workspace)
+
 
 def caller(context: typer.Context) -> Caller:
     found: Caller = context.find_root().obj
     return found
 
 
-def memory(context: typer.Context, *, whole_home: bool = False) -> Memflow:
+def memory(context: typer.Context, *, whole_home: bool = False) -> Client:
     """A command for the whole home reads no workspace, so it still runs when a setting is bad."""
-    path, user, workspace = caller(context)
-    return context.with_resource(Memflow(path, user, workspace or "hermes" if whole_home else workspace))
+    who = caller(context)
+    scope = scope_for(who.handle, who.user, who.workspace or DEFAULT_WORKSPACE) if whole_home else who.scope
+    return context.with_resource(closing(Client(who.handle, scope)))
 
 
 def user_zone(context: typer.Context) -> times.Zone:
@@ -52,9 +68,9 @@ def user_zone(context: typer.Context) -> times.Zone:
     return times.zone(zone_name(home, config.load_valid(home)[0]))
 
 
-def name_workspace(client: Memflow, found: object) -> None:
+def name_workspace(context: typer.Context, found: object) -> None:
     """Memory must not look empty when the caller is only in another workspace."""
-    where = whereabouts(client._handle, client._scope)
+    where = whereabouts(caller(context).handle, caller(context).scope)
     if where.text and (where.is_empty or not found):
         say(where.text, "yellow")
 
@@ -62,7 +78,7 @@ def name_workspace(client: Memflow, found: object) -> None:
 def report(
     as_json: bool, document: Any, readable: str | Callable[[], object], *, verbatim: bool = False
 ) -> None:
-    """`verbatim` is for memory text, in which nothing is a hint."""
+    """Commands named in a text are spelled as this user must type them, unless it is `verbatim` memory text."""
     if as_json:
         print(json.dumps(document, default=lambda row: row.to_dict()))
     elif isinstance(readable, str):

@@ -38,37 +38,37 @@ def moment(name: str, text: str, now: float, zone: Zone, *, end: bool = False, a
         return now + int(found["count"]) * _UNIT_S[found["unit"]] * (1 if forward else -1)
     clock = _CLOCK.search(typed)
     days = (typed[: clock.start()] or "today") if clock else typed
-    readings = _readings(days, now, zone)
+    periods = _periods_named(days, now, zone)
     if not re.fullmatch(r"[\d./ -]+", days):  # digits alone have two readings by their order, not their tense
-        readings = [one for one in readings if (one.start > now) == ahead] or readings
-    if len(readings) > 1:
-        choices = " or ".join(sorted(times.day(one.start, zone) for one in readings))
+        periods = [period for period in periods if (period.start > now) == ahead] or periods
+    if len(periods) > 1:
+        choices = " or ".join(sorted(times.day(period.start, zone) for period in periods))
         raise InputError(f"{name} {text!r:.60} can mean {choices}. Give one of those.")
-    if readings and not clock:
-        return readings[0].end - 0.001 if end else readings[0].start
-    if readings and clock and readings[0].end - readings[0].start < 2 * DAY:
+    if periods and not clock:
+        return periods[0].end - 0.001 if end else periods[0].start
+    if periods and clock and periods[0].end - periods[0].start < 2 * DAY:
         hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])
         with suppress(ValueError):  # 25:00
-            day = times.local(readings[0].start, zone)
+            day = times.local(periods[0].start, zone)
             return day.replace(hour=hour, minute=int(clock[2] or 0), tzinfo=zone).timestamp()
     raise InputError(f"{name} must be a time such as {_EXAMPLES}, not {text!r:.60}. Quote several words.")
 
 
-def _readings(text: str, now: float, zone: Zone) -> list[Period]:
+def _periods_named(text: str, now: float, zone: Zone) -> list[Period]:
     """Only a reading of the whole text counts: "31 February 2025" is not February."""
     from memflow.recall.periods import find_periods
     from memflow.text.terms import fold
 
     for phrase in (text, f"in {text}", f"on {text}"):  # in a sentence, a bare "March" could be a name
         found = [
-            one
-            for one in find_periods(phrase, now, zone)
-            if set(fold(text).replace(one.phrase.removeprefix("in ").removeprefix("on "), "").split())
+            period
+            for period in find_periods(phrase, now, zone)
+            if set(fold(text).replace(period.phrase.removeprefix("in ").removeprefix("on "), "").split())
             <= {"the", "on", "in"}
         ]
         if found:
             later = find_periods(phrase, now + DAY, zone)
-            return [_exact(one, later[0], now, zone) for one in found] if later else found
+            return [_exact(period, later[0], now, zone) for period in found] if later else found
     return []
 
 

@@ -28,8 +28,8 @@ def differences(replay: dict[str, Any]) -> None:
     line(", ".join(f"{len(replay[name])} {name}" for name in ("added", "changed", "dropped")))
     changes = [["added", short(row["id"]), row["content"]] for row in replay["added"]]
     changes += [
-        ["changed", short(one["new"]["id"]), f"{one['old']['content']}\n→ {one['new']['content']}"]
-        for one in replay["changed"]
+        ["changed", short(pair["new"]["id"]), f"{pair['old']['content']}\n→ {pair['new']['content']}"]
+        for pair in replay["changed"]
     ]
     changes += [["dropped", short(row["id"]), row["content"]] for row in replay["dropped"]]
     return table(["", "", ""], screenful(changes, lines_each=2)) if changes else None
@@ -89,15 +89,15 @@ def _cues(cues: dict[str, int]) -> str:
 def sync_fields(sync: dict[str, Any]) -> dict[str, str]:
     whom = ", ".join(sync["users"]) or "everyone"
     fields = {"space": f"{sync['space']}, for {whom}; {sync['unsent']:,} to send, {sync['lag']:,} to fetch"}
-    for one in sync["machines"]:
-        people = [lease["person"] for lease in sync["leases"] if lease["machine"] == one["id"]]
+    for machine in sync["machines"]:
+        people = [lease["person"] for lease in sync["leases"] if lease["machine"] == machine["id"]]
         remarks = [
-            one["name"] + " (this one)" * one["this"],
-            f"{one['lag']:,} events behind",
-            "running" if one["running"] else f"last seen {one['seen_at']}",
+            machine["name"] + (" (this one)" if machine["this"] else ""),
+            f"{machine['lag']:,} events behind",
+            "running" if machine["running"] else f"last seen {machine['seen_at']}",
             f"holds the lease of {', '.join(people)}" if people else "holds no lease",
         ]
-        fields[f"machine {one['id']}"] = "; ".join(remarks)
+        fields[f"machine {machine['id']}"] = "; ".join(remarks)
     return fields
 
 
@@ -110,12 +110,12 @@ def _replay(replay: dict[str, Any]) -> str:
 
 def checks(report: dict[str, Any]) -> None:
     marks = {True: Text("ok", "green"), False: Text("FAILED", "red")}
-    table(["", "", ""], ([marks[one["ok"]], one["name"], one["detail"]] for one in report["checks"]))
-    _remarks(report, {one["detail"] for one in report["checks"]})
+    table(["", "", ""], ([marks[check["ok"]], check["name"], check["detail"]] for check in report["checks"]))
+    _remarks(report, {check["detail"] for check in report["checks"]})
 
 
 def _remarks(report: dict[str, Any], shown: Collection[str] = ()) -> None:
-    for problem in (one for one in report["problems"] if one not in shown):
+    for problem in (problem for problem in report["problems"] if problem not in shown):
         line(f"Problem: {problem}", "red")
     for note in report["notes"]:
         line(f"Note: {note}", "yellow")

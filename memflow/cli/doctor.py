@@ -45,10 +45,12 @@ def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
     if status["sync"]:
         checks.append(_check("sync", _sync, home, settings))
     checks += _as_the_worker(
-        home, settings, ["worker", *["embedder"] * has_libraries, "reranker", "llm", "keys"]
+        home, settings, ["worker", *(["embedder"] if has_libraries else []), "reranker", "llm", "keys"]
     )
     checks = [check | {"detail": as_typed(check["detail"])} for check in checks]
-    problems = list(dict.fromkeys([*(one["detail"] for one in checks if not one["ok"]), *status["problems"]]))
+    problems = list(
+        dict.fromkeys([*(check["detail"] for check in checks if not check["ok"]), *status["problems"]])
+    )
     return status | {
         "checks": checks,
         "problems": problems,

@@ -47,7 +47,7 @@ def forget(
     if query and yes:
         raise InputError("A query only previews. Delete with `memflow forget --id ID --yes`.")
     client, choice = memory(context), mentions or chosen or False
-    ids = [memory_id(client, id, forgotten=True) for id in ids or ()]
+    ids = [memory_id(context, id, forgotten=True) for id in ids or ()]
     again = shlex.join([word for id in ids for word in ("--id", id)] or ["--session", session or ""])
     if yes:
         if everything:
@@ -64,7 +64,7 @@ def forget(
     elif query:
         matches = client.preview_forget(" ".join(query), mentions=choice)
         report(as_json, matches, lambda: _show_matches(matches, " ".join(query)))
-        name_workspace(client, matches["candidates"])
+        name_workspace(context, matches["candidates"])
     else:
         preview = client.preview_forget(id=ids or None, session_id=session, mentions=choice)
         report(as_json, preview, lambda: _show_preview(preview, again, page))
@@ -80,7 +80,7 @@ def _show_matches(preview: Preview, query: str) -> None:
         return tables.line("Nothing matches.")
     totals = {id: effect["totals"] for id, effect in preview["effects"].items()}
     cells = [
-        [tables.short(row.id), str(totals[row.id]["erased"]), str(totals[row.id]["trimmed"]), _telling(row)]
+        [tables.short(row.id), str(totals[row.id]["erased"]), str(totals[row.id]["trimmed"]), _excerpt(row)]
         for row in preview["candidates"]
     ]
     tables.fitted(["id", "erases", "trims", "content"], cells, lines=1, about=query)
@@ -142,7 +142,7 @@ def _show_mentions(mentions: Sequence[Row], again: str, page: int) -> None:
     tables.line(f"These may mention it, and stay ({len(mentions):,}{which})", "bold")
     shown = mentions[(page - 1) * _PAGE : page * _PAGE]
     tables.table(
-        ["", ""], [[f"  {tables.short(row.id)}", printable(one_line(_telling(row)))] for row in shown]
+        ["", ""], [[f"  {tables.short(row.id)}", printable(one_line(_excerpt(row)))] for row in shown]
     )
     if page < pages:
         _hint(f"The next page: `memflow forget {again} --page {page + 1}`", "dim")
@@ -153,10 +153,10 @@ def _rows(title: str, rows: Sequence[Row], total: int = 0) -> None:
     if total := total or len(rows):
         elsewhere = f", {total - len(rows):,} of them in other workspaces" if total > len(rows) else ""
         tables.line(f"{title} ({total:,}{elsewhere})", "bold")
-        tables.fitted(["", ""], [[f"  {tables.short(row.id)}", _telling(row)] for row in rows], lines=1)
+        tables.fitted(["", ""], [[f"  {tables.short(row.id)}", _excerpt(row)] for row in rows], lines=1)
 
 
-def _telling(row: Row) -> str:
+def _excerpt(row: Row) -> str:
     """The sentences that mention it, or the text from just before the first gap."""
     if row.quotes:
         return " … ".join(row.quotes)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
 from memflow.cli import tables
-from memflow.cli.common import Json, memory, name_workspace, report, user_zone
+from memflow.cli.common import Json, caller, memory, name_workspace, report, user_zone
 from memflow.cli.dates import AsOf, Expires, HappensSince, HappensUntil, Now, Since, Until
 from memflow.cli.ids import memory_id
 from memflow.cli.prompt import warn_if_left_out
-from memflow.client.memory import Reading
+from memflow.client.reads import Traced
 from memflow.errors import InputError
 from memflow.home.config import FUSIONS, MODES
+from memflow.recall.options import Options
 from memflow.records.public import Row
 from memflow.records.rows import CATEGORIES, KINDS
 from memflow.records.scope import DEFAULT_WORKSPACE
@@ -66,13 +66,15 @@ def remember(
         category,
         tags=_tags(tags),
         importance=importance,
-        replaces=None if replaces is None else memory_id(client, replaces),
+        replaces=None if replaces is None else memory_id(context, replaces),
         pinned=pin or None,
         expires=expires,
         everywhere=everywhere,
     )
-    workspace = client._scope.workspace
-    is_only_one = workspace == DEFAULT_WORKSPACE and client._handle.settings().workspace_from == "hermes"
+    workspace = caller(context).scope.workspace
+    is_only_one = (
+        workspace == DEFAULT_WORKSPACE and caller(context).handle.settings().workspace_from == "hermes"
+    )
     where = "" if everywhere or is_only_one else f" in the workspace {workspace}"
     done = "Stored" if result["status"] == "stored" else "Already known"
     report(as_json, result, f"{done} as {result['id']}{where}")
@@ -102,14 +104,10 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search memory."""
-    client, text = memory(context), " ".join(query)
-    rows = client.recall(
-        text, limit, mode=mode, fusion=fusion, kind=kind, category=category, tag=tag, min_importance=min_importance,
-        since=since, until=until, as_of=as_of, history=history, now=now, explain=explain,
-        happens_since=happens_since, happens_until=happens_until,
-    )  # fmt: skip
+    text = " ".join(query)
+    rows = memory(context).recall(text, limit, **_options(context))
     report(as_json, {"results": rows}, lambda: tables.rows(rows, user_zone(context), about=text))
-    name_workspace(client, rows)
+    name_workspace(context, rows)
 
 
 @app.command("list")
@@ -133,12 +131,10 @@ def list_rows(
     as_json: Json = False,
 ) -> None:
     """List memories, newest first."""
-    client = memory(context)
-    newest = partial(
-        client.list, category=category, tag=tag, min_importance=min_importance,
-        since=since, until=until, as_of=as_of, history=history,
-        happens_since=happens_since, happens_until=happens_until,
-    )  # fmt: skip
+
+    def newest(kind: str | None, most: int) -> list[Row]:
+        return memory(context).list(limit=most, **_options(context) | {"kind": kind})
+
     most = (_JSON_ROWS if as_json else _SCREEN_ROWS) if limit is None else limit
     rows = newest(kind, most)
     if as_json:
@@ -146,12 +142,17 @@ def list_rows(
     else:
         shown = rows if kind else _overview(newest, most) or rows
         tables.rows(shown, user_zone(context))
-        hints = ["--limit N lists more."] * (len(shown) == most)
+        hints = ["--limit N lists more."] if len(shown) == most else []
         if {row.id for row in shown} != {row.id for row in rows}:
             hints.append("Facts lead and replies are left out; --kind any has all.")
         if hints:
             tables.line(" ".join(hints), "dim")
-    name_workspace(client, rows)
+    name_workspace(context, rows)
+
+
+def _options(context: typer.Context) -> dict[str, Any]:
+    """The command's options that the library takes under the same names."""
+    return {name: value for name, value in context.params.items() if name in Options.__annotations__}
 
 
 def _overview(newest: Callable[[str, int], list[Row]], most: int) -> list[Row]:
@@ -164,19 +165,19 @@ def _overview(newest: Callable[[str, int], list[Row]], most: int) -> list[Row]:
 @app.command()
 def read(context: typer.Context, id: Id, as_json: Json = False) -> None:
     """Show a memory with its sources and history."""
-    client = memory(context)
-    reading = client.read(memory_id(client, id))
-    report(as_json, reading, lambda: _show(reading, user_zone(context)))
+    traced = memory(context).read(memory_id(context, id))
+    report(as_json, traced, lambda: _show(traced, user_zone(context)))
 
 
-def _show(found: Reading, zone: Zone) -> None:
+def _show(found: Traced, zone: Zone) -> None:
     """The memory itself is whole. A long source is shown by its quotes."""
     row, sources = found["memory"], found["provenance"]
     tables.line(row.content + "\n", "bold")
     hidden = ("content", "provenance_turn_ids", "partial")
     details = [(key, value) for key, value in row.to_dict().items() if value and key not in hidden]
     tables.table(
-        ["", ""], ([key, ", ".join(one) if isinstance(one, list) else str(one)] for key, one in details)
+        ["", ""],
+        ([key, ", ".join(value) if isinstance(value, list) else str(value)] for key, value in details),
     )
     for turn in sources[:_SOURCES]:
         tables.line(f"\n{turn.id}  {tables.day(turn.created_at, zone)}  {tables.speaker(turn)}", "dim")
@@ -208,9 +209,8 @@ def edit(
     wording = " ".join(text) if text else None
     if all(value is None for value in (wording, category, tags, importance, expires)):
         raise InputError("Give the new text, or one of --category, --tag, --importance and --expires.")
-    client = memory(context)
-    row = client.edit(
-        memory_id(client, id),
+    row = memory(context).edit(
+        memory_id(context, id),
         wording,
         category=category,
         tags=_tags(tags),
@@ -223,8 +223,7 @@ def edit(
 @app.command()
 def pin(context: typer.Context, id: Id, as_json: Json = False) -> None:
     """Keep a fact at full importance."""
-    client = memory(context)
-    row = client.edit(memory_id(client, id), pinned=True)
+    row = memory(context).edit(memory_id(context, id), pinned=True)
     _changed(context, as_json, row)
     warn_if_left_out(context, row.id)
 
@@ -232,15 +231,13 @@ def pin(context: typer.Context, id: Id, as_json: Json = False) -> None:
 @app.command()
 def unpin(context: typer.Context, id: Id, as_json: Json = False) -> None:
     """Let a fact's importance decay again."""
-    client = memory(context)
-    _changed(context, as_json, client.edit(memory_id(client, id), pinned=False))
+    _changed(context, as_json, memory(context).edit(memory_id(context, id), pinned=False))
 
 
 @app.command()
 def reopen(context: typer.Context, id: Id, as_json: Json = False) -> None:
     """Make a closed fact current again."""
-    client = memory(context)
-    _changed(context, as_json, client.reopen(memory_id(client, id)))
+    _changed(context, as_json, memory(context).reopen(memory_id(context, id)))
 
 
 @app.command()
@@ -248,13 +245,12 @@ def profile(context: typer.Context, as_json: Json = False) -> None:
     """Show the weightiest facts about the user."""
     from memflow.recall.profile import render
 
-    client = memory(context)
-    rows = client.profile()
+    rows = memory(context).profile()
     text = render(rows)
     report(
         as_json, {"profile": text, "results": rows}, text or "No fact describes this user yet.", verbatim=True
     )
-    name_workspace(client, rows)
+    name_workspace(context, rows)
 
 
 def _changed(context: typer.Context, as_json: bool, row: Row) -> None:

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from memflow.cli import tables
-from memflow.cli.common import Json, memory, name_workspace, report, say, user_zone
+from memflow.cli.common import Json, caller, memory, name_workspace, report, say, user_zone
 from memflow.cli.dates import Now
 from memflow.client import briefing as briefings
-from memflow.client.entities import Known
+from memflow.client.entities import EntityFacts
+from memflow.client.reads import await_worker
 from memflow.records.times import Zone
 
 app = typer.Typer()
@@ -19,13 +20,12 @@ app = typer.Typer()
 @app.command()
 def briefing(context: typer.Context, now: Now = None, as_json: Json = False) -> None:
     """Show what the model is told at the start of a chat."""
-    client = memory(context)
-    text = client.briefing(now=now)
+    text = memory(context).briefing(now=now)
     if text or as_json:
         report(as_json, {"briefing": text}, text, verbatim=True)
     else:
         say("The briefing is empty.")
-    name_workspace(client, text)
+    name_workspace(context, text)
 
 
 @app.command()
@@ -38,13 +38,13 @@ def prefetch(
 ) -> None:
     """Show what would be added to a message."""
     client = memory(context)
-    client._await_worker()
+    await_worker(client)
     text = client.prefetch(" ".join(message), previous=previous, now=now)
     if text or as_json:
         report(as_json, {"prefetch": text}, text, verbatim=True)
     else:
         say("Nothing would be added.")
-    name_workspace(client, text)
+    name_workspace(context, text)
 
 
 @app.command()
@@ -60,17 +60,17 @@ def entities(
         report(as_json, known, lambda: _show(known, user_zone(context)))
     elif found := client.entities():
         headings = ["facts", "name"]
-        cells = [[str(one["facts"]), _called(one["name"], one["aliases"])] for one in found]
+        cells = [[str(entity["facts"]), _called(entity["name"], entity["aliases"])] for entity in found]
         report(as_json, {"entities": found}, lambda: tables.fitted(headings, tables.screenful(cells)))
     else:
         report(as_json, {"entities": []}, "No fact names an entity yet.")
-        name_workspace(client, found)
+        name_workspace(context, found)
 
 
 def warn_if_left_out(context: typer.Context, id: str) -> None:
     """Whoever pins a fact expects the model to see it."""
-    client = memory(context)
-    if any(line.row.id == id for line in briefings.briefing(client._handle, client._scope).left_out):
+    who = caller(context)
+    if any(line.row.id == id for line in briefings.briefing(who.handle, who.scope).left_out):
         say(
             "It does not fit in the briefing, so it reaches the model only when a message bears on it. "
             "Shorten it, or raise briefing_max_tokens and profile_max_tokens.",
@@ -82,7 +82,7 @@ def _called(name: str, aliases: list[str]) -> str:
     return f"{name} ({', '.join(aliases)})" if aliases else name
 
 
-def _show(known: Known, zone: Zone) -> None:
+def _show(known: EntityFacts, zone: Zone) -> None:
     tables.line(_called(known["name"], known["aliases"]), "bold")
     tables.rows(tables.screenful(known["facts"]), zone)
     if known["related"]:

@@ -50,7 +50,7 @@ def join(
 
     home = caller(context).home
     name = None if space is None else checks.name("space", space)
-    users = [checks.name("user", one) for one in user or ()]
+    users = [checks.name("user", name) for name in user or ()]
     if _unmigrated(home):  # a migration rewrites the log, and must meet only this home's own events
         joining.check(home, name, users)
         _await_worker(home, "Upgrading", _unmigrated)

@@ -69,20 +69,20 @@ def fitted(
     for (*first, text), note in zip(cells, notes or [""] * len(cells), strict=True):
         wrapped = Text(printable(_from_match(one_line(text), about, width * most))).wrap(screen, width)
         if len(wrapped) > most:
-            wrapped[most - 1] = Text(" ").join([Text(one.plain.strip()) for one in wrapped[most - 1 :]])
+            wrapped[most - 1] = Text(" ").join([Text(part.plain.strip()) for part in wrapped[most - 1 :]])
             wrapped[most - 1].truncate(width, overflow="ellipsis")
-        remark = [Text(printable(note), "yellow")] * bool(note)
+        remark = [Text(printable(note), "yellow")] if note else []
         shown.append([*first, Text("\n").join([*wrapped[:most], *remark])])
     table(headings, shown)
 
 
-def _from_match(text: str, query: str, room: int) -> str:
+def _from_match(text: str, query: str, width: int) -> str:
     """A little more than fits, starting late enough to show the longest word of the query that it has."""
     words = sorted(query.split(), key=len, reverse=True)
     match = next(filter(None, (re.search(re.escape(word), text, re.IGNORECASE) for word in words)), None)
-    if match and len(text) > room and match.end() > room - _LEAD_CHARS and match.start() > _LEAD_CHARS:
+    if match and len(text) > width and match.end() > width - _LEAD_CHARS and match.start() > _LEAD_CHARS:
         text = "…" + text[match.start() - _LEAD_CHARS :]
-    return text[: 2 * room]
+    return text[: 2 * width]
 
 
 def screenful(items: Sequence[T], lines_each: int = 1) -> Sequence[T]:
@@ -103,14 +103,14 @@ def rows(found: Sequence[Row], zone: Zone, about: str = "") -> None:
     if not found:
         return line("Nothing found.")
     scored = found[0].score is not None
-    headings = ["id", *["score"] * scored, "date", "kind", "content"]
+    headings = ["id", *(["score"] if scored else []), "date", "kind", "content"]
     cells = [
         [
             short(row.id),
-            *[f"{row.score or 0:.2f}"] * scored,
+            *([f"{row.score or 0:.2f}"] if scored else []),
             day(row.created_at, zone),
             speaker(row) if row.kind == "turn" else row.kind,
-            _marks(row, zone) + row.content + " …" * row.partial,
+            _marks(row, zone) + row.content + (" …" if row.partial else ""),
         ]
         for row in found
     ]

@@ -49,7 +49,7 @@ def import_(
     from memflow.transfer import importing
     from memflow.transfer.intake import ImportOptions
 
-    handle, (_, user, workspace) = _handle(context), caller(context)
+    handle, user, workspace = _handle(context), caller(context).user, caller(context).workspace
     source = handle.settings().workspace_from
     chosen = workspace_of(source) if workspace is None else workspace
     scope = Scope(checks.name("user", user), checks.name("workspace", chosen))
@@ -74,7 +74,7 @@ def export(
 
     by_name = "markdown" if path.suffix.lower() in (".md", ".markdown") else "jsonl"
     chosen = checks.choice("format", "markdown" if format == "md" else format or by_name, exporting.FORMATS)
-    _, user, workspace = caller(context)
+    user, workspace = caller(context).user, caller(context).workspace
     source = context.find_root().get_parameter_source("user")
     result = exporting.run(
         _handle(context, lenient=True),

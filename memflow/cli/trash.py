@@ -9,7 +9,7 @@ import typer
 
 from memflow.cli import tables
 from memflow.cli.common import Json, memory, report, user_zone
-from memflow.cli.ids import trashed_id
+from memflow.cli.ids import id_among
 from memflow.client.trash import Trashed
 from memflow.errors import InputError
 from memflow.hermes.hints import as_typed
@@ -39,7 +39,7 @@ def restore(
         raise InputError("Give the ids to restore, or --all. `memflow trash` lists them.")
     client = memory(context)
     held = client.trash() if ids else []
-    rows = client.restore([trashed_id(held, id) for id in ids]) if ids else client.restore(all=True)
+    rows = client.restore([id_among(held, id) for id in ids]) if ids else client.restore(all=True)
     report(as_json, {"results": rows}, f"Restored {_count(rows)}.")
 
 

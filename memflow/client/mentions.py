@@ -54,7 +54,7 @@ def search(
         for mention in finder.mentions(subject, near.get(subject.text, ()), going)
     ]
     found: Found = {}
-    for mention in sorted(mentions, key=lambda one: -one.score):
+    for mention in sorted(mentions, key=lambda mention: -mention.score):
         spans, phrases = found.setdefault(mention.row.id, ([], []))
         if mention.phrase:
             phrases.append(phrase_digest(mention.phrase))

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
-from memflow.client.handle import Handle
-from memflow.errors import NotFound
-from memflow.records import events, times
+from memflow.client.operation import Operations, operation
+from memflow.errors import InputError, NotFound
+from memflow.records import checks, events, times
 from memflow.records.bodies import Forget, Removal, Replace, Trash, Untrash
 from memflow.records.events import AnyEvent, Event
 from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
@@ -53,10 +53,44 @@ def entries(view: View) -> list[Event[Trash]]:
     return [entry for entry in found if view.sees(entry.scope)]
 
 
-def listed(handle: Handle, scope: Scope) -> list[Trashed]:
-    """Newest first, with what an entry was made for before what went with it."""
-    with whole_view(handle.reader, scope, with_trash=True) as view:
-        return _listed(view, entries(view))
+class Trashing(Operations):
+    @operation
+    def trash(self) -> list[Trashed]:
+        """What can still be restored, from all of this user's workspaces, newest first."""
+        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+            return _listed(view, entries(view))
+
+    @operation
+    def restore(self, id: str | Sequence[str] | None = None, *, all: bool = False) -> list[Trashed]:
+        """Bring rows back from the trash, each with all that went with it. Gives what came back."""
+        if checks.flag("all", all) == (id is not None):
+            raise InputError("Give the ids to restore, or all=True.")
+        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+            found = entries(view) if all else holding(entries(view), checked_ids(id))
+            restored = _listed(view, found)
+            facts = [row for row in view.by_ids({row["id"] for row in restored}) if row.kind == "fact"]
+        if found:
+            with whole_view(self._handle.reader, self._scope) as view:
+                merged = [event for fact in facts for event in _joined_to_its_twin(view, fact)]
+            self._handle.append([*closing(found), *merged])
+        return restored
+
+    @operation
+    def empty_trash(self) -> list[Trashed]:
+        """Erase all that is in the trash. Gives what that was."""
+        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+            emptied = _listed(view, found := entries(view))
+        if found:
+            self._handle.outbox.append(emptying(found))
+            self._handle.wake()
+        return emptied
+
+
+def checked_ids(given: object) -> list[str]:
+    ids = given if isinstance(given, list | tuple | set) else [given]
+    if not ids:
+        raise InputError("id is an empty list. Give at least one id.")
+    return list(dict.fromkeys(checks.name("id", id) for id in ids))
 
 
 def _listed(view: View, found: Sequence[Event[Trash]]) -> list[Trashed]:
@@ -96,25 +130,13 @@ def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Tra
     names: set[str] = set()
     for id in ids:
         own = {entry.body.name for entry in found if id in entry.body.roots}
-        if not (own := own or {one.body.name for one in found if id in Removal.joined([one.body]).touched}):
+        own = own or {entry.body.name for entry in found if id in Removal.joined([entry.body]).touched}
+        if not own:
             raise NotFound(
                 f"Nothing in the trash has the id {id!r:.40}. `memflow trash` lists what is there."
             )
         names |= own
     return [entry for entry in found if entry.body.name in names]
-
-
-def restore(handle: Handle, scope: Scope, ids: Sequence[str] | None) -> list[Trashed]:
-    """Each row comes back with all that went with it. With no `ids`, everything does."""
-    with whole_view(handle.reader, scope, with_trash=True) as view:
-        found = entries(view) if ids is None else holding(entries(view), ids)
-        restored = _listed(view, found)
-        facts = [row for row in view.by_ids({one["id"] for one in restored}) if row.kind == "fact"]
-    if found:
-        with whole_view(handle.reader, scope) as view:
-            merged = [event for fact in facts for event in _joined_to_its_twin(view, fact)]
-        handle.append([*closing(found), *merged])
-    return restored
 
 
 def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:
@@ -126,15 +148,6 @@ def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:
         if twin and twin.id != fact.id
         else []
     )
-
-
-def empty(handle: Handle, scope: Scope) -> list[Trashed]:
-    with whole_view(handle.reader, scope, with_trash=True) as view:
-        emptied = _listed(view, found := entries(view))
-    if found:
-        handle.outbox.append(emptying(found))
-        handle.wake()
-    return emptied
 
 
 def emptying(found: Sequence[Event[Trash]]) -> list[AnyEvent]:

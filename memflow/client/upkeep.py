@@ -1,4 +1,4 @@
-"""The half of the library that concerns a whole home rather than one user: the worker and its chores."""
+"""The operations on a whole home rather than one user: the worker and its chores."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from memflow.client import health, identities, rejected
-from memflow.client.handle import Handle
+from memflow.client import health, identities
+from memflow.client.operation import Operations, operation
 from memflow.client.undone import take_back_all
 from memflow.errors import InputError, StoreError
 from memflow.ipc import launch
@@ -22,15 +22,19 @@ from memflow.store.queue import state
 from memflow.store.reader import Stores
 
 
-class Upkeep:
+class Upkeep(Operations):
     """Each chore is an event in the log: the worker does it, and `drain` waits for it."""
 
-    _handle: Handle
-    _scope: Scope
+    @operation
+    def close(self) -> None:
+        """Release the files. The worker carries on, and exits when idle."""
+        self._handle.close()
 
+    @operation
     def status(self) -> dict[str, Any]:
         return health.status(self._handle)
 
+    @operation
     def drain(
         self, timeout: float | None = None, *, progress: Callable[[int], object] | None = None
     ) -> dict[str, Any]:
@@ -42,10 +46,12 @@ class Upkeep:
         self._handle.launcher.drain(self._handle.settings(), seconds, progress)
         return self.status()
 
+    @operation
     def stop(self) -> bool:
         """End the worker once it has finished its step. False if none was running."""
         return launch.stop(self._handle.home)
 
+    @operation
     def replay(
         self,
         *,
@@ -99,35 +105,32 @@ class Upkeep:
         self._command("rollback")
         return {"status": "queued"}
 
+    @operation
     def replay_report(self) -> dict[str, Any]:
         """What the last replay added, changed and dropped among the caller's facts."""
         with self._handle.reader.view(self._scope) as view:
             return generations.report(view)
 
-    def rejected(self, limit: int | None = None) -> list[rejected.Rejected]:
-        """The LLM's claims about the caller that did not become facts, each with its reason. Newest first."""
-        most = None if limit is None else int(checks.number("limit", limit, 1, 10**9))
-        return rejected.listed(self._handle, self._scope, most)
-
-    def accept(self, id: str) -> str:
-        """Store a rejected claim as a fact after all. Gives the fact's id."""
-        return rejected.accept(self._handle, self._scope, checks.name("id", id))
-
+    @operation
     def reindex(self) -> None:
         """Rebuild the vector table. No LLM is called."""
         self._command("reindex")
 
+    @operation
     def compact(self) -> None:
         self._command("compact")
 
+    @operation
     def retry(self) -> None:
         """Revive dead jobs, end every back-off, and find out afresh what the LLM can do."""
         self._command("retry")
 
+    @operation
     def sleep(self) -> None:
         """Condense aged sessions into episodes, and apply the retention period."""
         self._command("sleep")
 
+    @operation
     def link(self, identity: str, person: str) -> None:
         """Make two identities one person, past memories included. Linking one to itself undoes that."""
         identity, person = checks.name("identity", identity), checks.name("person", person)
@@ -143,9 +146,9 @@ class Upkeep:
 def _unread(stores: Stores, selection: Selection) -> list[tuple[object, str]]:
     turns = log.after(stores.outbox, state.position(stores.db).seq, 20_000)
     return [
-        ((one.scope, one.session), said.text)
-        for one in turns
-        if isinstance(one.body, Turn) and selection.holds(one.session, one.at)
-        for said in one.body.messages
+        ((event.scope, event.session), said.text)
+        for event in turns
+        if isinstance(event.body, Turn) and selection.holds(event.session, event.at)
+        for said in event.body.messages
         if said.text
     ]

@@ -36,20 +36,20 @@ def whereabouts(handle: Handle, scope: Scope) -> Whereabouts:
     from memflow.store.reports import audit
 
     with handle.reader.stores() as stores:
-        places = sorted(Scope(*one) for one in audit.workspaces(stores))
+        scopes = sorted(Scope(*pair) for pair in audit.workspaces(stores))
     with handle.reader.view(scope, depth=0) as view:
-        own = [one for one in places if one.user in view.identities]
-        is_empty = not any(view.sees(one) and one.workspace != EVERYWHERE for one in own)
-        elsewhere = [one for one in own if not view.sees(one)]
-    option, names = "workspace", [one.workspace for one in elsewhere]
+        own = [other for other in scopes if other.user in view.identities]
+        is_empty = not any(view.sees(other) and other.workspace != EVERYWHERE for other in own)
+        elsewhere = [other for other in own if not view.sees(other)]
+    option, names = "workspace", [other.workspace for other in elsewhere]
     if not own and scope.user == OWNER:
-        elsewhere, option, names = places, "user", [one.user for one in places]
+        elsewhere, option, names = scopes, "user", [other.user for other in scopes]
     if not (names := list(dict.fromkeys(names))):
         return Whereabouts(is_empty, [], "")
     why = ""
     if scope.workspace == DEFAULT_WORKSPACE and handle.settings().workspace_from == "git":
         why = ", the one for folders outside a git repository"
-    more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     text = (
         f"This is {scope.user}'s workspace {scope.workspace}{why}. Other {option}s hold memory: "
         f"{', '.join(names[:_NAMED])}{more}. Choose one with `memflow --{option} NAME ...`."

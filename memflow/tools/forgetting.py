@@ -7,22 +7,25 @@ from typing import Any
 
 from memflow.client import forget
 from memflow.client.forget import Forgot
-from memflow.client.memory import Memflow
+from memflow.client.handle import Handle
+from memflow.client.memory import Client
 from memflow.errors import InputError
 from memflow.forgetting.preview import Effect
 from memflow.hermes.hints import as_typed
 from memflow.records import checks
 from memflow.records.public import Row
-from memflow.records.scope import OWNER
+from memflow.records.scope import OWNER, Scope
 from memflow.store.memory.trash import DAYS
 from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
 
+COLD_START_S = 3.0  # how long a tool waits for the worker's models
 _MATCHES, _PAGE = 8, 5
 
 
 class ForgetTool:
-    def __init__(self, memory: Memflow) -> None:
-        self._memory = memory
+    def __init__(self, handle: Handle, scope: Scope) -> None:
+        self._handle, self._scope = handle, scope
+        self._memory = Client(handle, scope, COLD_START_S)
         self._deletable: dict[str, list[str]] = {}  # each previewed id, and the rows that go with it
         self.previewed: list[str] = []
         self.forgot: list[Forgot] = []
@@ -39,9 +42,8 @@ class ForgetTool:
         return result | _mentions(found["mentions"], offset)
 
     def _preview_ids(self, ids: list[str]) -> forget.Preview:
-        memory = self._memory
-        request = forget.Request(ids, wait=memory._cold_start_s)
-        return forget.preview_named(memory._handle, memory._scope, request, by_agent=True)
+        request = forget.Request(ids, wait=COLD_START_S)
+        return forget.preview_named(self._handle, self._scope, request, by_agent=True)
 
     def reach(self, ids: list[str], choice: forget.Choice) -> list[str]:
         """The ids of the rows that a delete would take."""
@@ -51,17 +53,16 @@ class ForgetTool:
         return taken if isinstance(choice, bool) else [*taken, *choice]
 
     def delete(self, ids: list[str], choice: forget.Choice) -> Result:
-        memory = self._memory
         if not ids or not self._deletable.keys() >= set(ids):
             raise InputError(
                 "Only an id that a preview returned can be deleted. Call this tool with action preview first."
             )
-        with memory._handle.reader.view(memory._scope) as view:
+        with self._handle.reader.view(self._scope) as view:
             gone = [id for id in ids if view.forgotten_at([id]) and not choice]  # with an earlier one
         if not (rest := [id for id in ids if id not in gone]):
             return {"deleted": gone}
-        request = forget.Request(rest, choice=choice, wait=memory._cold_start_s)
-        done, texts = forget.forget(memory._handle, memory._scope, request, by_agent=True)
+        request = forget.Request(rest, choice=choice, wait=COLD_START_S)
+        done, texts = forget.forget(self._handle, self._scope, request, by_agent=True)
         self.forgot.append(Forgot(rest, texts))
         result: Result = {"deleted": gone + done["deleted"], "trimmed": len(done["trimmed"])}
         result |= {"tell_user": " ".join([self._how_to_restore(rest), *done["notices"]])}
@@ -76,7 +77,7 @@ class ForgetTool:
         return result
 
     def _how_to_restore(self, ids: list[str]) -> str:
-        user = self._memory._scope.user
+        user = self._scope.user
         command = "memflow trash" if user == OWNER else f"memflow --user {shlex.quote(user)} trash"
         return as_typed(
             f"It is in the trash, out of every prompt and search, and is erased for good in {DAYS} days. "

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memflow.client.handle import Handle, logger
-from memflow.client.memory import Memflow
+from memflow.client.memory import Client
+from memflow.client.reads import await_worker
 from memflow.client.scratchpad import Scratchpad
 from memflow.errors import InputError, MemflowError, describe
 from memflow.records import checks, events
@@ -15,19 +16,18 @@ from memflow.records.bodies import Use
 from memflow.records.public import Row
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
-from memflow.tools.forgetting import ForgetTool, ids_in
+from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in
 from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
 from memflow.tools.schemas import SCHEMAS
 from memflow.tools.wishes import Heard
 
-_COLD_START_S = 3.0
 _RESULTS = 50
 _SOURCES = 12
 _USED = 3  # of a recall's results, those that count as deliberate use
 
 
 class Toolbox:
-    """One conversation's tools. It notes what they did, which decides how the turn is captured."""
+    """One conversation's tools: `memflow_NAME` is the method `_NAME`. What they did is noted for the turn's capture."""
 
     def __init__(
         self,
@@ -44,27 +44,18 @@ class Toolbox:
         self.shown: list[str] = []  # the memories in the last call's result
         self._heard = self._heard_before = ""
         self._handle, self._scope, self._read_only = handle, scope, read_only
-        self._memory = Memflow._over(handle, scope, _COLD_START_S)
-        self._notes = Memflow._over(handle, scope, _COLD_START_S, AGENT)
-        self.forgetting = ForgetTool(self._memory)
+        self._memory = Client(handle, scope, COLD_START_S)
+        self._notes = Client(handle, scope, COLD_START_S, AGENT)
+        self.forgetting = ForgetTool(handle, scope)
 
     def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
         """Never raises: a failure is `{"error": ...}`. `heard` is the user's own words in this turn."""
         if heard != self._heard:
             self._heard_before, self._heard = self._heard, heard
         self.shown = []
-        tools: dict[object, Callable[..., Result]] = {
-            "memflow_recall": self._recall,
-            "memflow_remember": self._remember,
-            "memflow_read": self._read,
-            "memflow_forget": self._forget,
-            "memflow_scratchpad": self._scratchpad,
-            "memflow_briefing": lambda: {"briefing": self._memory.briefing()},
-            "memflow_prefetch": self._prefetch,
-        }
         try:
             given = _checked(name, arguments, self.schemas)
-            result = tools[name](**given)
+            result: Result = getattr(self, str(name).removeprefix("memflow"))(**given)
             self.shown = _ids_in(result)
             return result
         except MemflowError as error:
@@ -79,8 +70,11 @@ class Toolbox:
         self._note_use(rows[:_USED])
         return {"results": [shown(row) for row in rows]}
 
+    def _briefing(self) -> Result:
+        return {"briefing": self._memory.briefing()}
+
     def _prefetch(self, message: Any = None, previous: Any = "") -> Result:
-        self._memory._await_worker()
+        await_worker(self._memory)
         return {"prefetch": self._memory.prefetch(message, previous=previous)}
 
     def _remember(self, content: Any = None, **details: Any) -> Result:
@@ -96,17 +90,17 @@ class Toolbox:
         return {**result, "note": note} if note and result["status"] == "stored" else {**result}
 
     def _read(self, id: Any = None, include_provenance: Any = True) -> Result:
-        reading = self._memory.read(id)
-        self._note_use([reading["memory"]])
+        traced = self._memory.read(id)
+        self._note_use([traced["memory"]])
         sources = (
-            reading["provenance"][:_SOURCES] if checks.flag("include_provenance", include_provenance) else []
+            traced["provenance"][:_SOURCES] if checks.flag("include_provenance", include_provenance) else []
         )
         result = {
-            "memory": shown(reading["memory"]),
+            "memory": shown(traced["memory"]),
             "provenance": [shown(row, SOURCE_CHARS) for row in sources],
         }
         return result | (
-            {"history": list(map(glimpse, reading["history"][-_SOURCES:]))} if reading["history"] else {}
+            {"history": list(map(glimpse, traced["history"][-_SOURCES:]))} if traced["history"] else {}
         )
 
     def _forget(

@@ -1,10 +1,9 @@
-"""What the page can ask and change. These routes are private, and change with the page."""
+"""The page's lists, one memory in full, the last replay and health."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable
 
 from memflow.client.workspaces import whereabouts
 from memflow.errors import InputError
@@ -19,8 +18,8 @@ from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.reports import audit
-from memflow.ui import cards, changes, knowledge, prompt, timeline
-from memflow.ui.call import PAGE, Call, Document
+from memflow.ui import cards
+from memflow.ui.call import PAGE, Call, Document, route
 from memflow.ui.cards import Card, card
 
 _RELATED = 20  # sources or dead jobs that are drawn; the rest are counted
@@ -28,14 +27,15 @@ _WHOLE_CHARS = 50_000
 _FILTERS = ("kind", "category", "since", "until", "history")
 
 
+@route("GET", "scopes")
 def _scopes(call: Call) -> Document:
     with call.handle.reader.stores() as stores:
-        places = audit.workspaces(stores) | {call.caller[:2]}
-        users = sorted({user for user, _ in places}) if call.by_owner else [call.caller.user]
+        scopes = audit.workspaces(stores) | {call.caller[:2]}
+        users = sorted({user for user, _ in scopes}) if call.by_owner else [call.caller.user]
         choices = []
         for user in users:
             identities = View(stores.db, Scope(user), stores.outbox).identities
-            names = {name for who, name in places if who in identities and name != EVERYWHERE}
+            names = {name for who, name in scopes if who in identities and name != EVERYWHERE}
             choices.append({"user": user, "workspaces": sorted(names or [call.caller.workspace])})
         progress = log.head(stores.outbox), state.position(stores.db).seq
     zone = zone_name(call.handle.home, call.handle.settings())
@@ -43,13 +43,15 @@ def _scopes(call: Call) -> Document:
     return call.caller._asdict() | frame
 
 
+@route("GET", "elsewhere")
 def _elsewhere(call: Call) -> Document:
     """For a view with nothing to show."""
     where = whereabouts(call.handle, call.scope)
-    places = [one for one in where.elsewhere if call.by_owner or one.user == call.caller.user]
-    return {"empty": where.is_empty, "places": [one._asdict() for one in places]}
+    places = [scope for scope in where.elsewhere if call.by_owner or scope.user == call.caller.user]
+    return {"empty": where.is_empty, "places": [scope._asdict() for scope in places]}
 
 
+@route("GET", "list")
 def _list(call: Call) -> Document:
     filters = call.some(_FILTERS)
     for end in filters.keys() & {"since", "until"}:  # the timeline's, in seconds
@@ -57,7 +59,7 @@ def _list(call: Call) -> Document:
     query = checked_query(call.handle.home, call.handle.settings(), "", PAGE + 1, **filters)
     pinned = call.flag("pinned")
     with call.view() as view:
-        cursor = _place(view, call.given.get("cursor"))
+        cursor = _parse_cursor(view, call.given.get("cursor"))
         found = audit.page(view, query, cursor, pinned=pinned)
         newer = audit.page(view, query, cursor, pinned=pinned, back=True) if cursor else []
         rows = plans.marked(view.rows(found[:PAGE]), query.now, call.zone)
@@ -72,7 +74,7 @@ def _cursor(row: Memory) -> str:
     return "{!r}_{}_{}".format(*audit.cursor_of(row), row.id)
 
 
-def _place(view: View, cursor: str | None) -> audit.Cursor | None:
+def _parse_cursor(view: View, cursor: str | None) -> audit.Cursor | None:
     if not cursor:
         return None
     at, _, rest = cursor.partition("_")
@@ -88,11 +90,13 @@ def _place(view: View, cursor: str | None) -> audit.Cursor | None:
     )
 
 
+@route("GET", "search")
 def _search(call: Call) -> Document:
     rows = call.memory.recall(call.given.get("q", ""), PAGE, explain=True, **call.some(_FILTERS))
     return {"rows": list(map(card, rows))}
 
 
+@route("GET", "memory")
 def _memory(call: Call) -> Document:
     with call.view() as view:
         if not view.named([call.id]):
@@ -100,10 +104,10 @@ def _memory(call: Call) -> Document:
         memory = view.get(call.id)
         (row,) = plans.marked(view.rows([memory]), time.time(), call.zone)
         quotes = view.sources_in([memory.id]) if memory.kind == "turn" else view.sources_of([memory.id])
-        quotes = [one for one in quotes if one.is_provenance]
-        derived = view.by_ids({one.memory for one in quotes} - {memory.id})
-        visible = {memory.id, *(one.id for one in derived)}
-        quotes = [one for one in quotes if one.memory in visible]
+        quotes = [quote for quote in quotes if quote.is_provenance]
+        derived = view.by_ids({quote.memory for quote in quotes} - {memory.id})
+        visible = {memory.id, *(fact.id for fact in derived)}
+        quotes = [quote for quote in quotes if quote.memory in visible]
         turns = {turn.id: turn for turn in view.by_ids(row.provenance_turn_ids[:_RELATED])}
         sources = view.rows([turns[id] for id in row.provenance_turn_ids[:_RELATED]])
         versions = view.versions(memory) if memory.kind == "fact" else []
@@ -114,23 +118,24 @@ def _memory(call: Call) -> Document:
         }
         return {
             "memory": card(row, _WHOLE_CHARS) | whole,
-            "sources": [card(one) | {"pieces": _quoted(turns[one.id], quotes, 700)} for one in sources],
-            "derived": [card(one) for one in view.rows(derived[:PAGE])],
-            "history": [card(one) for one in view.rows(versions[-PAGE:] if versions[1:] else [])],
+            "sources": [card(turn) | {"pieces": _quoted(turns[turn.id], quotes, 700)} for turn in sources],
+            "derived": [card(fact) for fact in view.rows(derived[:PAGE])],
+            "history": [card(fact) for fact in view.rows(versions[-PAGE:] if versions[1:] else [])],
         }
 
 
 def _quoted(turn: Memory, quotes: list[Source], context: int) -> list[cards.Piece]:
-    spans = [(one.start, one.stop) for one in quotes if one.turn == turn.id]
+    spans = [(quote.start, quote.stop) for quote in quotes if quote.turn == turn.id]
     return cards.marked(turn.content, spans, context)
 
 
+@route("GET", "replay")
 def _replay(call: Call) -> Document:
     with call.view() as view:
         view.shelves = (LIVE, SHELVED)
         pairs = audit.differences(view)
         shown, paging = call.page(pairs)
-        ids = {id for one in shown for id in one if id}
+        ids = {id for pair in shown for id in pair if id}
         rows = {row.id: row for row in view.rows(view.by_ids(ids))}
         last, phase = state.get(view.db, "replay"), generations.phase(view.db)
     drawn: list[dict[str, Card]] = []
@@ -143,12 +148,15 @@ def _replay(call: Call) -> Document:
     return {
         "phase": phase,
         "at": last and times.iso(last["at"]),
-        "counts": Counter("dropped" if not one.new else "changed" if one.old else "added" for one in pairs),
+        "counts": Counter(
+            "dropped" if not pair.new else "changed" if pair.old else "added" for pair in pairs
+        ),
         "changes": drawn,
         **paging,
     }
 
 
+@route("GET", "health")
 def _health(call: Call) -> Document:
     status = call.memory.status()
     for private in ("identities", "links", "dead_jobs"):  # these name other users and their rows
@@ -169,42 +177,8 @@ def _health(call: Call) -> Document:
             dead += [{"task": job.task, "error": job.error, "row": card(row, 200)} for row in rows]
         counts = audit.hourly(stores.db, hour - 31 * 24)
         outages = [
-            {"part": one.part, "next_try": times.iso(one.until), "asked": bool(one.asked)}
-            for one in state.failures(stores.db).values()
+            {"part": failure.part, "next_try": times.iso(failure.until), "asked": bool(failure.asked)}
+            for failure in state.failures(stores.db).values()
         ]
     live = {"outages": outages, "can_start": call.handle.settings().worker_autostart}
     return {"status": status, "dead": dead, "hour": hour, "counts": counts, **live}
-
-
-Answer = Callable[[Call], Document]
-READS: dict[str, Answer] = {
-    "scopes": _scopes,
-    "list": _list,
-    "search": _search,
-    "memory": _memory,
-    "elsewhere": _elsewhere,
-    "preview": changes.preview,
-    "trash": changes.trash,
-    "timeline": timeline.columns,
-    "briefing": prompt.briefing,
-    "instructions": knowledge.instructions,
-    "upcoming": knowledge.upcoming,
-    "entities": knowledge.entities,
-    "entity": knowledge.entity,
-    "rejected": knowledge.rejected,
-    "replay": _replay,
-    "health": _health,
-}
-# Sent by POST. Trying a message changes nothing, but a message may be too long for a URL.
-CHANGES: dict[str, Answer] = {
-    "try": prompt.attempt,
-    "edit": changes.edit,
-    "revoke": changes.revoke,
-    "reopen": changes.reopen,
-    "accept": changes.accept,
-    "forget": changes.forget,
-    "restore": changes.restore,
-    "empty": changes.empty,
-    "retry": changes.retry,
-    "wake": changes.wake,
-}

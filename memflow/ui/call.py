@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from memflow.client.handle import Handle
-from memflow.client.memory import Memflow
+from memflow.client.memory import Client
 from memflow.errors import InputError, NotFound
 from memflow.home.zone import zone_name
 from memflow.records import checks, times
@@ -23,6 +23,13 @@ COLD_START_S = 8.0
 _ID = re.compile(r"\b[a-z][0-9a-f]{14}\b")
 _NAME_CHARS = 60
 _GONE = "This is not in this workspace's memory. It may have been forgotten, or dropped by a replay."
+Handler = Callable[["Call"], Document]
+ROUTES: dict[tuple[str, str], Handler] = {}
+
+
+def route(method: str, name: str) -> Callable[[Handler], Handler]:
+    """Serve a function at api/NAME. Routes are private, and change with the page."""
+    return lambda handler: ROUTES.setdefault((method, name), handler)
 
 
 class Call:
@@ -35,12 +42,12 @@ class Call:
         self.by_owner = caller.user == OWNER
         if not self.by_owner and self.scope.user != caller.user:
             raise NotFound(f"This page shows only {caller.user}. Run `memflow ui` with no --user to see all.")
-        self.memory = Memflow._over(handle, self.scope, COLD_START_S)
+        self.memory = Client(handle, self.scope, COLD_START_S)
 
-    def answer(self, route: Callable[[Call], Document]) -> Document:
+    def answer(self, handler: Handler) -> Document:
         """The library names a memory by its id, which tells the page's user nothing."""
         try:
-            return route(self)
+            return handler(self)
         except NotFound as error:
             raise NotFound(_GONE if "id" in self.given else str(error)) from error
         except InputError as error:
@@ -49,7 +56,7 @@ class Call:
     def _name(self, id: str) -> str:
         with self.view() as view:
             text = next((one_line(row.content) for row in view.named([id])), "")
-        return f"“{text[:_NAME_CHARS]}{'…' * (len(text) > _NAME_CHARS)}”" if text else "another memory"
+        return f"“{text[:_NAME_CHARS]}{'…' if len(text) > _NAME_CHARS else ''}”" if text else "another memory"
 
     @property
     def id(self) -> str:
@@ -60,7 +67,7 @@ class Call:
         """The user's setting, else the browser's, which may be far from the server."""
         browsers = checks.name("zone", self.given.get("zone", ""), blank=True)
         own = zone_name(self.handle.home, self.handle.settings())
-        return times.zone(own or browsers * times.is_zone(browsers))
+        return times.zone(own or (browsers if times.is_zone(browsers) else ""))
 
     def flag(self, name: str) -> bool:
         return checks.flag(name, self.given.get(name, False))

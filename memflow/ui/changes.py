@@ -13,13 +13,14 @@ from memflow.records.events import digest
 from memflow.records.public import Row
 from memflow.text.clean import clip
 from memflow.ui import cards
-from memflow.ui.call import Call, Document
+from memflow.ui.call import Call, Document, route
 from memflow.ui.cards import Card, card
 
 _TRASHED_CHARS = 2_000
 _EDITABLE = ("content", "category", "tags", "importance", "pinned", "expires")
 
 
+@route("POST", "edit")
 def edit(call: Call) -> Document:
     """An expiry comes as a day, and the fact holds until that day is over for the user."""
     details = call.some(_EDITABLE)
@@ -29,29 +30,35 @@ def edit(call: Call) -> Document:
     return {"memory": card(call.memory.edit(call.id, **details))}
 
 
+@route("POST", "revoke")
 def revoke(call: Call) -> Document:
     """It ends now and stays as history, so it can be reopened."""
     return {"memory": card(call.memory.edit(call.id, expires=time.time()))}
 
 
+@route("POST", "reopen")
 def reopen(call: Call) -> Document:
     return {"memory": card(call.memory.reopen(call.id))}
 
 
+@route("POST", "accept")
 def accept(call: Call) -> Document:
     return {"id": call.memory.accept(call.id)}
 
 
+@route("POST", "retry")
 def retry(call: Call) -> Document:
     call.memory.retry()
     return {"status": "queued"}
 
 
+@route("POST", "wake")
 def wake(call: Call) -> Document:
     call.handle.wake()
     return {"status": "queued"}
 
 
+@route("GET", "preview")
 def preview(call: Call) -> Document:
     found = call.memory.preview_forget(id=call.id)
     effect = found["together"]
@@ -68,6 +75,7 @@ def preview(call: Call) -> Document:
     }
 
 
+@route("POST", "forget")
 def forget(call: Call) -> Document:
     done = call.memory.forget(call.id, **call.some(("mentions", "seen")))
     return {
@@ -77,6 +85,7 @@ def forget(call: Call) -> Document:
     }
 
 
+@route("GET", "trash")
 def trash(call: Call) -> Document:
     rows, paging = call.page(held := call.memory.trash())
     clipped = [{**row, "content": clip(row["content"], _TRASHED_CHARS)} for row in rows]
@@ -87,10 +96,12 @@ def _fingerprint(rows: Sequence[Trashed]) -> str:
     return digest([(row["id"], row["trashed_at"], len(row["content"])) for row in rows])
 
 
+@route("POST", "restore")
 def restore(call: Call) -> Document:
     return {"restored": len(call.memory.restore(**call.some(("id", "all"))))}
 
 
+@route("POST", "empty")
 def empty(call: Call) -> Document:
     """Only if the trash is as the page showed it."""
     if _fingerprint(call.memory.trash()) != call.given.get("seen"):

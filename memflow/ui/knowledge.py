@@ -11,10 +11,11 @@ from memflow.recall.briefing import OPEN_WORK, pressing
 from memflow.records import checks, times
 from memflow.store.memory import facets
 from memflow.text.terms import fold
-from memflow.ui.call import Call, Document
+from memflow.ui.call import Call, Document, route
 from memflow.ui.cards import card
 
 
+@route("GET", "instructions")
 def instructions(call: Call) -> Document:
     """Those that always hold come first."""
     briefed, now, zone = set(briefing.briefing(call.handle, call.scope).ids), time.time(), call.zone
@@ -33,6 +34,7 @@ def instructions(call: Call) -> Document:
     return {"rows": rows, **paging}
 
 
+@route("GET", "upcoming")
 def upcoming(call: Call) -> Document:
     now = time.time()
     today = times.day(now, call.zone)
@@ -51,15 +53,19 @@ def upcoming(call: Call) -> Document:
         }
 
 
+@route("GET", "entities")
 def entities(call: Call) -> Document:
     sought = fold(checks.text("q", call.given.get("q", ""), checks.QUERY_CHARS, blank=True))
     found = [
-        one for one in call.memory.entities() if sought in fold(" ".join([one["name"], *one["aliases"]]))
+        entity
+        for entity in call.memory.entities()
+        if sought in fold(" ".join([entity["name"], *entity["aliases"]]))
     ]
     shown, paging = call.page(found)
     return {"entities": shown, **paging}
 
 
+@route("GET", "entity")
 def entity(call: Call) -> Document:
     try:
         known = call.memory.entity(call.given.get("name", ""))
@@ -69,6 +75,7 @@ def entity(call: Call) -> Document:
     return {**known, "facts": list(map(card, shown)), **paging}
 
 
+@route("GET", "rejected")
 def rejected(call: Call) -> Document:
     shown, paging = call.page(call.memory.rejected())
     return {"claims": shown, **paging}

@@ -14,7 +14,7 @@ from memflow.records.public import Row
 from memflow.text.clean import count_tokens
 from memflow.text.forms import shared_words
 from memflow.text.terms import content_terms, terms
-from memflow.ui.call import COLD_START_S, PAGE, Call, Document
+from memflow.ui.call import COLD_START_S, PAGE, Call, Document, route
 from memflow.ui.cards import card
 
 _NEAR_MISSES = 8
@@ -30,6 +30,7 @@ _LINKS = {
 }
 
 
+@route("GET", "briefing")
 def briefing(call: Call) -> Document:
     given = briefings.briefing(call.handle, call.scope)
     return {
@@ -45,6 +46,7 @@ def _linked(text: str, ids: dict[str, str]) -> list[Document]:
     return [{"text": line, "id": ids.get(line)} for line in text.split("\n") if line]
 
 
+@route("POST", "try")  # it changes nothing, but a message may be too long for a URL
 def attempt(call: Call) -> Document:
     """As in a new chat. It waits for the worker, where a chat would fall back on keywords."""
     message = checks.text("message", call.given.get("message"), checks.MESSAGE_CHARS)

@@ -21,8 +21,8 @@ from memflow.client.handle import Handle, logger
 from memflow.errors import InputError, MemflowError, NotFound, describe
 from memflow.hermes.hints import as_typed
 from memflow.records.scope import OWNER, Scope
-from memflow.ui import api
-from memflow.ui.call import Call
+from memflow.ui import api, changes, knowledge, prompt, timeline  # noqa: F401 - each adds its routes
+from memflow.ui.call import ROUTES, Call, Handler
 from memflow.ui.guard import Guard
 
 _HOST = "127.0.0.1"
@@ -73,7 +73,7 @@ def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
             return PlainTextResponse("There is no such file. Reload the page.", 404)
         return Response(static[name], media_type=kind)
 
-    def route(name: str, answer: api.Answer, method: str) -> Route:
+    def route(name: str, answer: Handler, method: str) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
                 if name in _WHOLE_HOME and scope.user != OWNER:
@@ -92,8 +92,7 @@ def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
         routes=[
             Route("/", page),
             Route(f"/{token}/static/{{name}}", asset),
-            *(route(name, answer, "GET") for name, answer in api.READS.items()),
-            *(route(name, answer, "POST") for name, answer in api.CHANGES.items()),
+            *(route(name, answer, method) for (method, name), answer in ROUTES.items()),
         ]
     )
 

@@ -9,7 +9,7 @@ from memflow.errors import InputError
 from memflow.records import checks, times
 from memflow.records.rows import KINDS
 from memflow.store.reports import audit
-from memflow.ui.call import Call, Document
+from memflow.ui.call import Call, Document, route
 
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _COMFORTABLE, _MOST_COLUMNS = 92, 190
@@ -17,6 +17,7 @@ _LEAST_DAYS = 14
 _FIRST_DAY, _LAST_DAY = date(200, 1, 1), date(9997, 1, 1)  # with room for the columns on either side
 
 
+@route("GET", "timeline")
 def columns(call: Call) -> Document:
     """If the range has too many, the latest are given, and `cut` says so."""
     zone = call.zone

@@ -1,0 +1,49 @@
+"""`@operation`: one method, which is a call on `Memflow` and a coroutine on `AsyncMemflow`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+
+if TYPE_CHECKING:
+    from memflow.client.handle import Handle
+    from memflow.client.memory import AsyncMemflow
+    from memflow.records.repeats import Repeats
+    from memflow.records.scope import Scope
+
+P = ParamSpec("P")
+T = TypeVar("T")
+# A cancellation abandons these, which only wait. Any other may be writing, so it is finished first.
+_WAITS = ("recall", "drain", "stop")
+
+
+class Operations:
+    """The operations on one subject. `Client` sets these attributes."""
+
+    _handle: Handle
+    _scope: Scope
+    _cold_start_s: float  # how long a search waits for the worker's models
+    _origin: str  # of the facts that it remembers
+    _repeats: Repeats
+    _is_async = False
+
+
+class operation(Generic[P, T]):
+    def __init__(self, method: Callable[Concatenate[Any, P], T]) -> None:
+        @wraps(method)
+        async def threaded(memory: AsyncMemflow, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            from anyio import to_thread  # Hermes' process loads only the standard library
+
+            call = partial(method, memory._client, *args, **kwargs)
+            return await to_thread.run_sync(call, abandon_on_cancel=method.__name__ in _WAITS)
+
+        self._method, self._threaded = method, threaded
+
+    @overload
+    def __get__(self, memory: AsyncMemflow, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    @overload
+    def __get__(self, memory: object, owner: type) -> Callable[P, T]: ...
+    def __get__(self, memory: object, owner: Any) -> Any:
+        function: Any = self._threaded if owner._is_async else self._method
+        return function.__get__(memory, owner)
