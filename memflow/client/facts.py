@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Any, Literal, TypedDict, cast
+from functools import partial
+from typing import Literal, TypedDict
 
 from memflow.errors import InputError
 from memflow.records import checks, events, times
@@ -12,10 +13,16 @@ from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Details, Quote, Remember, Reopen, Repeat
 from memflow.records.changes import amended, details_of
 from memflow.records.events import AnyEvent, Event
-from memflow.records.rows import CATEGORIES, Memory, repeated, same_occasion
+from memflow.records.fact import CHECKS
+from memflow.records.rows import Memory, repeated, same_occasion
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory.view import View
-from memflow.text.redact import redact
+
+_CHECKS: dict[str, Callable[[str, object], object]] = {
+    **CHECKS,
+    "pinned": checks.flag,
+    "expires": partial(times.optional, end_of_day=True),
+}
 
 
 class Remembered(TypedDict):
@@ -31,14 +38,7 @@ def checked_content(content: object) -> str:
 
 def checked_details(**given: object) -> Details:
     """The details of a fact that a caller gave. None means not given, and an empty `expires` means never."""
-    readers: dict[str, Callable[[object], object]] = {
-        "category": lambda value: checks.choice("category", value, CATEGORIES),
-        "tags": lambda value: [redact(tag) for tag in checks.tags(value)],
-        "importance": lambda value: checks.number("importance", value, 0, 1),
-        "pinned": lambda value: checks.flag("pinned", value),
-        "expires": lambda value: times.optional("expires", value, end_of_day=True),
-    }
-    return cast(Details, {name: readers[name](value) for name, value in given.items() if value is not None})
+    return {name: _CHECKS[name](name, value) for name, value in given.items() if value is not None}
 
 
 def remember(
@@ -71,12 +71,11 @@ def remember(
     elif known:
         given = {key: value for key, value in details.items() if key in ("pinned", "expires") or value}
         is_the_users = origin == AGENT and not is_agent_note(known)  # and so not the agent's to change
-        added = [] if is_the_users else amend(view, known, cast(Details, given))
+        added = [] if is_the_users else amend(view, known, given)
         if target and target.id != known.id:
             added += amend(view, target, {"retired": at})
         return {"id": known.id, "status": "exists"}, added
-    body = Remember(events.new_id("fact"), content, origin, exact=bool(twins), replaces=replaced)
-    body = _detailed(body, details)
+    body = Remember(events.new_id("fact"), content, origin, exact=bool(twins), replaces=replaced, **details)
     stored = Event(scope, body, session, at)
     return {"id": body.id, "status": "stored"}, [*(amend(view, target, {}) if target else ()), stored]
 
@@ -104,8 +103,6 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
         content,
         exact=True,
         **details_of(fact),
-        event_date=fact.event_date,
-        event_end=fact.event_end,
         cues=fact.cue_list if fact.category == "instruction" else [],  # with none it would hold always
         uses=fact.uses + fact.repeats,
         touched=fact.touched,
@@ -115,7 +112,7 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
     )
     return inherited.id, [
         *amend(view, fact, {}),
-        Event(scope, _detailed(inherited, details), fact.session, fact.at),
+        Event(scope, inherited._replace(**details), fact.session, fact.at),
     ]
 
 
@@ -127,10 +124,6 @@ def reopen(view: View, id: str) -> tuple[str, list[AnyEvent]]:
     if twin := repeated(view.twins(fact.content, view.scopes[fact.scope]), time.time()):
         raise InputError(f"{twin.id} is current and says the same, so {fact.id} stays closed.")
     return fact.id, [events.make(view.scopes[fact.scope], Reopen(fact.id))]
-
-
-def _detailed(body: Remember, details: Details) -> Remember:
-    return body._replace(**cast(dict[str, Any], details))
 
 
 def amend(view: View, fact: Memory, details: Details) -> list[AnyEvent]:

@@ -141,6 +141,7 @@ def episode(
         kind="episode",
         exact=True,
         event_date=day,
+        project=turns[0].project,
         open=summary.open,
         basis=basis,
         sources=[Quote(turn.id, 0, 0) for turn in turns],

@@ -15,6 +15,7 @@ from memflow.records import events
 from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Body, Details, Done, Quote, Reject, Remember, Repeat, Replace
 from memflow.records.events import AnyEvent, Event
+from memflow.records.fact import fields_of
 from memflow.records.rows import (
     ADDED,
     LIVE,
@@ -217,13 +218,7 @@ class Merger:
             origin="extracted",
             exact=True,
             kept=False,
-            category=claim.category,
-            tags=claim.tags,
-            importance=claim.importance,
-            event_date=claim.event_date,
-            event_end=claim.event_end,
-            cues=claim.cues,
-            entities=claim.entities,
+            **fields_of(claim),
             sources=_quotes(found),
             shelf=STAGED if self.replay else LIVE,
             mark=ADDED if self.replay else 0,

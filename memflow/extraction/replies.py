@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator
-from datetime import date
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError, model_validator
 
+from memflow.errors import InputError
 from memflow.extraction import lenient
 from memflow.models.failures import Unreadable
-from memflow.records.rows import CATEGORIES, DEFAULT_IMPORTANCE
+from memflow.records.fact import CHECKS, DEFAULT_IMPORTANCE, Fact
 from memflow.text.clean import one_line, scrub
 from memflow.text.redact import redact
 
@@ -56,18 +57,6 @@ def _importance(value: object) -> float:
     return min(1.0, max(0.0, number)) if math.isfinite(number) else DEFAULT_IMPORTANCE
 
 
-def _date(value: object) -> str | None:
-    try:
-        return date.fromisoformat(str(value)[:10]).isoformat()
-    except ValueError:
-        return None
-
-
-def _category(value: object) -> str:
-    name = str(value).strip().lower()
-    return name if name in CATEGORIES else "general"
-
-
 def _text(tidy: Callable[[str], str]) -> BeforeValidator:
     def read(value: object) -> object:
         first = value[0] if isinstance(value, list) and value else value
@@ -76,25 +65,39 @@ def _text(tidy: Callable[[str], str]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-class Claim(BaseModel):
+# How a model's value is read, where that is more forgiving than the field's own check.
+_READERS: dict[str, Callable[[object], object]] = {
+    "tags": lambda value: [tag[:60] for tag in _phrases(value)[:8]],
+    "importance": _importance,
+    "cues": _phrases,
+    "entities": _entities,
+}
+_NOT_THE_MODELS = ("project", "open")  # fields that a claim cannot set
+
+
+class Claim(BaseModel, Fact, frozen=True):
     """A fact as a model states it. A bad optional field takes its default; it does not cost the fact."""
 
     content: Annotated[str, StringConstraints(min_length=1, max_length=4_000), _text(redact)]
     quote: Annotated[str, _text(str)] = ""
-    category: Annotated[str, BeforeValidator(_category)] = "general"
-    tags: Annotated[list[str], BeforeValidator(lambda value: [tag[:60] for tag in _phrases(value)[:8]])] = []
-    importance: Annotated[float, BeforeValidator(_importance)] = DEFAULT_IMPORTANCE
-    event_date: Annotated[str | None, BeforeValidator(_date)] = None
-    event_end: Annotated[str | None, BeforeValidator(_date)] = None
-    cues: Annotated[list[str], BeforeValidator(_phrases)] = []
-    entities: Annotated[list[str], BeforeValidator(_entities)] = []
     everywhere: Annotated[bool, BeforeValidator(lambda value: str(value).lower() == "true")] = False
     replaces: Annotated[list[str], BeforeValidator(_labels)] = []
     repeats: Annotated[list[str], BeforeValidator(_labels)] = []
 
-    def model_post_init(self, context: object) -> None:
-        if self.event_end and self.event_date and self.event_end < self.event_date:
-            self.event_end = None
+    @model_validator(mode="before")
+    @classmethod
+    def _read_fields(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        fields = {name: value for name, value in given.items() if name not in CHECKS}
+        for name in (given.keys() & CHECKS).difference(_NOT_THE_MODELS):
+            with suppress(InputError):
+                fields[name] = (
+                    _READERS[name](given[name]) if name in _READERS else CHECKS[name](name, given[name])
+                )
+        if fields.get("event_end") and fields["event_end"] < (fields.get("event_date") or ""):
+            del fields["event_end"]
+        return fields
 
 
 class Cues(NamedTuple):

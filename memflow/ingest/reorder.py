@@ -42,7 +42,7 @@ def due(db: Connection, reader: Connection) -> Due | None:
 
 
 def work_out(scratch: Connection, editor: LogEditor, settings: Settings, job: Due) -> None:
-    sqlite.create(scratch, schema.MIGRATIONS)
+    schema.upgrade(scratch, schema.MEMORY)
     ingest = Ingest(scratch, editor, settings, indexed=False)
     with sqlite.transaction(scratch):
         for batch in shared.in_order(editor.reader, job.users, job.position):

@@ -2,9 +2,11 @@
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
-from memflow.records.rows import DEFAULT_IMPORTANCE, LIVE, Memory, Source
+from memflow.records.fact import Fact
+from memflow.records.record import Record
+from memflow.records.rows import LIVE, Memory, Source
 from memflow.text.clean import erase
 
 # Lists that came from JSON and tuples that came from code are read alike.
@@ -43,25 +45,20 @@ class Turn(NamedTuple):
     shown: Sequence[str] = ()  # memories that were put before the model
     condensed: bool = False
     bulk: bool = False  # one of many that were added at once, which wait behind live turns
+    project: str | None = None  # the repository that it was said in
 
 
-class Remember(NamedTuple):
-    """A new fact or episode. The schema explains the fields that are columns."""
+class Remember(Fact, Record):
+    """A new fact or episode. store/sql/memory.sql explains the fields that are columns."""
+
+    __slots__ = ()
 
     id: str
     content: str = ""  # empty once erased
     origin: str = "manual"
     kind: str = "fact"
     exact: bool = False  # a row of its own, even if a stored fact has the same words
-    category: str = "general"
-    tags: Sequence[str] = ()
-    importance: float = DEFAULT_IMPORTANCE
-    event_date: str | None = None
-    event_end: str | None = None
-    cues: Sequence[str] = ()
     cued: bool | None = None  # a model was asked for its cues. Unset, only an extracted fact was
-    entities: Sequence[str] = ()
-    open: Sequence[str] = ()
     ref: str | None = None
     kept: bool = True
     pinned: bool = False
@@ -79,19 +76,9 @@ class Remember(NamedTuple):
     basis: int | None = None  # how far the log was read: a later erasure of its sources voids it
 
 
-class Details(TypedDict, total=False):
-    """What can be changed in a stored fact or episode."""
-
-    category: str
-    tags: Sequence[str]
-    importance: float
-    pinned: bool
-    expires: float | None
-    retired: float | None
-    kept: bool
-    cues: Sequence[str]
-    entities: Sequence[str]
-    closed: Sequence[int]  # positions in an episode's open work
+# New values for any field of `Fact`, or for `pinned`, `expires`, `retired` or `kept`.
+# `closed` lists positions in an episode's open work.
+Details = dict[str, Any]
 
 
 class Amend(NamedTuple):

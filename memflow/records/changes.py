@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from typing import Any, cast
+from collections.abc import Container, Iterable, Iterator
+from typing import Any
 
 from memflow.records import bodies
 from memflow.records.bodies import Body, Details, Quote, Remember, Repeat, Replace, Restore, Turn
 from memflow.records.events import AnyEvent, Event, fact_hash
-from memflow.records.rows import ADDED, LIVE, STAGED, Memory, Replacement, Source, packed
+from memflow.records.fact import ATTRIBUTES, as_columns, fields_of
+from memflow.records.rows import ADDED, LIVE, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.text import similarity
 
 # A row, a source or a replacement is added. A body stands for whatever else its event does.
 Change = Memory | Source | Replacement | Body
-# The fields that a `Remember` and its row hold in the same form.
-_SHARED = (
-    *("id", "kind", "content", "origin", "category", "event_date", "event_end", "ref"),
-    *("expires", "retired", "uses", "touched", "shelf", "mark"),
-)
+# What a `Remember` and its row hold in the same form, besides the fields of `Fact`.
+_SHARED = ("id", "kind", "content", "origin", "ref", "expires", "retired", "uses", "touched", "shelf", "mark")
+# What a new wording takes from the old one.
+INHERITED = (*ATTRIBUTES, "tags", "importance", "pinned", "expires")
 
 
 def changes_of(event: AnyEvent) -> Iterator[Change]:
@@ -95,6 +95,7 @@ def _messages(event: AnyEvent, turn: Turn) -> Iterator[Memory]:
                 ref=said.ref,
                 origin="" if turn.extract else "unextracted",
                 mark=int(turn.condensed),
+                project=turn.project,
             )
 
 
@@ -103,11 +104,7 @@ def _remembered(event: AnyEvent, body: Remember) -> Memory:
         event,
         **{name: getattr(body, name) for name in _SHARED},
         hash=fact_hash(event.scope, body.content),
-        tags=packed(body.tags, "[]"),
-        base=body.importance,
-        cues=packed(body.cues),
-        entities=packed(body.entities),
-        open=packed(body.open),
+        **as_columns(fields_of(body)),
         kept=int(body.kept),
         pinned=int(body.pinned),
         repeats=body.repeats or 0,
@@ -120,11 +117,7 @@ def event_of(row: Memory, scope: Scope, sources: Iterable[Source]) -> Event[Reme
     body = Remember(
         **{name: getattr(row, name) for name in _SHARED},
         exact=True,
-        tags=row.tag_list,
-        importance=row.base,
-        cues=row.cue_list,
-        entities=row.entity_list,
-        open=row.open_list,
+        **row.fact_fields(),
         kept=bool(row.kept),
         pinned=bool(row.pinned),
         sources=[Quote(*source[1:]) for source in sources],
@@ -133,21 +126,10 @@ def event_of(row: Memory, scope: Scope, sources: Iterable[Source]) -> Event[Reme
 
 
 def amended(row: Memory, details: Details) -> Memory:
-    values: dict[str, Any] = {
-        name: value for name, value in details.items() if name in ("category", "pinned", "expires", "retired")
-    }
-    if "importance" in details:
-        values["base"] = details["importance"]
-    if "tags" in details:
-        values["tags"] = packed(details["tags"], "[]")
-    if "cues" in details:
-        values["cues"] = packed(details["cues"])
-    if "entities" in details:
-        values["entities"] = packed(details["entities"])
+    values = as_columns(details) | only(details, ("pinned", "expires", "retired"))
     if "closed" in details:
-        values["open"] = packed(
-            "" if n in details["closed"] else item for n, item in enumerate(row.open_list)
-        )
+        left = ["" if index in details["closed"] else item for index, item in enumerate(row.open_list)]
+        values |= as_columns({"open": left})
     if "retired" in details and row.valid_to is None:
         values["valid_to"] = details["retired"]
     if details.get("kept"):
@@ -155,19 +137,13 @@ def amended(row: Memory, details: Details) -> Memory:
     return row._replace(**values)
 
 
-def details_of(fact: Memory) -> dict[str, Any]:
-    """What a user can set, besides the wording."""
-    return {
-        "category": fact.category,
-        "tags": fact.tag_list,
-        "importance": fact.base,
-        "pinned": bool(fact.pinned),
-        "expires": fact.expires,
-    }
+def details_of(fact: Memory) -> Details:
+    """The values that a new wording inherits."""
+    return only(fact.fact_fields() | {"pinned": bool(fact.pinned), "expires": fact.expires}, INHERITED)
 
 
-def only(details: Mapping[str, object], names: Container[str]) -> Details:
-    return cast(Details, {name: value for name, value in details.items() if name in names})
+def only(details: Details, names: Container[str]) -> Details:
+    return {name: value for name, value in details.items() if name in names}
 
 
 def reopened(fact: Memory, at: float) -> Memory:

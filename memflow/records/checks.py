@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from datetime import date
 
 from memflow.errors import InputError
-from memflow.text.clean import scrub
+from memflow.text.clean import one_line, scrub
+from memflow.text.redact import redact
 
+CATEGORIES = ("preference", "entity", "event", "case", "pattern", "procedure", "instruction", "general")
 MESSAGE_CHARS = 4 * 1024 * 1024
 FACT_CHARS = 32_000
 QUERY_CHARS = 32_000
@@ -70,12 +74,61 @@ def flag(name: str, value: object) -> bool:
     raise InputError(f"{name} must be true or false, not {value!r:.60}.")
 
 
-def tags(value: object) -> list[str]:
+# The checks of a fact's fields. An optional one reads None and "" as not set.
+
+
+def category(name: str, value: object) -> str:
+    return choice(name, value, CATEGORIES)
+
+
+def fraction(name: str, value: object) -> float:
+    return number(name, value, 0, 1)
+
+
+def tags(name: str, value: object) -> list[str]:
     items = value.split(",") if isinstance(value, str) else value or []
     if not isinstance(items, list | tuple | set) or len(items) > TAGS:
-        raise InputError(f"tags must be a list of at most {TAGS} short texts.")
-    cleaned = (text("a tag", item, NAME_CHARS, blank=True).strip() for item in items)
+        raise InputError(f"{name} must be a list of at most {TAGS} short texts.")
+    cleaned = (redact(text("a tag", item, NAME_CHARS, blank=True).strip()) for item in items)
     return list(dict.fromkeys(tag for tag in cleaned if tag))
+
+
+def phrases(name: str, value: object) -> list[str]:
+    if not isinstance(value, list | tuple):
+        raise InputError(f"{name} must be a list of texts, not {_type(value)}.")
+    return [redact(text(name, item, FACT_CHARS, blank=True)) for item in value]
+
+
+def phrase(name: str, value: object) -> str | None:
+    return (
+        None if value is None else redact(one_line(text(name, value, NAME_CHARS, blank=True))).strip() or None
+    )
+
+
+def optional_name(what: str, value: object) -> str | None:
+    return None if value in (None, "") else name(what, value)
+
+
+def optional_flag(name: str, value: object) -> bool | None:
+    return None if value in (None, "") else flag(name, value)
+
+
+def day(name: str, value: object) -> str | None:
+    try:
+        return None if value in (None, "") else date.fromisoformat(str(value)[:10]).isoformat()
+    except ValueError:
+        raise InputError(f"{name} must be a day such as 2026-03-09, not {value!r:.60}.") from None
+
+
+def recurrence(name: str, value: object) -> str | None:
+    """Checks the form of an RFC 5545 rule, and not what each of its parts means."""
+    if value in (None, ""):
+        return None
+    rule = text(name, value, NAME_CHARS).strip().upper().removeprefix("RRULE:").rstrip(";")
+    has_frequency = re.search(r"(^|;)FREQ=(SECOND|MINUTE|HOUR|DAI|WEEK|MONTH|YEAR)LY(;|$)", rule)
+    if not has_frequency or not re.fullmatch(r"([A-Z]+=[A-Z0-9,+-]+;)+", f"{rule};"):
+        raise InputError(f"{name} must be a rule such as FREQ=WEEKLY;BYDAY=TH, not {value!r:.60}.")
+    return rule
 
 
 def _type(value: object) -> str:

@@ -69,7 +69,7 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
     if not fields:
         return Erased()
     if kind == "amend":
-        return Amend(fields.pop("id"), fields)  # type: ignore[arg-type]
+        return Amend(fields.pop("id"), fields)
     if kind == "forget":
         fields = _upgraded_forget(fields)
     try:

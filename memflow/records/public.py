@@ -5,11 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from memflow.records.rows import DEFAULT_IMPORTANCE
+from memflow.records.fact import DEFAULT_IMPORTANCE, Attributes
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Attributes(Attributes):
+    __annotations__ = Attributes.__annotations__  # a dataclass inherits fields only from a dataclass
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(_Attributes):
     """A fact, one message of a turn, or an episode. docs/python.md describes each field."""
 
     id: str
@@ -19,14 +24,12 @@ class Row:
     session_id: str | None = None
     role: str | None = None
     ref: str | None = None
-    category: str = "general"
     tags: list[str] = field(default_factory=list)
     importance: float = DEFAULT_IMPORTANCE
     provenance_turn_ids: list[str] = field(default_factory=list)
     user: str = ""
     workspace: str = ""
     speaker: str | None = None
-    event_date: str | None = None
     pinned: bool = False
     expires_at: str | None = None
     valid_to: str | None = None
@@ -36,7 +39,6 @@ class Row:
     quotes: list[str] | None = None
     score: float | None = None
     explain: dict[str, float] | None = None
-    event_end: str | None = None
     cues: list[str] = field(default_factory=list)
     entities: list[str] = field(default_factory=list)
     open: list[str] = field(default_factory=list)

@@ -1,18 +1,18 @@
 """A memory as it is stored, and what ties it to its sources and its history."""
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
-import json
-import zlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-KINDS = ("fact", "turn", "episode")
-CATEGORIES = ("preference", "entity", "event", "case", "pattern", "instruction", "general")
-STEPS = "tool"  # the role of the message that digests a turn's tool calls
-DEFAULT_IMPORTANCE = 0.5
-MIRRORED = ("USER.md", "MEMORY.md")  # origins of the facts that copy Hermes' own files
+from memflow.records.checks import CATEGORIES as CATEGORIES
+from memflow.records.fact import DEFAULT_IMPORTANCE as DEFAULT_IMPORTANCE
+from memflow.records.fact import StoredFact, as_columns, without_phrases
+from memflow.records.fact import phrase_digest as phrase_digest
+from memflow.records.record import Record
 
-TEXT_FIELDS = ("content", "tags", "cues", "entities", "open")  # what a row can lose a part of
+KINDS = ("fact", "turn", "episode")
+STEPS = "tool"  # the role of the message that digests a turn's tool calls
+MIRRORED = ("USER.md", "MEMORY.md")  # origins of the facts that copy Hermes' own files
 
 # Shelves: only live rows are recalled. A replay stages new facts, then shelves the ones they displace.
 LIVE, STAGED, SHELVED = 0, 1, 2
@@ -20,8 +20,10 @@ LIVE, STAGED, SHELVED = 0, 1, 2
 ADDED, OUTGOING = 1, 2
 
 
-class Memory(NamedTuple):
-    """One row of the `memories` table; the schema explains each column."""
+class Memory(StoredFact, Record):
+    """One row of the `memories` table. store/sql/memory.sql explains each column."""
+
+    __slots__ = ()
 
     num: int
     id: str
@@ -36,10 +38,6 @@ class Memory(NamedTuple):
     speaker: str = ""
     ref: str | None = None
     origin: str = ""
-    category: str = "general"
-    tags: str = "[]"
-    base: float = DEFAULT_IMPORTANCE
-    event_date: str | None = None
     kept: int = 0
     pinned: int = 0
     expires: float | None = None
@@ -51,33 +49,6 @@ class Memory(NamedTuple):
     touched: float | None = None
     shelf: int = LIVE
     mark: int = 0
-    event_end: str | None = None
-    # Lists as `packed` writes them.
-    cues: str = ""
-    entities: str = ""
-    open: str = ""
-
-    @property
-    def tag_list(self) -> list[str]:
-        return _unpacked(self.tags)
-
-    @property
-    def cue_list(self) -> list[str]:
-        return _unpacked(self.cues)
-
-    @property
-    def entity_list(self) -> list[str]:
-        return _unpacked(self.entities)
-
-    @property
-    def open_list(self) -> list[str]:
-        """An episode's open work. An item that a later session closed is "", so the others keep their places."""
-        return _unpacked(self.open)
-
-    @property
-    def phrases(self) -> list[str]:
-        """The text that a row holds besides its content."""
-        return [*self.tag_list, *self.cue_list, *self.entity_list, *self.open_list]
 
     @property
     def all_text(self) -> str:
@@ -85,13 +56,8 @@ class Memory(NamedTuple):
 
     def without(self, digests: Collection[str], content: str | None = None) -> "Memory":
         """The row after a forget has taken some of its phrases, and left `content`."""
-        return self._replace(
-            content=self.content if content is None else content,
-            tags=packed(filter(None, unforgotten(self.tag_list, digests)), "[]"),
-            cues=packed(filter(None, unforgotten(self.cue_list, digests))),
-            entities=packed(filter(None, unforgotten(self.entity_list, digests))),
-            open=packed(unforgotten(self.open_list, digests)),
-        )
+        left = as_columns(without_phrases(self.fact_fields(), digests))
+        return self._replace(content=self.content if content is None else content, **left)
 
     @property
     def importance(self) -> float:
@@ -108,25 +74,6 @@ class Memory(NamedTuple):
 
     def held_at(self, moment: float) -> bool:
         return self.at <= moment and all(end is None or end > moment for end in (self.valid_to, self.expires))
-
-
-def phrase_digest(phrase: str) -> str:
-    """Picks one of a row's few phrases. It is too short to test a guess against."""
-    return f"{zlib.crc32(phrase.encode()) & 0xFFFF:04x}"
-
-
-def unforgotten(phrases: Iterable[str], digests: Collection[str]) -> list[str]:
-    """A phrase that goes is left empty, so that the others keep their places."""
-    return ["" if phrase_digest(phrase) in digests else phrase for phrase in phrases]
-
-
-def packed(items: Iterable[str], empty: str = "") -> str:
-    """A list as one column's value."""
-    return json.dumps(found, ensure_ascii=False) if (found := list(items)) else empty
-
-
-def _unpacked(column: str) -> list[str]:
-    return list(json.loads(column)) if len(column) > 2 else []
 
 
 def same_occasion(fact: Memory, category: str, event_date: str | None) -> bool:

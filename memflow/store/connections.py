@@ -52,7 +52,7 @@ def memory_database(home: Home) -> Database:
 
     def connect() -> Connection:
         with sqlite.translated(home.memory):
-            db = sqlite.open_writer(home.memory, schema.MIGRATIONS, timeout=2.0, durable=False)
+            db = sqlite.open_writer(home.memory, schema.MEMORY, timeout=2.0, durable=False)
             db.execute("PRAGMA cache_size = -16000")
         return db
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +14,13 @@ from memflow.errors import LogLost, OutOfTime, StoreBusy, StoreDamaged
 from memflow.home import mounts
 from memflow.home.paths import Home, identity
 from memflow.records.checks import OVERLAID
+from memflow.records.events import VERSION
 from memflow.records.scope import Scope
 from memflow.store import schema, sqlite
 from memflow.store.memory.view import Overlays, View
 from memflow.store.outbox import log
 from memflow.store.queue import state
-from memflow.store.sqlite import Connection, Migration
+from memflow.store.sqlite import Connection
 
 _IDLE_PAIRS = 2
 _WAIT_S = 5.0  # for a writer, which shuts readers out while it commits in a home with no WAL
@@ -123,7 +124,7 @@ class Reader:
                 return stores
             _close(stores)
         mounts.mark_if_shared(self.home.path)
-        outbox = _open(self.home.outbox, log.MIGRATIONS, wait)
+        outbox = _open(self.home.outbox, wait)
         db, fault = None, None
         try:
             db = _open_memory(self.home.memory, wait)
@@ -136,7 +137,7 @@ class Reader:
         except StoreDamaged as error:
             db, fault = None, str(error)
         kept = files if outbox and (db or files[0] is None) else None
-        return Stores(db or _empty(schema.MIGRATIONS), outbox or _empty(log.MIGRATIONS), fault, kept, {})
+        return Stores(db or _empty(schema.MEMORY), outbox or _empty(schema.OUTBOX), fault, kept, {})
 
 
 def report_damage(home: Home) -> None:
@@ -163,34 +164,34 @@ def mismatch(home: Home, db: Connection, outbox: Connection | None) -> str | Non
 def memory_alone(home: Home) -> Iterator[Connection | None]:
     """One snapshot of memory.db, for when the log is lost. None if it has read nothing."""
     db = _open_memory(home.memory, _WAIT_S)
-    with sqlite.translated(home.memory), closing(db or _empty(schema.MIGRATIONS)) as db:
+    with sqlite.translated(home.memory), closing(db or _empty(schema.MEMORY)) as db:
         db.execute("BEGIN")
         yield db if state.position(db).seq else None
 
 
 def _open_memory(path: Path, wait: float) -> Connection | None:
     """An older format gains its missing tables and columns here, so that reading never waits for a worker."""
-    db = _open(path, schema.MIGRATIONS, wait)
+    db = _open(path, wait)
     with sqlite.translated(path):
-        if db is None or sqlite.stored_version(db) == len(schema.MIGRATIONS):
+        if db is None or sqlite.stored_version(db) == VERSION:
             return db
         with closing(db):
             if not os.access(path, os.W_OK):
                 db.backup(copy := sqlite.scratch())
-                sqlite.migrate(copy, path, schema.MIGRATIONS)
+                sqlite.migrate(copy, path, schema.MEMORY)
                 return copy
-            with closing(sqlite.open_writer(path, schema.MIGRATIONS, timeout=20, durable=False)) as writer:
+            with closing(sqlite.open_writer(path, schema.MEMORY, timeout=20, durable=False)) as writer:
                 writer.execute("PRAGMA wal_checkpoint(PASSIVE)")
-    return _open(path, schema.MIGRATIONS, wait)
+    return _open(path, wait)
 
 
-def _open(path: Path, migrations: Sequence[Migration], wait: float) -> Connection | None:
+def _open(path: Path, wait: float) -> Connection | None:
     if not path.exists():
         return None
     with sqlite.translated(path):
         db = sqlite.open_reader(path, wait)
         try:
-            if sqlite.version(db, path, migrations):
+            if sqlite.version(db, path):
                 return db
         except BaseException:
             db.close()
@@ -199,9 +200,9 @@ def _open(path: Path, migrations: Sequence[Migration], wait: float) -> Connectio
     return None
 
 
-def _empty(migrations: Sequence[Migration]) -> Connection:
+def _empty(store: str) -> Connection:
     db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    sqlite.create(db, migrations)
+    schema.upgrade(db, store)
     return db
 
 

@@ -1,159 +1,38 @@
-"""The format of memory.db."""
+"""Making and upgrading a store's tables, from the files in sql/."""
 
-from memflow.store.keywords import indexing, tables
-from memflow.store.sqlite import Migration
+import sqlite3
+from pathlib import Path
 
-MIGRATIONS: list[Migration] = [
-    (
-        "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
-        """CREATE TABLE scopes (
-            num INTEGER PRIMARY KEY,
-            user TEXT NOT NULL,
-            workspace TEXT NOT NULL,
-            chat TEXT NOT NULL,
-            UNIQUE (user, workspace, chat)
-        )""",
-        "CREATE TABLE links (user TEXT PRIMARY KEY, person TEXT NOT NULL) WITHOUT ROWID",
-        # `content` is last, so that reading the other columns never walks a long message.
-        """CREATE TABLE memories (
-            num INTEGER PRIMARY KEY AUTOINCREMENT,
-            id TEXT NOT NULL UNIQUE,
-            kind TEXT NOT NULL,         -- fact, turn or episode
-            scope INTEGER NOT NULL,
-            session TEXT NOT NULL,
-            at REAL NOT NULL,           -- when it was first said
-            seq INTEGER NOT NULL,       -- the event it came from
-            hash TEXT NOT NULL,         -- a fact's hash, or a message's digest
-            role TEXT NOT NULL,
-            speaker TEXT NOT NULL,
-            ref TEXT,
-            origin TEXT NOT NULL,       -- manual, extracted, import, sleep, USER.md, MEMORY.md, unextracted
-            category TEXT NOT NULL,
-            tags TEXT NOT NULL,
-            base REAL NOT NULL,         -- importance before repeats, uses and pinning
-            event_date TEXT,
-            kept INTEGER NOT NULL,      -- the log holds it, so a replay leaves it alone
-            pinned INTEGER NOT NULL,
-            expires REAL,
-            retired REAL,               -- closed with no successor
-            valid_to REAL,
-            replaced_by TEXT,
-            uses INTEGER NOT NULL,
-            repeats INTEGER NOT NULL,
-            touched REAL,               -- last repeat or use
-            shelf INTEGER NOT NULL,
-            mark INTEGER NOT NULL,      -- a fact: its part in the last replay. A turn: 1 once condensed
-            content TEXT NOT NULL
-        )""",
-        "CREATE INDEX memories_by_time ON memories (scope, kind, at)",
-        "CREATE INDEX memories_by_session ON memories (session, scope, at) WHERE kind = 'turn'",
-        """CREATE INDEX memories_current ON memories (scope, pinned, base, at, expires)
-            WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0""",
-        "CREATE INDEX memories_by_hash ON memories (hash)",
-        "CREATE INDEX memories_mirrored ON memories (origin) WHERE origin IN ('USER.md', 'MEMORY.md')",
-        "CREATE INDEX memories_off_shelf ON memories (shelf) WHERE shelf != 0",
-        """CREATE TABLE sources (
-            memory TEXT NOT NULL,
-            turn TEXT NOT NULL,
-            start INTEGER NOT NULL,
-            stop INTEGER NOT NULL,
-            how TEXT NOT NULL,
-            PRIMARY KEY (memory, turn, start, stop)
-        ) WITHOUT ROWID""",
-        "CREATE INDEX sources_by_turn ON sources (turn)",
-        # That `fact` and `target` cannot both hold. Their times say which one is closed.
-        """CREATE TABLE changes (
-            fact TEXT NOT NULL,
-            target TEXT NOT NULL,
-            how TEXT NOT NULL,          -- update, edit, or close (ends the target but joins no history)
-            kept INTEGER NOT NULL,
-            shelf INTEGER NOT NULL,
-            mark INTEGER NOT NULL,
-            PRIMARY KEY (fact, target)
-        ) WITHOUT ROWID""",
-        "CREATE INDEX changes_by_target ON changes (target)",
-        # Each event that holds a fact's text, and the id that the event gave it.
-        "CREATE TABLE origins (seq INTEGER PRIMARY KEY, name TEXT NOT NULL, memory TEXT NOT NULL)",
-        "CREATE INDEX origins_by_name ON origins (name)",
-        "CREATE INDEX origins_by_memory ON origins (memory)",
-        # Ids and fact hashes that were forgotten, with the forget's place in the log.
-        "CREATE TABLE tombstones (key TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID",
-        # Digests of messages that were captured and have no row, so that they are not captured again.
-        "CREATE TABLE omitted (digest TEXT NOT NULL, user TEXT NOT NULL, session TEXT NOT NULL)",
-        "CREATE INDEX omitted_by_digest ON omitted (digest)",
-        # What a chat's context holds: turns after `since`, and the ids that prefetch put there.
-        """CREATE TABLE contexts (
-            session TEXT PRIMARY KEY, since REAL NOT NULL, shown TEXT NOT NULL
-        ) WITHOUT ROWID""",
-        """CREATE TABLE jobs (
-            task TEXT NOT NULL,         -- embed, extract, replay, compare or condense
-            num INTEGER NOT NULL,
-            start INTEGER NOT NULL,     -- a long message is extracted a part at a time
-            stop INTEGER NOT NULL,      -- for compare: the rows that the fact's call could not see
-            priority INTEGER NOT NULL,  -- lowest first: live turns, then imports
-            queued REAL NOT NULL,
-            urgent INTEGER NOT NULL DEFAULT 0,  -- need not wait for a full batch
-            due REAL NOT NULL DEFAULT 0,
-            attempts INTEGER NOT NULL DEFAULT 0,
-            cap INTEGER,                -- the largest batch it may join, after one failed
-            dead INTEGER NOT NULL DEFAULT 0,
-            error TEXT,
-            PRIMARY KEY (num, task, start)
-        ) WITHOUT ROWID""",
-        "CREATE INDEX jobs_in_order ON jobs (dead, task, priority)",
-        "CREATE TABLE stale_vectors (id TEXT PRIMARY KEY) WITHOUT ROWID",
-        """CREATE TABLE failures (
-            part TEXT PRIMARY KEY, error TEXT NOT NULL, count INTEGER NOT NULL,
-            until REAL NOT NULL, asked INTEGER NOT NULL  -- the server asked for this wait
-        ) WITHOUT ROWID""",
-        """CREATE TABLE counts (
-            name TEXT NOT NULL, hour INTEGER NOT NULL, value INTEGER NOT NULL, PRIMARY KEY (name, hour)
-        ) WITHOUT ROWID""",
-        # The last replay: `old` alone was dropped, `new` alone was added, both is a change.
-        "CREATE TABLE differences (old TEXT, new TEXT)",
-        *indexing.SCHEMA,
-    ),
-    # Format 2. The first reader runs this too, so no statement may take time in proportion to the store.
-    (
-        "ALTER TABLE memories ADD COLUMN event_end TEXT",  # the last day of a plan
-        "ALTER TABLE memories ADD COLUMN cues TEXT NOT NULL DEFAULT ''",  # when a fact matters
-        "ALTER TABLE memories ADD COLUMN entities TEXT NOT NULL DEFAULT ''",  # whom and what it is about
-        "ALTER TABLE memories ADD COLUMN open TEXT NOT NULL DEFAULT ''",  # an episode's unfinished work
-        # Claims that did not become facts. `sources` ties each to the messages that the model read.
-        """CREATE TABLE rejections (
-            id TEXT PRIMARY KEY, seq INTEGER NOT NULL, scope INTEGER NOT NULL, session TEXT NOT NULL,
-            at REAL NOT NULL, reason TEXT NOT NULL, category TEXT NOT NULL,
-            content TEXT NOT NULL, quote TEXT NOT NULL
-        )""",
-        # The workspaces that are clones or worktrees, and of which repository.
-        """CREATE TABLE checkouts (
-            user TEXT NOT NULL, workspace TEXT NOT NULL, repository TEXT NOT NULL, PRIMARY KEY (user, workspace)
-        ) WITHOUT ROWID""",
-        # The sessions in which a memory was put before the model, and since when.
-        """CREATE TABLE exposures (
-            memory TEXT NOT NULL, session TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (memory, session)
-        ) WITHOUT ROWID""",
-        # Further events that hold a message's text: one home imported it from another, and then they merged.
-        "CREATE TABLE copies (turn TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (turn, seq)) WITHOUT ROWID",
-        tables.LIVE.create_stems,
-    ),
-    # Format 3
-    (
-        "DROP TABLE exposures",
-        # What each entry of the trash hides: a fact's hash or a row whole, or with `spans` a part of a row.
-        """CREATE TABLE trash (
-            key TEXT NOT NULL, name TEXT NOT NULL, seq INTEGER NOT NULL, spans TEXT, phrases TEXT,
-            PRIMARY KEY (key, name, seq)
-        ) WITHOUT ROWID""",
-        "CREATE INDEX trash_by_name ON trash (name)",
-        # Each row of which anything is in the trash, as it was, with the jobs that waited for it.
-        """CREATE TABLE trashed (
-            id TEXT PRIMARY KEY, num INTEGER NOT NULL, scope INTEGER NOT NULL,
-            original TEXT NOT NULL, jobs TEXT NOT NULL
-        )""",
-        # The entries that have left the trash, so that the same judgement does not take them again.
-        "CREATE TABLE untrashed (name TEXT PRIMARY KEY) WITHOUT ROWID",
-        # The events on which ingest raised.
-        "CREATE TABLE aside (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, error TEXT NOT NULL)",
-    ),
-]
+from memflow.records.events import VERSION
+
+MEMORY, OUTBOX = "memory", "outbox"
+_FOLDER = Path(__file__).with_name("sql")
+_SYNC_TABLES = "---- Made by the first `sync join`"
+
+
+def upgrade(db: sqlite3.Connection, store: str, version: int = 0) -> None:
+    """Bring a store to today's format, in the caller's transaction. A new one has version 0."""
+    if not version:
+        _run(db, _read(store).partition(_SYNC_TABLES)[0])
+    elif store == MEMORY:
+        for later in range(version + 1, VERSION + 1):
+            _run(db, _read(f"{store}-{later}"))
+    db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def add_sync_tables(outbox: sqlite3.Connection) -> None:
+    _run(outbox, _read(OUTBOX).partition(_SYNC_TABLES)[2])
+
+
+def _read(name: str) -> str:
+    return (_FOLDER / f"{name}.sql").read_text("utf-8")
+
+
+def _run(db: sqlite3.Connection, script: str) -> None:
+    """`executescript` would commit the transaction first."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""

@@ -7,16 +7,17 @@ import os
 import random
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memflow.errors import LogLost, MemflowError, OutOfTime, StoreBusy, StoreDamaged, StoreError, StoreTooNew
 from memflow.home import mounts
+from memflow.records.events import VERSION
+from memflow.store import schema
 
 Connection = sqlite3.Connection
 Error = sqlite3.Error
-Migration = Sequence[str]
 
 # `column IN {LIST}` takes one parameter from `listed`, however many values there are.
 LIST = "(SELECT value FROM json_each(?))"
@@ -127,7 +128,7 @@ class _Writer(sqlite3.Connection):
     __del__ = close
 
 
-def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, durable: bool) -> Connection:
+def open_writer(path: Path, store: str, *, timeout: float, durable: bool) -> Connection:
     """Open a store, creating or upgrading it. The caller holds the lock that makes it the only writer."""
     if not path.exists():
         remove(path)  # the side files of a deleted database must not be applied to a new one
@@ -139,7 +140,7 @@ def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, 
         path, timeout=timeout, isolation_level=None, check_same_thread=False, factory=_Writer
     )
     try:
-        found = version(db, path, migrations)
+        found = version(db, path)
         if no_wal:
             db.execute("PRAGMA cache_spill = 20000")  # pages; a transaction that spills shuts readers out
         else:
@@ -148,10 +149,10 @@ def open_writer(path: Path, migrations: Sequence[Migration], *, timeout: float, 
         db.execute(f"PRAGMA fullfsync = {int(durable)}")
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA journal_size_limit = 8388608")
-        if found < len(migrations):
-            migrate(db, path, migrations)
+        if found < VERSION:
+            migrate(db, path, store)
         db.reader = open_reader(path)
-        version(db.reader, path, migrations)  # the first read takes the lock
+        version(db.reader, path)  # the first read takes the lock
     except BaseException:
         db.close()
         raise
@@ -164,26 +165,16 @@ def set_durable(db: Connection, durable: bool) -> None:
     db.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL' if has_wal else 'FULL'}")
 
 
-def migrate(db: Connection, path: Path, migrations: Sequence[Migration]) -> None:
+def migrate(db: Connection, path: Path, store: str) -> None:
     """The version is read again under the write lock, as another process may have been first."""
     with transaction(db):
-        for migration in migrations[version(db, path, migrations) :]:
-            for statement in migration:
-                db.execute(statement)
-        db.execute(f"PRAGMA user_version = {len(migrations)}")
+        schema.upgrade(db, store, version(db, path))
 
 
-def create(db: Connection, migrations: Sequence[Migration]) -> None:
-    """The tables, in a database that is no file of a home."""
-    for migration in migrations:
-        for statement in migration:
-            db.execute(statement)
-
-
-def version(db: Connection, path: Path, migrations: Sequence[Migration]) -> int:
+def version(db: Connection, path: Path) -> int:
     found = stored_version(db)
-    if found > len(migrations):
-        raise too_new(path, found, len(migrations))
+    if found > VERSION:
+        raise too_new(path, found, VERSION)
     return found
 
 

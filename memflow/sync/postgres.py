@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psycopg
@@ -18,47 +19,7 @@ from memflow.errors import InputError, SyncError, Unreachable
 
 VERSION = 1
 _OLDEST_SERVER = 140_000
-_SCHEMA = """
-    CREATE TABLE memflow.version (version integer NOT NULL, salt bytea NOT NULL);
-    CREATE TABLE memflow.spaces (
-        id bigint PRIMARY KEY,
-        name bytea NOT NULL UNIQUE,
-        salt bytea NOT NULL,
-        proof bytea NOT NULL,
-        head bigint NOT NULL DEFAULT 0,
-        revisions bigint NOT NULL DEFAULT 0
-    );
-    CREATE TABLE memflow.events (
-        space bigint NOT NULL,
-        number bigint NOT NULL,
-        name bytea NOT NULL,
-        stream bytea NOT NULL,
-        weight smallint NOT NULL,
-        revision bigint,
-        body bytea NOT NULL,
-        PRIMARY KEY (space, number),
-        UNIQUE (space, name)
-    );
-    CREATE INDEX events_by_stream ON memflow.events (space, stream, number);
-    CREATE INDEX events_by_revision ON memflow.events (space, revision) WHERE revision IS NOT NULL;
-    CREATE TABLE memflow.machines (
-        space bigint NOT NULL,
-        id text NOT NULL,
-        pulled bigint NOT NULL,
-        seen timestamptz NOT NULL,
-        about bytea NOT NULL,
-        PRIMARY KEY (space, id)
-    );
-    CREATE TABLE memflow.leases (
-        space bigint NOT NULL,
-        stream bytea NOT NULL,
-        machine text NOT NULL,
-        token text NOT NULL,
-        until timestamptz NOT NULL,
-        person bytea NOT NULL,
-        PRIMARY KEY (space, stream)
-    );
-"""
+_SCHEMA = Path(__file__).with_suffix(".sql").read_text("utf-8")
 # A peer that has gone is noticed within half a minute, unless the URL says otherwise.
 _DEFAULTS: dict[str, Any] = {
     "application_name": "memflow",

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from datetime import date
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from memflow.errors import InputError
 from memflow.records import checks, times
-from memflow.records.rows import CATEGORIES, DEFAULT_IMPORTANCE
+from memflow.records.fact import CHECKS, LISTS, Fact
 from memflow.records.scope import Scope
-from memflow.text.redact import redact
 from memflow.transfer.sources import fields
 
 VERSION = 3
@@ -22,23 +29,14 @@ def _iso(seconds: float) -> str:
     return times.moment(seconds).isoformat()
 
 
-def _whole_day(text: str) -> str:
-    return date.fromisoformat(f"{text}-01-01"[:10]).isoformat()
-
-
 Time = Annotated[float, BeforeValidator(lambda value: fields.moment("it", value)), PlainSerializer(_iso)]
 Name = Annotated[str, BeforeValidator(lambda value: checks.name("it", value, blank=True))]
 Who = Annotated[str, BeforeValidator(lambda value: checks.name("it", value))]
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_:-]{1,80}$")]
-# A year or a month alone becomes its first day.
-Day = Annotated[str, Field(pattern=r"^\d{4}(-\d\d){0,2}$"), AfterValidator(_whole_day)]
-Phrase = Annotated[
-    str, AfterValidator(lambda value: redact(checks.text("it", value, checks.FACT_CHARS, blank=True)))
-]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-class Placed(BaseModel):
+class Placed(BaseModel, frozen=True):
     user: Who
     workspace: Who
     chat: Name = ""
@@ -48,7 +46,7 @@ class Placed(BaseModel):
         return Scope(self.user, self.workspace, self.chat)
 
 
-class Stored(Placed):
+class Stored(Placed, frozen=True):
     id: Key
     session_id: Name = ""
     created_at: Time
@@ -56,27 +54,20 @@ class Stored(Placed):
     content: str
 
 
-class MessageLine(Stored):
+class MessageLine(Stored, frozen=True):
     role: Literal["user", "assistant", "tool"]
     speaker: Name = ""
     digest: Key | None = None  # of the text as it was said, where a forget has changed it since
     about: list[Key] = []
     condensed: bool = False
+    project: Name | None = None
 
 
-class FactLine(Stored):
+class FactLine(Stored, Fact, frozen=True):
     """An episode has the same fields."""
 
     origin: Who
-    category: Annotated[str, AfterValidator(lambda value: checks.choice("it", value, CATEGORIES))] = "general"
-    tags: Annotated[list[str], AfterValidator(checks.tags)] = []
-    importance: Annotated[float, Field(ge=0, le=1)] = DEFAULT_IMPORTANCE
-    event_date: Day | None = None
-    event_end: Day | None = None
-    cues: list[Phrase] = []
-    cued: bool = False  # a model was asked for them, and may have given none
-    entities: list[Phrase] = []
-    open: list[Phrase] = []
+    cued: bool = False  # a model was asked for its cues, and may have given none
     kept: bool = True
     pinned: bool = False
     expires_at: Time | None = None
@@ -86,13 +77,21 @@ class FactLine(Stored):
     sources: list[tuple[Key, Count, Count, Literal["quote", "echo"]]] = []
     replaces: list[tuple[Key, Literal["update", "edit", "close"]]] = []
 
+    @field_validator(*CHECKS, mode="before")
+    @classmethod
+    def _check(cls, value: object, info: ValidationInfo) -> object:
+        check = CHECKS[str(info.field_name)]
+        if check is checks.day and isinstance(value, str) and re.fullmatch(r"\d{4}(-\d\d)?", value):
+            value = f"{value}-01-01"  # a year or a month alone becomes its first day
+        return check("it", value)
+
 
 class LinkLine(BaseModel):
     user: Who
     person: Who
 
 
-class ForgottenLine(Placed):
+class ForgottenLine(Placed, frozen=True):
     keys: list[Key]
     erases: bool = False  # someone asked for it, unlike retention, so it holds for any copy
 
@@ -120,7 +119,8 @@ KINDS: dict[str, type[BaseModel]] = {
 
 def dump(kind: str, **values: Any) -> dict[str, Any]:
     """Unchecked: what a home holds is written as it is."""
-    line = KINDS[kind].model_construct(**values)
+    given = {name: value for name, value in values.items() if value or name not in LISTS}
+    line = KINDS[kind].model_construct(**given)
     return {"kind": kind, **line.model_dump(exclude_defaults=True)}
 
 

@@ -159,6 +159,7 @@ def _message(contents: Contents, turn: Memory) -> Line:
         digest=None if turn.hash == digests.as_exported(turn.role, turn.content) else turn.hash,
         about=contents.mentioned_by(turn),
         condensed=bool(turn.mark),
+        project=turn.project,
     )
 
 
@@ -174,15 +175,8 @@ def _fact(contents: Contents, fact: Memory) -> Line:
         fact.kind,
         **_stored(contents, fact),
         origin=fact.origin,
-        category=fact.category,
-        tags=fact.tag_list,
-        importance=fact.base,
-        event_date=fact.event_date,
-        event_end=fact.event_end,
-        cues=fact.cue_list,
+        **fact.fact_fields(),
         cued=not contents.awaits_cues(fact),
-        entities=fact.entity_list,
-        open=fact.open_list,
         kept=bool(fact.kept),
         pinned=bool(fact.pinned),
         expires_at=fact.expires,

@@ -45,7 +45,7 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
                 sqlite.copy(source, path)
         outbox.create()
         with (
-            closing(sqlite.open_writer(target.memory, schema.MIGRATIONS, timeout=5, durable=False)) as db,
+            closing(sqlite.open_writer(target.memory, schema.MEMORY, timeout=5, durable=False)) as db,
             closing(sqlite.open_reader(target.outbox)) as reader,
         ):
             if log.of_kind(reader, Forget, position, 1):

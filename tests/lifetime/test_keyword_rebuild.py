@@ -1,5 +1,6 @@
 """The keyword index is rebuilt when its tokenizer changes, and loses and keeps nothing on the way."""
 
+import json
 import random
 import sqlite3
 import subprocess
@@ -9,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from memflow.home.paths import Home
-from memflow.records.rows import Memory, packed
+from memflow.records.rows import Memory
 from memflow.store import schema, sqlite
 from memflow.store.keywords import indexing, rebuild, tables
 from memflow.store.memory import memories
@@ -39,7 +40,7 @@ def use_tokenizer(monkeypatch, name):
 def test_writes_between_the_steps_give_the_index_that_one_tokenizer_would(tmp_path, monkeypatch, seed):
     def history(path, changes):
         pick, rows = random.Random(seed), []
-        with closing(sqlite.open_writer(path, schema.MIGRATIONS, timeout=1, durable=False)) as db:
+        with closing(sqlite.open_writer(path, schema.MEMORY, timeout=1, durable=False)) as db:
             for step in range(80):
                 if step in changes:
                     use_tokenizer(monkeypatch, changes[step])
@@ -54,7 +55,7 @@ def test_writes_between_the_steps_give_the_index_that_one_tokenizer_would(tmp_pa
                         db.execute("DELETE FROM memories WHERE num = ?", (row.num,))
                     elif action < 0.7:
                         row = rows.pop(pick.randrange(len(rows)))
-                        changed = row._replace(content=erase(row.content, [(0, 4)]), cues=packed([text]))
+                        changed = row._replace(content=erase(row.content, [(0, 4)]), cues=json.dumps([text]))
                         rows.append(memories.update(db, row, changed))
                     else:
                         indexing.rebuild_some(db)

@@ -24,7 +24,7 @@ def test_no_public_name_argument_flag_setting_or_tool_of_a_release_is_gone(surfa
     assert set(surface["names"]) <= set(memflow.__all__) and all(
         getattr(memflow, one) for one in memflow.__all__
     )
-    assert [field.name for field in dataclasses.fields(Row)][: len(surface["row"])] == surface["row"]
+    assert set(surface["row"]) <= {field.name for field in dataclasses.fields(Row)}
     assert set(surface["settings"]) <= config.FIELDS.keys()
     for name, parameters in surface["methods"].items():
         now = [

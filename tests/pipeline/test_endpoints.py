@@ -8,7 +8,7 @@ from memflow.extraction import replies
 from memflow.models.failures import Unclear
 from memflow.store import sqlite
 from memflow.store.queue import state
-from memflow.store.schema import MIGRATIONS
+from memflow.store.schema import MEMORY
 from tests.support.server import Reply, completion, error, text_of
 from tests.support.tools import contents, until
 
@@ -145,7 +145,7 @@ def test_a_rate_limit_snoozes_and_spends_no_attempt(memory, home, llm, bees, fai
 def test_back_off_stops_growing_at_a_minute(memory, home):
     memory.drain(60)
     memory.stop()
-    db = sqlite.open_writer(home / "memory.db", MIGRATIONS, timeout=5, durable=False)
+    db = sqlite.open_writer(home / "memory.db", MEMORY, timeout=5, durable=False)
     waits = []
     for _ in range(30):
         waits.append(state.snooze(db, "llm", "down") - time.time())

@@ -12,8 +12,7 @@ import pytest
 from memflow import DrainTimeout
 from memflow.home.locks import is_held
 from memflow.home.paths import Home
-from memflow.store import sqlite
-from memflow.store.outbox import log
+from memflow.store import schema, sqlite
 from memflow.tools.forgetting import ForgetTool
 from tests.support.tools import contents, holders, lance_table, until
 
@@ -182,7 +181,7 @@ def test_five_providers_start_one_worker_beside_a_killed_ones_files(home, memory
 def test_a_turn_survives_another_process_holding_the_write_lock(home, memory, start):
     memory.add_turn("before", "")
     memory.drain(60)
-    rival = sqlite.open_writer(home / "outbox.db", log.MIGRATIONS, timeout=30, durable=True)
+    rival = sqlite.open_writer(home / "outbox.db", schema.OUTBOX, timeout=30, durable=True)
     rival.execute("BEGIN IMMEDIATE")
     provider = start()
     provider.sync_turn("during", "")

@@ -32,20 +32,6 @@ _ROW_CHARS = 200  # what a row costs there, besides its text
 _SMALL_INDEX = 50_000  # rows
 _TIDY_SEGMENTS = 6
 
-SCHEMA = (
-    LIVE.create_keywords,
-    "CREATE VIRTUAL TABLE keyword_counts USING fts5vocab(keywords, row)",
-    """CREATE TABLE places (
-        place INTEGER PRIMARY KEY,
-        num INTEGER NOT NULL UNIQUE,
-        traits INTEGER NOT NULL,
-        chars INTEGER NOT NULL
-    )""",
-    """CREATE TABLE keyword_totals (
-        scope INTEGER PRIMARY KEY, rows INTEGER NOT NULL, threads INTEGER NOT NULL
-    )""",
-)
-
 
 def key(place: int, memory: Memory) -> int:
     size = min(15, max(0, round(2 * math.log2(max(1, len(memory.content)) / 32))))

@@ -6,12 +6,12 @@ import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import Any, cast
 
-from memflow.records.bodies import Amend, Body, Details, Erased, Forget, Message, Note, Remember, Spans, Turn
+from memflow.records.bodies import Amend, Body, Erased, Forget, Message, Note, Remember, Spans, Turn
 from memflow.records.digests import after_erasure
 from memflow.records.events import AnyEvent, note_id
-from memflow.records.rows import Memory, unforgotten
+from memflow.records.fact import fields_of, without_phrases
+from memflow.records.rows import Memory
 from memflow.store import sqlite
 from memflow.store.keywords import indexing
 from memflow.store.memory import aside, derived, history, memories, rejections
@@ -21,7 +21,9 @@ from memflow.store.queue import jobs, state
 from memflow.store.sqlite import LIST, Connection, listed
 from memflow.text.clean import ERASED, erase, is_blank
 
-_PHRASES = ("tags", "cues", "entities")
+# All that an erased fact's events keep beside its id: what a rebuild needs. Any other field is blanked.
+KEPT = {"kind", "origin", "exact", "cued", "sources", "replaces", "inherits", "aliases", "basis", "closed"}
+KEPT |= {"importance", "kept", "pinned", "expires", "retired", "uses", "repeats", "touched", "shelf", "mark"}
 
 
 class Eraser:
@@ -120,33 +122,29 @@ def _without(body: Body, ids: Collection[str], spans: Spans) -> Body:
         left = erase(said.text, spans[said.id])
         return said._replace(text=left, digest=after_erasure(said.role, said.digest, said.text, left))
 
-    return body._replace(messages=list(map(rest, body.messages))) if isinstance(body, Turn) else body
+    if not isinstance(body, Turn):
+        return body
+    messages = list(map(rest, body.messages))
+    return body._replace(
+        messages=messages, project=body.project if any(said.text for said in messages) else None
+    )
 
 
 def _without_phrases(event: AnyEvent, digests: Collection[str]) -> Body:
-    def rest(name: str, phrases: Any) -> Any:
-        if name == "open":
-            return unforgotten(phrases, digests)
-        return list(filter(None, unforgotten(phrases, digests))) if name in _PHRASES else phrases
-
     match body := event.body:
         case Amend():
-            return Amend(
-                body.id, cast(Details, {key: rest(key, value) for key, value in body.details.items()})
-            )
+            return Amend(body.id, body.details | without_phrases(body.details, digests))
         case Remember():
-            return body._replace(**{name: rest(name, getattr(body, name)) for name in (*_PHRASES, "open")})
+            return body._replace(**without_phrases(fields_of(body), digests))
     return body
 
 
 def _textless(body: Body, id: str) -> Body:
     """`id` is the fact's own, where the event only repeated it."""
     if isinstance(body, Amend):
-        kept = {key: [] if key in _PHRASES else value for key, value in body.details.items()}
-        return Amend(id, cast(Details, kept))
+        return Amend(id, {name: value for name, value in body.details.items() if name in KEPT})
     if isinstance(body, Remember):
-        texts = ("content", "category", "tags", "event_date", "event_end", "cues", "entities", "open", "ref")
-        return body._replace(id=id, **{name: Remember._field_defaults[name] for name in texts})
+        return Remember(id)._replace(**{name: getattr(body, name) for name in body._fields if name in KEPT})
     return body
 
 

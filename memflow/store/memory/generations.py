@@ -113,7 +113,9 @@ def swap_in(db: Connection, eraser: Eraser, swap: Swap, at: float) -> list[str]:
     staged = _on_shelf(db, STAGED)
     leaving = {row.id: row for row in memories.by_ids(db, (old for old, _ in swap.pairs)) if not row.kept}
     pairs = [(leaving[old], staged.pop(new or "", None)) for old, new in swap.pairs if old in leaving]
-    add_differences(db, [(old.id, new and new.id) for old, new in pairs] + [(None, id) for id in staged])
+    add_differences(
+        db, [(old.id, new.id if new else None) for old, new in pairs] + [(None, id) for id in staged]
+    )
     touched = _marked_ends(db)
     db.execute(
         f"UPDATE changes SET shelf = CASE mark WHEN {ADDED} THEN {LIVE} ELSE {SHELVED} END WHERE mark != 0"

@@ -13,7 +13,8 @@ from collections.abc import Collection, Iterable
 
 from memflow.records.bodies import Removal, Trash, Untrash
 from memflow.records.events import Event
-from memflow.records.rows import LIVE, TEXT_FIELDS, Memory
+from memflow.records.fact import PHRASE_FIELDS
+from memflow.records.rows import LIVE, Memory
 from memflow.store.keywords import indexing
 from memflow.store.memory import history, memories
 from memflow.store.outbox import log
@@ -96,7 +97,7 @@ def in_scopes(db: Connection, scopes: Iterable[int]) -> list[str]:
 
 
 def with_text_of(row: Memory, original: Memory) -> Memory:
-    return row._replace(**{name: getattr(original, name) for name in TEXT_FIELDS})
+    return row._replace(**{name: getattr(original, name) for name in ("content", *PHRASE_FIELDS)})
 
 
 def take_out(db: Connection, ids: Iterable[str]) -> list[str]:

@@ -341,7 +341,11 @@ class View:
         from memflow.records.public import Row  # a briefing needs none
 
         scope = self.scopes[memory.scope]
+        fields = memory.fact_fields()
+        fields["importance"] = round(memory.importance, 4)
+        fields["open"] = list(filter(None, fields["open"]))
         return Row(
+            **fields,
             id=memory.id,
             kind=memory.kind,
             content=mark_forgotten(memory.content),
@@ -349,18 +353,10 @@ class View:
             session_id=memory.session or None,
             role=memory.role or None,
             ref=memory.ref,
-            category=memory.category,
-            tags=memory.tag_list,
-            importance=round(memory.importance, 4),
             provenance_turn_ids=provenance,
             user=scope.user,
             workspace=scope.workspace,
             speaker=memory.speaker or None,
-            event_date=memory.event_date,
-            event_end=memory.event_end,
-            cues=memory.cue_list,
-            entities=memory.entity_list,
-            open=list(filter(None, memory.open_list)),
             pinned=bool(memory.pinned),
             replaced_by=memory.replaced_by,
             outdated=outdated,

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from memflow.records import events, sharing
-from memflow.records.bodies import COPY, Amend, Body, Command, Details, Erased, Forget, Link, Remember, Trash
+from memflow.records.bodies import COPY, Amend, Body, Command, Erased, Forget, Link, Remember, Trash
+from memflow.records.changes import INHERITED
 from memflow.records.events import VERSION, AnyEvent, Event
 from memflow.records.sharing import BARRIER, COMMON
 from memflow.store.outbox import log, shared, write
@@ -17,7 +18,6 @@ from memflow.store.sqlite import Connection
 
 _AT_ONCE = 200
 _INSTANT_S = 1e-5
-_LAST_WINS = {"category", "tags", "importance", "pinned", "expires"}
 
 
 class Arrival(NamedTuple):
@@ -182,7 +182,7 @@ def _yield_details(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Ar
     latest: dict[tuple[str, str], float] = {}
     for one in theirs:
         if isinstance(body := one.decoded(), Amend):
-            for detail in body.details.keys() & _LAST_WINS:
+            for detail in body.details.keys() & INHERITED:
                 latest[body.id, detail] = max(one.made, latest.get((body.id, detail), 0))
     for event in ours:
         if isinstance(body := event.body, Amend):
@@ -192,7 +192,7 @@ def _yield_details(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Ar
                 if latest.get((body.id, detail), 0) <= event.logged + skew
             }
             if rest != body.details:
-                write.overwrite(db, {event.seq: Amend(body.id, cast(Details, rest))})
+                write.overwrite(db, {event.seq: Amend(body.id, rest)})
 
 
 def _yield_wordings(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float) -> None:

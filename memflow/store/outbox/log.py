@@ -1,4 +1,4 @@
-"""The format of outbox.db, and reading it."""
+"""Reading the log."""
 
 from __future__ import annotations
 
@@ -12,36 +12,9 @@ from memflow.records import events
 from memflow.records.bodies import Body, Boundary, Forget, Note, Trash, Turn
 from memflow.records.events import VERSION, AnyEvent, Event
 from memflow.records.scope import Scope
-from memflow.store.sqlite import LIST, Connection, Migration, listed, too_new
+from memflow.store.sqlite import LIST, Connection, listed, too_new
 
 B = TypeVar("B", bound=Body)
-MIGRATIONS: list[Migration] = [
-    (
-        # No row is ever deleted, so no seq is reused, without AUTOINCREMENT's second page write.
-        """CREATE TABLE events (
-            seq INTEGER PRIMARY KEY,
-            version INTEGER NOT NULL,
-            kind TEXT NOT NULL,
-            user TEXT NOT NULL,
-            workspace TEXT NOT NULL,
-            chat TEXT NOT NULL,
-            session TEXT NOT NULL,
-            at REAL NOT NULL,
-            logged REAL NOT NULL,
-            key TEXT,
-            body TEXT NOT NULL
-        )""",
-        # Both indexes are partial, so a captured turn writes to neither.
-        "CREATE UNIQUE INDEX events_by_key ON events (key) WHERE key IS NOT NULL",
-        "CREATE INDEX events_by_kind ON events (kind) WHERE kind != 'turn'",
-        "CREATE INDEX notes_by_session ON events (session) WHERE kind = 'note'",
-        "CREATE TABLE log (id TEXT NOT NULL)",
-        "INSERT INTO log VALUES (lower(hex(randomblob(16))))",
-    ),
-    (),  # Format 2 has the same table, and kinds of event that a reader of format 1 must not skip.
-    (),  # So has format 3.
-]
-
 _SELECT = "SELECT seq, version, kind, user, workspace, chat, session, at, logged, key, body FROM events"
 AFTER = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
 _CHANGE_ROWS = ("remember", "amend", "reopen", "forget", "trash", "untrash", "repeat", "replace", "swap")

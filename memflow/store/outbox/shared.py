@@ -13,30 +13,10 @@ from typing import NamedTuple
 from memflow.records import sharing
 from memflow.records.bodies import Link
 from memflow.records.events import AnyEvent
+from memflow.store import schema
 from memflow.store.outbox import log
 from memflow.store.sqlite import LIST, Connection, listed
 
-_SCHEMA = (
-    "CREATE TABLE membership (value TEXT NOT NULL)",
-    """CREATE TABLE shared (
-        seq INTEGER PRIMARY KEY,
-        name TEXT NOT NULL UNIQUE,  -- the same on every machine
-        number INTEGER,             -- its place in the shared log, once it has come back from there
-        stream TEXT NOT NULL,
-        weight INTEGER NOT NULL,
-        author TEXT NOT NULL,       -- a machine
-        early INTEGER NOT NULL,     -- logged before its home joined
-        seen INTEGER NOT NULL,      -- for a forget: the last number that its author had
-        pulled INTEGER NOT NULL,    -- 0: logged here. 1: pulled. 2: pulled, and older than this home's join
-        dirty INTEGER NOT NULL      -- erased here further than in the shared log
-    )""",
-    "CREATE INDEX shared_by_number ON shared (number)",
-    "CREATE INDEX shared_dirty ON shared (seq) WHERE dirty",
-    # Once ingest has reached `seq`, the memory of this stream's person must be worked out again.
-    """CREATE TABLE disorder (
-        id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, stream TEXT NOT NULL, erased INTEGER NOT NULL
-    )""",
-)
 OWN, PULLED, OLDER = 0, 1, 2
 RECLAIMED = 2  # a value of `dirty`
 
@@ -81,8 +61,8 @@ class Disorder(NamedTuple):
 
 
 def create(db: Connection) -> None:
-    for statement in () if log.is_shared(db) else _SCHEMA:
-        db.execute(statement)
+    if not log.is_shared(db):
+        schema.add_sync_tables(db)
 
 
 def membership(db: Connection) -> Membership | None:

@@ -18,7 +18,7 @@ from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
 from memflow.records.bodies import Body, Erased, Forget
 from memflow.records.events import VERSION, AnyEvent, encode, to_list
-from memflow.store import sqlite
+from memflow.store import schema, sqlite
 from memflow.store.outbox import held, log
 
 T = TypeVar("T")
@@ -204,7 +204,7 @@ class Outbox:
     def _open(self) -> sqlite.Connection:
         if self._is_lost():  # a new log would hide that, and turns are as safe in the spool
             raise LogLost(f"{self.home.outbox} is missing or empty")
-        self._db = sqlite.open_writer(self.home.outbox, log.MIGRATIONS, timeout=_SLICE_S, durable=True)
+        self._db = sqlite.open_writer(self.home.outbox, schema.OUTBOX, timeout=_SLICE_S, durable=True)
         # A WAL that is reused is synced sooner than one that grows, which also commits the file's size.
         self._db.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         self._opened = self._files()

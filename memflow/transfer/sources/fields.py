@@ -86,7 +86,7 @@ def tags(*values: object) -> list[str]:
     """Each value is a tag or a list of them. Anything else is metadata that memflow has no place for."""
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     words = [text("a tag", item)[: checks.NAME_CHARS] for item in items if isinstance(item, str)]
-    return checks.tags(words[: checks.TAGS])
+    return checks.tags("tags", words[: checks.TAGS])
 
 
 def mapping(value: object) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from memflow.errors import InputError
 from memflow.records import checks, digests, events
 from memflow.records.bodies import FROM_AN_EXPORT, Forget, Link, Message, Quote, Remember, Turn
 from memflow.records.events import Event
+from memflow.records.fact import fields_of
 from memflow.records.scope import Scope
 from memflow.text.clean import ERASED, erase, scrub
 from memflow.text.redact import redact
@@ -17,19 +18,7 @@ from memflow.transfer import export_format
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources.documents import Document, at
 
-_AS_THEY_ARE = {
-    "id",
-    "origin",
-    "category",
-    "importance",
-    "event_date",
-    "event_end",
-    "cues",
-    "cued",
-    "entities",
-    "open",
-}
-_AS_THEY_ARE |= {"kept", "pinned", "uses", "ref", "replaces"}
+_AS_THEY_ARE = {"id", "origin", "cued", "kept", "pinned", "uses", "ref", "replaces"}
 _UNERASED = re.compile(f"[^{ERASED}]+")
 
 
@@ -115,7 +104,9 @@ def _message(intake: Intake, line: export_format.MessageLine) -> None:
         intake.note(("resized", line.id), len(text))
     digest = line.digest or digests.as_exported(line.role, text)
     said = Message(digest, line.id, line.role, text, line.speaker, line.ref or None)
-    body = Turn([said], extract=False, about=line.about, condensed=line.condensed)
+    body = Turn(
+        [said], extract=False, about=line.about, condensed=line.condensed, project=line.project or None
+    )
     intake.take("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
 
 
@@ -135,7 +126,7 @@ def _fact(intake: Intake, kind: str, line: export_format.FactLine) -> None:
         content=content,
         kind=kind,
         exact=not (plain and intake.holdings.has_own_fact(hash)),
-        tags=list(map(redact, line.tags)),
+        **fields_of(line),
         sources=[_source(intake, *source) for source in line.sources],
         expires=line.expires_at,
         retired=line.retired_at,
