@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_provider import handles
 from hermes_provider.caller import Caller
-from hermes_provider.context import Context
 from hermes_provider.mirror import Mirror
-from hermes_provider.turns import Turns, work_of
+from hermes_provider.turns import Turns, activity_of
 from hermes_provider.unfinished import Unfinished
+from hermes_provider.warm_up import WarmUp
+from memflow.client.capture import Recorder
+from memflow.client.context import Context
 from memflow.hermes import frames, transcript
 from memflow.hermes.hints import as_typed
-from memflow.hermes.transcript import text_of
+from memflow.hermes.transcript import Entry, content_of, entries_of, text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
-from memflow.records.bodies import Body, Boundary, Forget, Turn
-from memflow.records.events import Event
+from memflow.records.bodies import Body, Boundary, Forget, Message, Turn
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
 
 if TYPE_CHECKING:
     from hermes_provider.takebacks import Takebacks
-    from memflow.client.forget import Forgot
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
 
@@ -45,31 +45,29 @@ class Chat:
         self.scope, self._speaker = self._caller.scope, details.get("user_name")
         self.writes = self._caller.is_person
         self.mirror = Mirror(self.handle, profile / "memories", enabled=self.writes)
-        self._turns = Turns()
+        self._recorder, self._turns = Recorder(self.handle), Turns()
         self._unfinished = Unfinished(self.handle, self._turns.captured_early)
         self._tools: dict[Scope, Toolbox] = {}
         self._context = Context(self.handle)
         self._profile, self._platform = profile, details.get("platform")
         self._takebacks = self._new_takebacks()
-        self._ended = self._rewound = False
+        self._ended = self._rewound = self._scanned_history = False
+        self._warm_up: WarmUp | None = None
 
     def start(self) -> None:
         """The worker is started now, so that it is warm by the time of the first message."""
         if self.writes:
             handles.note_interpreter(self.handle.home)
             handles.note_keys(self.handle)
-            self._note_checkouts()
+            if os.path.isabs(self.scope.workspace):
+                from memflow.client.workspaces import note_checkouts
+
+                note_checkouts(self.handle, self.scope)
             self.handle.wake()
             self.mirror.follow_reset()
             self.mirror.catch_up_in_background(self.scope)
-        self._context.warm_up(self.scope)
+        self._warm_up = WarmUp(self.handle, self.scope)
         self._takebacks.start()
-
-    def _note_checkouts(self) -> None:
-        if os.path.isabs(self.scope.workspace):
-            from memflow.client.workspaces import note_checkouts
-
-            note_checkouts(self.handle, self.scope)
 
     def _new_takebacks(self) -> Takebacks:
         from hermes_provider.takebacks import Takebacks
@@ -90,7 +88,17 @@ class Chat:
         """Hermes keeps it under the session's id. Where clients may share that, it holds nothing of theirs."""
         if self._caller.shares_session:
             return ""
-        return paragraphs(self._advice(), self._context.briefing(self.scope, has_tools=has_tools))
+        return paragraphs(self._advice(), self._briefing(has_tools))
+
+    def _briefing(self, has_tools: bool) -> str:
+        text = self._context.briefing(self.scope, has_tools=has_tools)
+        if self._warm_up:
+            self._warm_up.begin()
+        return text
+
+    def _await_warm_up(self) -> None:
+        if self._warm_up:
+            self._warm_up.wait()
 
     def _advice(self) -> str:
         if self.scope.user == scope.OWNER:
@@ -110,23 +118,25 @@ class Chat:
             self.scope, self._speaker = self._caller.scope_of(author), name or self._speaker
         if self._caller.shares_session and number == 1:  # an earlier chat may have had this id
             self._clear_context("reset")
-        self._turns.start(text_of(message), by_bot=by_bot)
+        text = text_of(message)
+        self._recorder.start_turn(text, by_bot=by_bot)
+        self._turns.start(text, by_bot=by_bot)
         self._turns.current.shown += self._context.briefed
         self._ended = self._rewound = False
         if self.writes:
-            self._hold(text_of(message))
+            self._hold(text)
         self.mirror.follow_reset()
-        self._context.await_warm_up()
+        self._await_warm_up()
 
     def _hold(self, text: str) -> None:
         """Hermes never syncs a turn that is interrupted or fails, so its message goes to disk now."""
-        said = transcript.message("user", text)
-        messages = [self._turns.repeats.without(said)] if said and not self._turns.is_captured(said) else []
-        event = events.make(self.scope, self._turns.with_bots_framed(Turn(messages)), self.session)
+        message = transcript.message("user", text)
+        messages = [message] if message and not self._turns.is_captured(message) else []
+        event = self._recorder.screened(events.make(self.scope, Turn(messages), self.session))
         if self._unfinished.release_before(event):
             self._takebacks.rewound()  # what was interrupted may have been undone since
         self._takebacks.look()
-        self._unfinished.hold(text, said, event)
+        self._unfinished.hold(text, message, event)
 
     def prefetch(self, query: object, *, has_tools: bool) -> tuple[str, int]:
         """The text to add to the message, and how many memories it holds."""
@@ -134,8 +144,9 @@ class Chat:
             return self._advice(), 0
         briefing, text, ids = "", "", list[str]()
         if self._caller.shares_session:  # its system prompt has no briefing
-            briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
-        if message := self._turns.repeats.hidden(frames.own_words(text_of(query))):
+            briefing, ids = self._briefing(has_tools), self._context.briefed
+        if message := self._recorder.repeats.hidden(frames.own_words(text_of(query))):
+            self._await_warm_up()
             text, found = self._context.prefetch(self.scope, self.session, message)
             ids += found
         self._turns.current.shown += ids
@@ -163,13 +174,15 @@ class Chat:
         turn.remembered += tools.remembered
         if tools.forgetting.forgot:  # the request may name what went, so only its sync stores it
             self._unfinished.withdraw_current()
-            if early := self._turns.note_forgetting():
-                self._append(Forget(early))
+        if (tools.forgetting.forgot or tools.forgetting.previewed) and (
+            early := self._turns.note_forgetting()
+        ):
+            self._append(Forget(early))  # a compression in this turn had captured the request
         tools.forgetting.forgot, tools.forgetting.previewed, tools.remembered = [], [], []
         return result
 
     def _hidden(self, value: object) -> object:
-        return self._turns.repeats.hidden(value) if isinstance(value, str) else value
+        return self._recorder.repeats.hidden(value) if isinstance(value, str) else value
 
     def sync_turn(
         self, user: object, assistant: object, session: object, author: object, messages: object
@@ -180,18 +193,19 @@ class Chat:
         speaker = self._caller.scope_of(user_id) if user_id else self.scope
         where = self.session if not session or session == self.session else _session(session)
         asked, reply = text_of(user), text_of(assistant)
-        work = work_of(messages, asked, reply)
-        self._turns.hear_history(messages)
-        keep_steps = bool(work.steps or self._turns.current.steps) and self.handle.settings().capture_steps
+        entries = self._read_transcript(messages)
         if isinstance(author, Mapping) and author.get("is_bot"):
-            self._turns.note_bot(asked)
+            self._recorder.note_bot(asked)
         unsynced = self._unfinished.finish(asked)
-        body, forgot = self._turns.finish(asked, reply, work, keep_steps=keep_steps)
-        if body.messages:
-            self._capture(event := events.make(speaker, self._turns.with_bots_framed(body), where), forgot)
-            self._turns.note_delegations(work, event, forgot)
-        if unsynced and isinstance(messages, list | tuple):
-            self._capture_missed_words(list(messages), asked, unsynced)
+        turn, activity = self._turns.finish(asked), activity_of(entries, asked, reply)
+        calls = (turn.steps | activity.steps).values()
+        said = self._recorder.turn_messages([asked, *activity.steers], calls, reply, turn.delegations)
+        if said := self._turns.without_early(said):
+            body = Turn(said, about=turn.about, remembered=turn.remembered, shown=turn.shown)
+            self._recorder.append(event := events.make(speaker, body, where), turn.forgot)
+            self._turns.note_delegations(activity, event, turn.forgot)
+        if unsynced and entries:
+            self._capture_missed_words(entries, asked, unsynced)
         if self._rewound:  # the /undo may have overtaken this sync
             self._rewound = False
             self._takebacks.rewound()
@@ -201,33 +215,30 @@ class Chat:
             self._takebacks.synced(messages, asked, reply)
         self.mirror.catch_up(self.scope)
 
-    def _capture(self, turn: Event[Turn], forgot: Sequence[Forgot]) -> None:
-        if forgot:
-            from memflow.client.forget import hide_request
+    def _read_transcript(self, messages: object) -> list[Entry]:
+        """The first is scanned for secrets: a resumed chat may have told one to another process."""
+        entries = entries_of(messages)
+        if entries and not self._scanned_history:
+            self._scanned_history = True
+            for entry in entries:
+                if entry.get("role") in ("user", "assistant"):
+                    self._recorder.repeats.hear("earlier", content_of(entry))
+        return entries
 
-            hide_request(self.handle, turn, forgot)
-        self.handle.outbox.capture(turn)
-        self.handle.nudge()
-
-    def _capture_missed_words(self, messages: list[object], asked: str, unsynced: int) -> None:
+    def _capture_missed_words(self, entries: Sequence[Entry], asked: str, unsynced: int) -> None:
         """What no hook carried of the turns that were not synced: a caption, or words said while one ran."""
-        from hermes_provider.interrupted import turns_before
+        from hermes_provider.uncaptured import turns_before
 
-        for body in self._missed(turns_before(messages, asked, unsynced)):
-            if said := [message for message in body.messages if message.role == "user"]:
-                self._append(body._replace(messages=said))
+        for missed in self._missed(turns_before(entries, asked, unsynced)):
+            self._capture([message for message in missed if message.role == "user"])
 
-    def _missed(self, messages: Sequence[object]) -> list[Turn]:
-        from hermes_provider.interrupted import unjoined
+    def _missed(self, entries: Sequence[Entry]) -> list[list[Message]]:
         from hermes_provider.uncaptured import missed_turns
 
+        keep_steps = self.handle.settings().capture_steps
         with self.handle.reader.view(self.scope, depth=0) as view:
-            messages, keep_steps = (
-                unjoined(view, self.session, messages),
-                self.handle.settings().capture_steps,
-            )
             return missed_turns(
-                view, self.session, messages, self._turns, self._speaker, keep_steps=keep_steps
+                view, self.session, entries, self._turns, self._speaker, keep_steps=keep_steps
             )
 
     def file_written(self, action: object, target: object, content: object, metadata: object) -> None:
@@ -241,21 +252,20 @@ class Chat:
         if not (self.writes and said and (task or result)):
             return
         if asked := self._turns.delegator_of(task):
-            body = Turn([self._turns.repeats.without(said)], about=asked.event.body.about)
-            self._capture(asked.event._replace(body=body), asked.forgot)
+            body = Turn([said], about=asked.event.body.about)
+            self._recorder.append(asked.event._replace(body=body), asked.forgot)
             return
         self._unfinished.withdraw_current()
-        if messages := self._turns.with_its_request(said):
-            self._append(Turn(messages))
+        self._capture(self._turns.with_its_request(said))
 
     def before_compression(self, messages: object) -> str:
         """Gives the scratchpad, for Hermes to put into its summary."""
         if self.writes and isinstance(messages, list | tuple):
-            self._turns.hear_history(messages)
+            entries = self._read_transcript(messages)
             self._unfinished.withdraw_current()  # it is in the transcript, and is captured in its place
-            for body in self._missed(list(messages)):
-                self._append(body)
-                self._turns.captured_early(body.messages)
+            for missed in self._missed(entries):
+                self._capture(missed)
+                self._turns.captured_early(missed)
         self._clear_context("compression")
         notes = self._scratchpad().read()
         return (
@@ -306,12 +316,12 @@ class Chat:
 
         return Scratchpad(self.handle, self.scope, self.session)
 
+    def _capture(self, messages: list[Message]) -> None:
+        if messages:
+            self._recorder.append(events.make(self.scope, Turn(messages), self.session))
+
     def _append(self, body: Body, session: str | None = None) -> None:
-        if isinstance(body, Turn):
-            body = body._replace(messages=list(map(self._turns.repeats.without, body.messages)))
         if self.writes:
-            if isinstance(body, Turn):
-                body = self._turns.with_bots_framed(body)
             self.handle.outbox.capture(
                 events.make(self.scope, body, self.session if session is None else session)
             )

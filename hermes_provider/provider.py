@@ -41,12 +41,11 @@ class RecallStatus(NamedTuple):
     glyph: str = "🧠"
 
 
-def _hook(
-    fallback: T,
-) -> Callable[[Callable[Concatenate[MemflowProvider, P], T]], Callable[Concatenate[MemflowProvider, P], T]]:
-    def guard(
-        hook: Callable[Concatenate[MemflowProvider, P], T],
-    ) -> Callable[Concatenate[MemflowProvider, P], T]:
+Hook = Callable[Concatenate["MemflowProvider", P], T]
+
+
+def _hook(fallback: T) -> Callable[[Hook[P, T]], Hook[P, T]]:
+    def guard(hook: Hook[P, T]) -> Hook[P, T]:
         @wraps(hook)
         def guarded(self: MemflowProvider, /, *args: P.args, **kwargs: P.kwargs) -> T:
             try:
@@ -93,11 +92,11 @@ class MemflowProvider(MemoryProvider):
         logger.warning("%s", message)
         if (
             not self._on_warning
-        ):  # only the command gives one. No cause is named, since anyone may be chatting
+        ):  # only Hermes' terminal gives one. Anyone may be chatting, so no cause is named
             self._notice = as_typed(_TELL_THE_USER, self._profile)
+            return
         try:
-            if self._on_warning:
-                self._on_warning(message)
+            self._on_warning(message)
         except Exception as error:  # noqa: BLE001 - the host's own callback
             logger.warning("memflow: the warning could not be shown. %s", describe(error))
 

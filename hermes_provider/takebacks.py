@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -14,6 +14,7 @@ from memflow.client import undone
 from memflow.client.handle import Handle, logger
 from memflow.errors import StoreError, describe
 from memflow.hermes import frames, transcript
+from memflow.hermes.transcript import Entry, content_of
 from memflow.store.imports import hermes_marks, hermes_undone
 
 # These keep the transcript in a list. /retry and the TUI's /undo shorten it, and change nothing in state.db.
@@ -21,15 +22,9 @@ _HOLDS_A_LIST = ("cli", "tui", "desktop")
 Words = tuple[str, str]  # a user's message, and the last reply to it
 
 
-class _Message(NamedTuple):
-    id: int
-    role: object
-    text: str
-
-
-class _Exchange(NamedTuple):
+class _Turn(NamedTuple):
     words: Words
-    rows: list[int]
+    entries: Sequence[Entry]
 
 
 class Takebacks:
@@ -77,42 +72,37 @@ class Takebacks:
             with self._looking():
                 undone.follow_deletions(self._handle, path, self._session)
         with self._looking():
-            messages = list(self._messages)
-            if len(messages) != self._length:
+            if (length := len(self._messages)) != self._length:
+                entries = transcript.entries_of(self._messages)
                 for path in self._databases():
-                    self._follow_list(path, _of_list(messages))
-                self._length = len(messages)
+                    self._follow_list(path, entries)
+                self._length = length
 
-    def _follow_list(self, path: Path, messages: Sequence[_Message]) -> None:
-        rows = hermes_undone.messages(path, self._session, active=1)
-        listed = [exchange.words for exchange in _exchanges(messages)]
+    def _follow_list(self, path: Path, entries: Sequence[Entry]) -> None:
+        rows = [row._asdict() for row in hermes_undone.messages(path, self._session, active=1)]
+        listed = [turn.words for turn in _turns(entries)]
         self._listed.update(listed)
-        if _summaries(message.text for message in messages) - _summaries(row.content for row in rows):
+        if _summaries(entries) - _summaries(rows):
             return  # a compression shortened the list, and state.db does not show it yet
-        stored = _exchanges(_Message(row.id, row.role, row.content) for row in rows)
-        dropped = {row for exchange in self._left_list(path, stored, listed) for row in exchange.rows}
+        dropped = {row["id"] for turn in self._left_list(path, _turns(rows), listed) for row in turn.entries}
         if dropped - self._dropped.get(path, set()):
             undone.take_back(self._handle, path, self._session, dropped)
         self._dropped[path] = dropped
 
-    def _left_list(self, path: Path, stored: list[_Exchange], listed: Sequence[Words]) -> Iterator[_Exchange]:
+    def _left_list(self, path: Path, stored: list[_Turn], listed: Sequence[Words]) -> Iterator[_Turn]:
         """The answered turns that state.db has and the list has lost. Another process's were never in it."""
-        words = [exchange.words for exchange in stored]
+        words = [turn.words for turn in stored]
         surplus = Counter(words) - Counter(listed)
         for change, start, stop, *_ in SequenceMatcher(None, words, listed, autojunk=False).get_opcodes():
             if change != "delete":  # a turn that the two hold in different forms is a replacement
                 continue
             # A list that lacks the session's opening may have begun empty, unless that was asked again.
             was_loaded = start > 0 or (stop == 1 and bool(listed) and listed[0][0] == words[0][0])
-            for exchange in stored[start:stop]:
-                was_resumed = was_loaded and exchange.rows[-1] <= self._resumed.get(path, 0)
-                if (
-                    exchange.words[1]
-                    and surplus[exchange.words]
-                    and (was_resumed or exchange.words in self._listed)
-                ):
-                    surplus[exchange.words] -= 1
-                    yield exchange
+            for turn in stored[start:stop]:
+                was_resumed = was_loaded and turn.entries[-1]["id"] <= self._resumed.get(path, 0)
+                if turn.words[1] and surplus[turn.words] and (was_resumed or turn.words in self._listed):
+                    surplus[turn.words] -= 1
+                    yield turn
 
     @contextmanager
     def _looking(self) -> Iterator[None]:
@@ -124,24 +114,15 @@ class Takebacks:
                 logger.warning("memflow: looking for undone turns failed. %s", describe(error))
 
 
-def _of_list(messages: Sequence[object]) -> list[_Message]:
-    return [
-        _Message(place, message.get("role"), transcript.text_of(message.get("content")))
-        for place, message in enumerate(messages)
-        if isinstance(message, Mapping)
-    ]
+def _summaries(entries: Sequence[Entry]) -> set[str]:
+    return {text.strip() for text in map(content_of, entries) if frames.is_summary(text)}
 
 
-def _summaries(texts: Iterable[str]) -> set[str]:
-    return {text.strip() for text in texts if frames.is_summary(text)}
-
-
-def _exchanges(messages: Iterable[_Message]) -> list[_Exchange]:
-    found: list[_Exchange] = []
-    for id, role, text in messages:
-        if transcript.starts_a_turn(role, text):
-            found.append(_Exchange((frames.own_words(text), ""), [id]))
-        elif found and role in ("user", "assistant"):
-            (asked, reply), rows = found[-1]
-            found[-1] = _Exchange((asked, text.strip() if role == "assistant" else reply), [*rows, id])
-    return found
+def _turns(entries: Sequence[Entry]) -> list[_Turn]:
+    spoken = [entry for entry in entries if entry.get("role") in ("user", "assistant")]
+    found = []
+    for turn in transcript.turns_newest_first(spoken):
+        if transcript.opens_turn(turn[0]):
+            reply = next((content_of(entry) for entry in reversed(turn) if entry["role"] == "assistant"), "")
+            found.append(_Turn((frames.own_words(content_of(turn[0])), reply.strip()), turn))
+    return found[::-1]

@@ -1,174 +1,199 @@
-"""Finding the messages of a transcript that never reached `sync_turn`."""
+"""Finding the messages of a transcript that never reached `sync_turn`.
+
+Transcripts have no ids, so messages are matched by digest, and counted: "yes" twice is two messages.
+Hermes joins an interrupted message to the next with a blank line, so either part may be captured already.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from itertools import dropwhile, islice
 
 from hermes_provider.turns import Turns
 from memflow.hermes import frames, steps, transcript
-from memflow.hermes.transcript import Work, is_forget_call, text_of
+from memflow.hermes.transcript import Activity, Entry, content_of, is_forget_call
 from memflow.records import events
-from memflow.records.bodies import Message, Turn, was_asked_for
+from memflow.records.bodies import Message, was_asked_for
 from memflow.records.rows import STEPS
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 
-Exchange = list[Mapping[str, Any]]
-_DISTINCTIVE_CHARS = 40
+_DISTINCTIVE_CHARS = 40  # a shorter message may be in two sessions by chance
 _JOINTS = 4
+_PARAGRAPHS = 64  # an interrupted message with more is not recognised inside the next, and is stored again
 _CONTINUE = "[System: Your previous response was truncated"
 
 
+def turns_before(entries: Sequence[Entry], asked: str, count: int) -> list[Entry]:
+    """The entries of the `count` turns before the one that opens with `asked`."""
+    words = frames.own_words(asked)
+    turns = (turn for turn in transcript.turns_newest_first(entries) if transcript.opens_turn(turn[0]))
+    onwards = dropwhile(lambda turn: not frames.own_words(content_of(turn[0])).endswith(words), turns)
+    return [entry for turn in reversed(list(islice(onwards, 1, count + 1))) for entry in turn]
+
+
 def missed_turns(
-    view: View, session: str, messages: Sequence[object], turns: Turns, speaker: object, *, keep_steps: bool
-) -> list[Turn]:
-    """Transcripts have no ids, so messages are matched by digest, and counted: "yes" twice is two messages."""
-    exchanges = _as_captured(view, _exchanges(messages))
-    wanted = {one.digest for _, said in exchanges for one in said}
-    wanted |= {tail.digest for exchange, _ in exchanges for _, tail in _joints(exchange)}
+    view: View, session: str, entries: Sequence[Entry], turns: Turns, speaker: object, *, keep_steps: bool
+) -> list[list[Message]]:
+    """The messages still to capture, turn by turn."""
+    grouped = _grouped([_without_captured_head(view, session, entry) for entry in entries])
+    messages_by_turn = _under_stored_digests(view, grouped)
+    wanted = {message.digest for messages in messages_by_turn for message in messages}
+    wanted |= {tail.digest for turn in grouped for _, tail in _splits(turn[0])}
     captured = listing.captured(view, wanted)
     here = Counter(digest for digest, _, where in captured if where == session)
-    # A branch, or a compression that changes the id, carries messages over from another session.
     elsewhere = Counter(
         digest for digest, user, where in captured if where != session and user in view.identities
     )
-
-    def claim(said: Message, carried_over: bool) -> bool:
-        counts = here if here[said.digest] > 0 or not carried_over else elsewhere
-        counts[said.digest] -= 1
-        return counts[said.digest] >= 0
-
-    bodies, current = [], turns.current
-    stale = _before_a_forget(
-        view, session, [said for _, said in exchanges], {one[0] for one in captured}, turns
-    )
-    for number, (exchange, said) in enumerate(exchanges):
-        distinctive = [one for one in said if len(one.text) >= _DISTINCTIVE_CHARS] or said[1:]
-        carried_over = bool(distinctive) and all(elsewhere[one.digest] > 0 for one in distinctive[-1:])
-        carried_over = carried_over and (
-            len(distinctive[-1].text) >= _DISTINCTIVE_CHARS or elsewhere[said[0].digest] > 0
-        )
-        missed = [one for one in said if not claim(one, carried_over)]
-        if missed and missed[-1] is not said[-1] and said[-1].role == "assistant":
+    stale = _before_a_forget(view, session, messages_by_turn, {digest for digest, _, _ in captured}, turns)
+    found = []
+    for number, (turn, messages) in enumerate(zip(grouped, messages_by_turn, strict=True)):
+        missed, is_latest = _unmatched(messages, here, elsewhere), turn is grouped[-1]
+        if missed and missed[-1] is not messages[-1] and messages[-1].role == "assistant":
             # The reply was synced. Remarks between tool calls stay out, as they did then.
-            missed = [one for one in missed if one.role == "user"]
-            if missed and missed[0] is said[0]:
-                missed[:1] = _unsynced_part(missed[0], exchange, here)
-        elif exchange is exchanges[-1][0] and current.message is not None:
-            current.steps |= Work(exchange).steps  # its sync will store them
+            missed = [message for message in missed if message.role == "user"]
+            if missed and missed[0] is messages[0]:
+                missed[:1] = _unsynced_part(missed[0], turn[0], here)
+        elif is_latest and turns.current.message is not None:
+            turns.current.steps |= Activity(turn).steps  # its sync will store them
         elif missed and keep_steps:
-            missed = _with_steps(missed, exchange)
-        name = frames.speaker(said[0].text) if view.scope.chat and said else ""  # in a shared thread
-        is_theirs = name in ("", speaker)
-        if missed and number >= stale and is_theirs and not _forgets(exchange, said, exchanges[-1][0], turns):
-            bodies.append(Turn(missed))
-    return bodies
+            missed = _with_steps(missed, turn)
+        if not missed or number < stale:
+            continue
+        if view.scope.chat and frames.speaker(messages[0].text) not in ("", speaker):
+            continue  # another member of a shared thread
+        # A turn that previewed or forgot names what is to go. Newer transcripts leave its tool calls out.
+        if is_latest and (turns.current.forgot or turns.current.about):
+            continue
+        if turns.was_forgetting(messages[0].text) or any(
+            is_forget_call(entry.get("tool_calls")) for entry in turn
+        ):
+            continue
+        found.append(missed)
+    return found
 
 
-def _forgets(exchange: Exchange, said: list[Message], latest: Exchange, turns: Turns) -> bool:
-    """Whether the turn previewed or forgot. Newer versions of Hermes leave tool calls out of this transcript."""
-    return (
-        (exchange is latest and bool(turns.current.forgot or turns.current.about))
-        or turns.was_forgetting(said[0].text)
-        or any(is_forget_call(message.get("tool_calls")) for message in exchange)
-    )
+def _unmatched(messages: list[Message], here: Counter[str], elsewhere: Counter[str]) -> list[Message]:
+    """Each captured copy is used up by one message. A branch carries turns over from another session."""
+    if distinctive := [message for message in messages if len(message.text) >= _DISTINCTIVE_CHARS]:
+        carried_over = elsewhere[distinctive[-1].digest] > 0
+    else:
+        carried_over = len(messages) > 1 and all(elsewhere[messages[end].digest] > 0 for end in (0, -1))
+    missed = []
+    for message in messages:
+        copies = elsewhere if carried_over and here[message.digest] <= 0 else here
+        copies[message.digest] -= 1
+        if copies[message.digest] < 0:
+            missed.append(message)
+    return missed
 
 
-def _with_steps(missed: list[Message], exchange: Exchange) -> list[Message]:
-    digest = events.message(STEPS, steps.digest(Work(exchange).steps.values()))
-    asked = sum(one.role == "user" for one in missed)
+def _with_steps(missed: list[Message], turn: Sequence[Entry]) -> list[Message]:
+    digest = events.message(STEPS, steps.digest(Activity(turn).steps.values()))
+    asked = sum(message.role == "user" for message in missed)
     return [*missed[:asked], digest, *missed[asked:]] if digest and asked else missed
 
 
 def _before_a_forget(
-    view: View, session: str, said: list[list[Message]], captured: set[str], turns: Turns
+    view: View, session: str, messages_by_turn: list[list[Message]], captured: set[str], turns: Turns
 ) -> int:
-    """How many exchanges came before the user's last forget. It never saw their unsynced text, so that stays out."""
-    asked = [
+    """How many turns came before the user's last forget. It never saw their unsynced text, so that stays out."""
+    forgot_at = [
         event.at
         for event in (log.removals(view.outbox, 0) if view.outbox else ())
         if event.scope.user in view.identities and was_asked_for(event.body)
     ]
-    if not asked:
+    if not forgot_at:
         return 0
-    since = {row.hash for row in view.session(session) if row.at > asked[-1]}
-    started = tuple(turns.started_before(asked[-1]))
+    since = {row.hash for row in view.session(session) if row.at > forgot_at[-1]}
+    started = tuple(turns.started_before(forgot_at[-1]))
 
-    def is_older(one: Message) -> bool:
-        if one.digest in captured:
-            return one.digest not in since
-        return one.role == "user" and one.text.startswith(started)
+    def is_older(message: Message) -> bool:
+        if message.digest in captured:
+            return message.digest not in since
+        return message.role == "user" and message.text.startswith(started)
 
-    return max((number for number, some in enumerate(said, 1) if any(map(is_older, some))), default=0)
+    return max(
+        (count for count, turn in enumerate(messages_by_turn, 1) if any(map(is_older, turn))), default=0
+    )
 
 
-def _exchanges(messages: Sequence[object]) -> list[Exchange]:
-    found: list[Exchange] = []
+def _grouped(entries: Sequence[Entry]) -> list[Sequence[Entry]]:
+    """The turns, oldest first. The parts of a long reply are joined, since Hermes syncs them as one."""
+    joined: list[Entry] = []
     continues = False
-    for message in messages:
-        if not isinstance(message, Mapping) or message.get("role") not in ("user", "assistant", "tool"):
+    for entry in entries:
+        if entry.get("role") not in ("user", "assistant", "tool"):
             continue
-        text = text_of(message.get("content"))
-        if found and text.startswith(_CONTINUE):
+        if joined and content_of(entry).startswith(_CONTINUE):
             continues = True
             continue
-        if continues and message["role"] == "assistant":  # Hermes syncs the parts of a long reply as one
-            message = {**message, "content": text_of(found[-1].pop().get("content")) + text}
-        elif not found or transcript.starts_a_turn(message["role"], text):
-            found.append([])
-        found[-1].append(message)
+        if continues and entry["role"] == "assistant":
+            entry = {**entry, "content": content_of(joined.pop()) + content_of(entry)}
+        joined.append(entry)
         continues = False
-    return found
+    return list(transcript.turns_newest_first(joined))[::-1]
 
 
-def _said(exchange: Exchange) -> list[tuple[Message, str]]:
-    """The user's messages, and then the assistant's. From `content`, as `api_content` has recalled memory in it."""
-    asked = [text_of(first.get("content")) for first in exchange[:1] if first["role"] == "user"]
-    texts = [("user", text) for text in (*asked, *Work(exchange[len(asked) :]).steers)]
-    texts += [("assistant", text_of(one.get("content"))) for one in exchange if one["role"] == "assistant"]
-    return [(said, text) for role, text in texts if (said := transcript.message(role, text))]
+def _messages_of(turn: Sequence[Entry]) -> list[tuple[Message, str]]:
+    """The user's and then the assistant's, each with its raw text. `api_content` is not read: it holds recall."""
+    asked = [content_of(turn[0])] if turn[0]["role"] == "user" else []
+    texts = [("user", text) for text in (*asked, *Activity(turn[len(asked) :]).steers)]
+    texts += [("assistant", content_of(entry)) for entry in turn if entry["role"] == "assistant"]
+    return [(message, text) for role, text in texts if (message := transcript.message(role, text))]
 
 
-def _as_captured(view: View, exchanges: list[Exchange]) -> list[tuple[Exchange, list[Message]]]:
-    """Each message has the digest that it is stored under, if an older format or a secret gave it another."""
+def _under_stored_digests(view: View, grouped: list[Sequence[Entry]]) -> list[list[Message]]:
+    """Each turn's messages. An older format or a secret may have stored one under another digest."""
 
-    def stored(wanted: set[str]) -> set[str]:
+    def stored(wanted: Collection[str]) -> set[str]:
         return {digest for digest, _, _ in listing.captured(view, wanted)}
 
-    read = list(map(_said, exchanges))
-    texts = {said.digest: (said.role, text) for messages in read for said, text in messages}
+    turns = list(map(_messages_of, grouped))
+    texts = {message.digest: (message.role, text) for turn in turns for message, text in turn}
     others = {digest: transcript.digests(*texts[digest]) for digest in texts.keys() - stored(set(texts))}
     found = stored({other for digests in others.values() for other in digests})
 
-    def as_stored(said: Message) -> Message:
-        return said._replace(
-            digest=next(filter(found.__contains__, others.get(said.digest, ())), said.digest)
-        )
+    def as_stored(message: Message) -> Message:
+        known = (digest for digest in others.get(message.digest, ()) if digest in found)
+        return message._replace(digest=next(known, message.digest))
 
-    return [
-        (exchange, [as_stored(said) for said, _ in messages])
-        for exchange, messages in zip(exchanges, read, strict=True)
-    ]
+    return [[as_stored(message) for message, _ in turn] for turn in turns]
 
 
-def _joints(exchange: Exchange) -> list[tuple[str, Message]]:
-    """Each way to read the user's message as an interrupted one, and the next one that Hermes joined to it."""
-    text = text_of(exchange[0].get("content")) if exchange[0]["role"] == "user" else ""
-    parts = text.split("\n\n", _JOINTS)
-    halves = (("\n\n".join(parts[:n]), "\n\n".join(parts[n:])) for n in range(1, len(parts)))
+def _without_captured_head(view: View, session: str, entry: Entry) -> Entry:
+    """Drop from a user's message the interrupted ones that were captured on their own."""
+
+    def is_captured(part: str) -> bool:
+        return any(where == session for *_, where in listing.captured(view, transcript.digests("user", part)))
+
+    if entry.get("role") != "user" or not isinstance(text := entry.get("content"), str):
+        return entry
+    paragraphs, start = text.split("\n\n", _PARAGRAPHS), 0
+    if len(paragraphs) == 1 or is_captured(text):
+        return entry
+    for stop in range(1, len(paragraphs)):
+        if is_captured("\n\n".join(paragraphs[start:stop])):
+            start = stop
+    return {**entry, "content": "\n\n".join(paragraphs[start:])}
+
+
+def _splits(opening: Entry) -> list[tuple[str, Message]]:
+    """Each way to read a user's message as an interrupted one and the next."""
+    parts = content_of(opening).split("\n\n", _JOINTS) if opening["role"] == "user" else []
+    halves = (("\n\n".join(parts[:cut]), "\n\n".join(parts[cut:])) for cut in range(1, len(parts)))
     return [(head, tail) for head, rest in halves if (tail := transcript.message("user", rest))]
 
 
-def _unsynced_part(said: Message, exchange: Exchange, here: Counter[str]) -> list[Message]:
+def _unsynced_part(message: Message, opening: Entry, here: Counter[str]) -> list[Message]:
     """The reply was synced, and so was the user's message, in another form."""
-    if not isinstance(exchange[0].get("content"), str):
+    if not isinstance(opening.get("content"), str):
         return []  # with an image: Hermes flattened it
-    for text, tail in _joints(exchange):  # Hermes syncs only the later of two messages that it joined
+    for text, tail in _splits(opening):  # Hermes syncs only the later of two messages that it joined
         if here[tail.digest] > 0:
             here[tail.digest] -= 1
             head = transcript.message("user", text)
-            return [head._replace(digest=said.digest)] if head else []
-    return [said]
+            return [head._replace(digest=message.digest)] if head else []
+    return [message]

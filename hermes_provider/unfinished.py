@@ -18,7 +18,7 @@ _REMEMBERED = 50  # turns in a row that were not synced
 
 class _Started(NamedTuple):
     digests: Sequence[str]
-    said: Message | None = None  # None once it is withdrawn, or if there was nothing to hold
+    message: Message | None = None  # None once it is withdrawn, or if there was nothing to hold
     path: Path | None = None
 
 
@@ -30,12 +30,12 @@ class Unfinished:
         self._started: list[_Started] = []
         self._lock = threading.Lock()
 
-    def hold(self, text: str, said: Message | None, event: Event[Turn]) -> None:
-        """A turn starts with this text. `said` is its message as a sync will make it, and the event stores it."""
+    def hold(self, text: str, message: Message | None, event: Event[Turn]) -> None:
+        """A turn starts with this text. `message` is what a sync will make of it, and the event stores that."""
         with self._lock:
             started = _Started(transcript.current_digests("user", text))
             if event.body.messages:
-                started = started._replace(said=said, path=self._handle.outbox.hold(event))
+                started = started._replace(message=message, path=self._handle.outbox.hold(event))
             self._started = [*self._started, started][-_REMEMBERED:]
 
     def release_before(self, event: Event[Turn]) -> bool:
@@ -80,20 +80,20 @@ class Unfinished:
             if not self._started:
                 return 0
             digests = set(transcript.current_digests("user", text))
-            same = (n for n, started in enumerate(self._started) if not digests.isdisjoint(started.digests))
-            place = max(same, default=len(self._started) - 1)  # an image's turn starts with no text
-            self._withdraw(self._started[place])
-            self._started = self._started[place + 1 :]
-            return place
+            same = (index for index, turn in enumerate(self._started) if not digests.isdisjoint(turn.digests))
+            index = max(same, default=len(self._started) - 1)  # an image's turn starts with no text
+            self._withdraw(self._started[index])
+            self._started = self._started[index + 1 :]
+            return index
 
     def _withdraw(self, started: _Started) -> None:
-        if started.path and started.said and not held.withdraw(started.path):
+        if started.path and started.message and not held.withdraw(started.path):
             self._handle.outbox.catch_up()
-            self._is_stored([started.said])
+            self._is_stored([started.message])
 
 
 def _says_again(event: Event[Turn], earlier: AnyEvent) -> bool:
     """A failed message is sent again, or an interrupted one is sent with the next joined to it."""
     if not (event.body.messages and isinstance(earlier.body, Turn)):
         return False
-    return f"{event.body.messages[0].text}\n\n".startswith(f"{earlier.body.messages[0].text}\n\n")
+    return transcript.opens_with(event.body.messages[0].text, earlier.body.messages[0].text)

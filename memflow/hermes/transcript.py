@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from memflow.hermes import frames, masks
@@ -13,9 +13,21 @@ from memflow.records import digests as digest_of
 from memflow.records import events
 from memflow.records.bodies import Message
 
+Entry = Mapping[str, Any]  # a message of a transcript, with its role, content and tool calls
 UNATTENDED = frozenset({"cron", "subagent", "flush", "curator", "kanban"})  # no person chats on these
 _STRUCTURED = "\0json:"
 _TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+def entries_of(messages: object) -> list[Entry]:
+    """A copy of Hermes' own list, which another thread may change."""
+    if not isinstance(messages, list | tuple):
+        return []
+    return [entry for entry in list(messages) if isinstance(entry, Mapping)]
+
+
+def content_of(entry: Entry) -> str:
+    return text_of(entry.get("content"))
 
 
 def text_of(content: object) -> str:
@@ -41,7 +53,8 @@ def parts_text(parts: object) -> str:
     images = sum(
         isinstance(part, dict) and part.get("type") in ("image_url", "input_image") for part in listed
     )
-    return f"[{images} image{'s' * (images > 1)}] " * bool(images) + text_of(parts).strip()
+    prose = text_of(parts).strip()
+    return f"[{images} {'image' if images == 1 else 'images'}] {prose}" if images else prose
 
 
 def message(role: str, text: str) -> Message | None:
@@ -92,19 +105,37 @@ def starts_a_turn(role: object, text: str) -> bool:
     return role == "user" and not frames.is_nudge(text) and not frames.is_steer(text)
 
 
-class Work:
+def opens_turn(entry: Entry) -> bool:
+    return entry.get("role") == "user" and starts_a_turn("user", content_of(entry))
+
+
+def turns_newest_first(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+    """What stands before the user's first message counts as a turn too."""
+    stop = len(entries)
+    for start in reversed(range(stop)):
+        if start == 0 or opens_turn(entries[start]):
+            yield entries[start:stop]
+            stop = start
+
+
+def opens_with(text: str, earlier: str) -> bool:
+    """Whether a message is the earlier one again. Hermes may have joined the next to it."""
+    return f"{text}\n\n".startswith(f"{earlier}\n\n")
+
+
+class Activity:
     """What happened between a user's message and the reply: tool calls, and what the user said meanwhile."""
 
-    def __init__(self, messages: Iterable[Mapping[str, Any]] = ()) -> None:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.steps: dict[str, Step] = {}  # by the call's id
         self.steers: list[str] = []
-        for one in messages:
-            self.add(one)
+        for entry in entries:
+            self.add(entry)
 
-    def add(self, one: Mapping[str, Any]) -> None:
-        role, text = one.get("role"), text_of(one.get("content"))
+    def add(self, entry: Entry) -> None:
+        role, text = entry.get("role"), content_of(entry)
         if role == "assistant":
-            for call in _calls(one.get("tool_calls")):
+            for call in _calls(entry.get("tool_calls")):
                 named = call["function"] if isinstance(call.get("function"), Mapping) else call
                 step = Step(str(named.get("name") or "tool"), named.get("arguments"), "")
                 self.steps[self._free(str(call.get("id")))] = step
@@ -112,7 +143,7 @@ class Work:
             output, steers = frames.split_steers(text)
             self.steers += steers
             waiting = [id for id, step in self.steps.items() if not step.output]
-            named_id = str(one.get("tool_call_id"))
+            named_id = str(entry.get("tool_call_id"))
             if id := named_id if named_id in waiting else next(iter(waiting), None):
                 self.steps[id] = self.steps[id]._replace(output=output or " ")
         elif role == "user" and frames.is_steer(text):

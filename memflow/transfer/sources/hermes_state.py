@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memflow.errors import InputError
 from memflow.hermes import frames, steps, transcript
-from memflow.hermes.transcript import Work, is_forget_call
+from memflow.hermes.transcript import Activity, is_forget_call
 from memflow.records import checks, events
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
@@ -41,19 +41,19 @@ class HermesTurn:
 
     def __init__(self) -> None:
         self.messages: list[HermesMessage] = []
-        self.work = Work()
+        self.activity = Activity()
         self.forgets = False
 
     def add(self, row: Fields, text: str, when: float) -> None:
-        role, steers = row["role"], len(self.work.steers)
+        role, steers = row["role"], len(self.activity.steers)
         calls = row["tool_calls"] not in (None, "", "[]", "null", [])
         self.forgets |= calls and is_forget_call(row["tool_calls"])
-        self.work.add(row | {"content": text})
-        if role != "tool" and len(self.work.steers) == steers:
+        self.activity.add(row | {"content": text})
+        if role != "tool" and len(self.activity.steers) == steers:
             self.messages.append(HermesMessage(role, text, when, bool(row["compacted"]), calls))
         self.messages += [
             HermesMessage("user", one, when, bool(row["compacted"]), False)
-            for one in self.work.steers[steers:]
+            for one in self.activity.steers[steers:]
         ]
 
 
@@ -87,7 +87,7 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
             if exchange is None:
                 chat.compressed()
             elif spoken := _spoken(intake, exchange):
-                chat.take(spoken, exchange.work)
+                chat.take(spoken, exchange.activity)
     if count:
         intake.note(("session", session.id), True)
     return count
@@ -187,13 +187,13 @@ class _SessionReader:
         self._copying = False
         self._taken = self._cut = 0  # exchanges so far, and the last that a summary came before
 
-    def take(self, exchange: list[HermesMessage], work: Work) -> None:
+    def take(self, exchange: list[HermesMessage], activity: Activity) -> None:
         intake, session = self._intake, self._session
         speaker = self._speaker(exchange[0])
         erased = False
         for message, is_copy in zip(exchange, self._copies(exchange), strict=True):
             if message is exchange[-1] and message.role == "assistant" and not (is_copy or erased):
-                self._take_steps(work, message)
+                self._take_steps(activity, message)
             if is_copy:
                 intake.skip("copy made by compression, /branch or /retry")
                 erased = erased or bool(intake.noted("erased", *self._key(message)))
@@ -213,10 +213,10 @@ class _SessionReader:
                 if erased:
                     intake.note(("erased", *self._key(message)), True)
 
-    def _take_steps(self, work: Work, reply: HermesMessage) -> None:
+    def _take_steps(self, activity: Activity, reply: HermesMessage) -> None:
         """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
         intake, session = self._intake, self._session
-        digest = steps.digest(work.steps.values()) if intake.options.steps else ""
+        digest = steps.digest(activity.steps.values()) if intake.options.steps else ""
         known = (
             intake.holdings.captured(one, session.family)
             for one in transcript.digests(reply.role, reply.text)

@@ -1,11 +1,10 @@
-"""What memory has put before the model in one chat: the briefing, prefetches and tool results."""
+"""What memory has put before the model in one conversation with any agent, so that nothing is shown twice."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hermes_provider.warm_up import WarmUp
 from memflow.client.handle import Handle
 from memflow.records.scope import Scope
 
@@ -16,25 +15,17 @@ _REMEMBERED_IDS = 2_000
 
 
 class Context:
-    """Its modules are imported at their first use or in the background, which keeps Hermes' start-up short."""
+    """Recall is imported at its first use, which keeps the agent's start-up short."""
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
         self._briefing: Briefing | None = None
         self._shown: list[str] = []
         self._previous = ""
-        self._warm_up: WarmUp | None = None
 
     @property
     def briefed(self) -> list[str]:
         return self._briefing.ids if self._briefing else []
-
-    def warm_up(self, scope: Scope) -> None:
-        self._warm_up = WarmUp(self._handle, scope)
-
-    def await_warm_up(self) -> None:
-        if self._warm_up:
-            self._warm_up.wait()
 
     def briefing(self, scope: Scope, *, has_tools: bool) -> str:
         """Fixed for the session, so that the prompt cache holds. Only a forget changes it."""
@@ -42,14 +33,11 @@ class Context:
 
         given = self._briefing
         self._briefing = refreshed(self._handle, scope, given) if given else briefing(self._handle, scope)
-        if self._warm_up:
-            self._warm_up.begin()
-        return (
-            self._briefing if has_tools else self._briefing._replace(note="")
-        ).text  # the note names a tool
+        if has_tools:
+            return self._briefing.text
+        return self._briefing._replace(note="").text  # the note names a tool
 
     def prefetch(self, scope: Scope, session: str, message: str) -> tuple[str, list[str]]:
-        self.await_warm_up()
         from memflow.client.prefetch import prefetch
 
         previous, self._previous = self._previous, message
