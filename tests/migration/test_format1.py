@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from memflow import Memflow
+from tests.crashes.test_kills import drain_through_every_boundary
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, tool
-from tests.trust.test_crashes import drain_through_every_boundary
 
 FIXTURES = Path(__file__).with_name("format1")
 EXPECTED, SURFACE = (

@@ -10,7 +10,7 @@ from memflow.errors import InputError
 from memflow.home.paths import Home
 from memflow.records.scope import Scope
 from memflow.store.reader import Reader
-from tests.provider import framed as f
+from tests.support import framed as f
 from tests.support import hermes as real
 from tests.support.server import completion
 from tests.support.state_db import said

@@ -13,7 +13,7 @@ from memflow import Memflow, Row
 from memflow.cli import app
 from memflow.home import config
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from tests.provider.test_real_hermes import hermes  # noqa: F401
+from tests.real_hermes.test_chats import hermes  # noqa: F401
 
 
 def hinted(text):

@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 from memflow import Memflow
-from tests.provider.test_real_hermes import hermes, turns_sent  # noqa: F401
+from tests.real_hermes.test_chats import hermes, turns_sent  # noqa: F401
 from tests.support.api_server import ApiServer
 from tests.support.server import tool_call
 from tests.support.tools import contents, until

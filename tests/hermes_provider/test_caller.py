@@ -3,7 +3,7 @@
 import pytest
 
 from memflow.hermes import frames
-from tests.provider.test_capture import transcript
+from tests.hermes_provider.test_capture import transcript
 from tests.support.tools import contents, tool
 
 

@@ -11,7 +11,7 @@ from memflow.extraction.conversation import Part
 from memflow.extraction.grounding import Reason, ground
 from memflow.extraction.replies import Claim
 from memflow.text import quotations
-from tests.pipeline.test_guards import chat, verdict
+from tests.extraction.test_grounding import chat, verdict
 from tests.support.server import completion, text_of
 from tests.support.tools import contents, tool
 

@@ -10,7 +10,7 @@ from memflow.home import config
 from memflow.home.paths import Home
 from memflow.ipc import launch
 from memflow.ipc.launch import Launcher
-from tests.provider import framed as f
+from tests.support import framed as f
 from tests.support.state_db import said
 from tests.support.tools import contents, holders, until
 

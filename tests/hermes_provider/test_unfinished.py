@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.provider.test_capture import said, transcript
+from tests.hermes_provider.test_capture import said, transcript
 from tests.support.tools import holders, tool, until
 
 ASKED = "My son is allergic to zq-cillin.\n\nWrite the school a letter."

@@ -1,9 +1,9 @@
 import pytest
 
 from memflow import InputError
+from tests.crashes.test_kills import kill_worker
 from tests.support.server import error, text_of
 from tests.support.tools import contents, until
-from tests.trust.test_crashes import kill_worker
 
 FIRST = ["The user keeps bees.", "The user owns a kiln.", "The user rows."]
 SECOND = ["The user is a beekeeper.", "The user lives by a lake.", "The user rows."]

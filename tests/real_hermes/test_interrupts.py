@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.provider.test_capture import said
-from tests.provider.test_real_hermes import hermes, turns_sent  # noqa: F401
+from tests.hermes_provider.test_capture import said
+from tests.real_hermes.test_chats import hermes, turns_sent  # noqa: F401
 from tests.support.server import error, text_of
 from tests.support.tools import holders, run
 

@@ -1,7 +1,7 @@
 """Pasted text and the agent's own notes, through real Hermes. All data is invented."""
 
 from memflow.recall.briefing import INSTRUCTIONS, NOTES
-from tests.pipeline.test_quotations import BODY, SLIPS
+from tests.extraction.test_quotations import BODY, SLIPS
 from tests.support import hermes as real
 from tests.support.server import completion, tool_call
 from tests.support.tools import contents

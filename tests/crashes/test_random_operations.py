@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from tests.crashes.test_kills import agent_forgets, kill_worker
 from tests.support.tools import contents, holders, lance_table, rebuild
-from tests.trust.test_crashes import agent_forgets, kill_worker
 
 
 class Model:

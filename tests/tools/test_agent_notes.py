@@ -4,7 +4,7 @@ import pytest
 
 from memflow import Memflow
 from memflow.recall.briefing import NOTES, PROFILE
-from tests.pipeline.test_quotations import supports
+from tests.extraction.test_quotations import supports
 from tests.support.tools import contents, rebuild, run, tool
 
 ALLERGY = "The user is allergic to penicillin."

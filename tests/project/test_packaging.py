@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.hermes import scripts, uv
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_wheel_holds_every_file_of_the_three_packages(tmp_path):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from memflow.hermes import frames
-from tests.provider import framed as f
+from tests.support import framed as f
 
 WORDS = "plan my week"
 # A message, with {} for the user's words, and a text that must be kept as context.

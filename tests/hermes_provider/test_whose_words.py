@@ -13,7 +13,7 @@ from memflow.records import events
 from memflow.records.bodies import Quote, Remember, Turn
 from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
-from tests.provider import framed as f
+from tests.support import framed as f
 from tests.support.server import completion
 from tests.support.tools import contents, holders, tool
 
