@@ -48,6 +48,22 @@ def configure(home):
 
 
 @pytest.fixture
+def no_worker(configure):
+    configure(worker_autostart=False)
+
+
+@pytest.fixture
+def in_the_worker(tmp_path, monkeypatch):
+    """Runs some Python at the start of every process that the test starts."""
+
+    def install(source):
+        (tmp_path / "sitecustomize.py").write_text(source)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    return install
+
+
+@pytest.fixture
 def memory(home):
     with Memflow(home) as client:
         yield client

@@ -6,22 +6,6 @@ from tests.support.tools import tool
 
 
 @pytest.fixture
-def no_worker(configure):
-    configure(worker_autostart=False)
-
-
-@pytest.fixture
-def in_the_worker(tmp_path, monkeypatch):
-    """Runs some Python at the start of every process that the test starts."""
-
-    def install(source):
-        (tmp_path / "sitecustomize.py").write_text(source)
-        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-
-    return install
-
-
-@pytest.fixture
 def agent_forgets(start):
     def forget(*ids):
         provider = start("agent")
