@@ -87,7 +87,8 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
     users = {turn.id for turn in view.by_ids({one.turn for one in sources}) if turn.role == "user"}
     # As echoes, the user's messages are provenance and do not count as repeats.
     cited = [
-        Quote(one.turn, one.start, one.stop, "echo" if one.turn in users else one.how) for one in sources
+        Quote(one.turn, one.start, one.stop, "echo" if one.turn in users and one.how == "quote" else one.how)
+        for one in sources
     ]
     twins = (one for one in view.twins(content, scope) if one.id != fact.id and one.valid_to is None)
     if twin := next((one for one in twins if same_occasion(one, fact.category, fact.event_date)), None):
@@ -118,7 +119,7 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
 
 def reopen(view: View, id: str) -> tuple[str, list[AnyEvent]]:
     """A fact that had replaced it stays current too: the two may never have been at odds."""
-    fact = _fact(view, id)
+    fact = row if (row := view.get(id)).kind == "episode" else _fact(view, id)
     if fact.is_current(time.time()):
         raise InputError(f"{fact.id} is current already. `memflow list --history` shows the closed facts.")
     if twin := repeated(view.twins(fact.content, view.scopes[fact.scope]), time.time()):

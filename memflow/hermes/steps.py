@@ -11,7 +11,9 @@ from memflow.text.clean import one_line, scrub, without_context, without_encoded
 from memflow.text.patterns import lazy_pattern
 from memflow.text.redact import redact
 
-MOST_STEPS = 10
+MOST_STEPS = 50
+_MOST_OUTPUTS = 10  # the other steps are listed without theirs, since a procedure needs them all
+_BARE_INPUT_CHARS = 160
 _INPUT_CHARS = 300
 _OUTPUT_CHARS = 300
 _READ_CHARS = 2_000  # of each end of a value; far more than is kept, so that redaction sees a secret whole
@@ -39,8 +41,9 @@ def digest(steps: Iterable[Step]) -> str:
     calls = [
         (step.tool, given, as_text(step.output)) for step, given in read if not _READS_MEMORY.search(given)
     ]
-    chosen = _most_telling([output for _, _, output in calls])
-    lines = [_line(*calls[number]) for number in chosen]
+    ranked = _most_telling([output for _, _, output in calls])
+    whole, chosen = ranked[:_MOST_OUTPUTS], sorted(ranked[:MOST_STEPS])
+    lines = [_line(*calls[number]) if number in whole else _call(*calls[number][:2]) for number in chosen]
     if left_out := len(calls) - len(chosen):
         lines.append(f"(and {left_out} more)")
     return "\n".join(lines)
@@ -49,16 +52,19 @@ def digest(steps: Iterable[Step]) -> str:
 def _most_telling(outputs: list[str]) -> list[int]:
     """The first failure, the steps that follow a failure, which hold the fix, and then the latest."""
     numbers = range(len(outputs))
-    if len(outputs) <= MOST_STEPS:
+    if len(outputs) <= _MOST_OUTPUTS:
         return list(numbers)
     failed = [number for number in numbers if _FAILURE.search(_ends(outputs[number], _OUTPUT_CHARS))]
     around = [near for number in reversed(failed) for near in numbers[number : number + 3]]
-    ranked = dict.fromkeys([*failed[:1], numbers[-1], *around, *reversed(numbers)])
-    return sorted(list(ranked)[:MOST_STEPS])
+    return list(dict.fromkeys([*failed[:1], numbers[-1], *around, *reversed(numbers)]))
+
+
+def _call(tool: str, given: str, most: int = _BARE_INPUT_CHARS) -> str:
+    return f"{_short(tool, 80)}: {_short(given, most)}".rstrip()
 
 
 def _line(tool: str, given: str, output: str) -> str:
-    call = f"{_short(tool, 80)}: {_short(given, _INPUT_CHARS)}".rstrip()
+    call = _call(tool, given, _INPUT_CHARS)
     return f"{call} -> {result}" if (result := _short(output, _OUTPUT_CHARS)) else call
 
 

@@ -74,7 +74,7 @@ class FactLine(Stored, Fact, frozen=True):
     retired_at: Time | None = None
     touched_at: Time | None = None
     uses: Count = 0
-    sources: list[tuple[Key, Count, Count, Literal["quote", "echo"]]] = []
+    sources: list[tuple[Key, Count, Count, Literal["quote", "echo", "inherited"]]] = []
     replaces: list[tuple[Key, Literal["update", "edit", "close"]]] = []
 
     @field_validator(*CHECKS, mode="before")

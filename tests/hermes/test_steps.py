@@ -59,3 +59,9 @@ def test_a_transcript_line_may_have_steps(home, memory, configure, tmp_path):
     path.write_text(json.dumps(line | {"steps": "ran it"}))
     with pytest.raises(InputError, match="steps must be a list"):
         bring(home, path)
+
+
+def test_every_step_of_a_long_task_is_kept_in_order():
+    commands = [f"make stage-{n}" for n in range(25)]
+    lines = digest([Step("terminal", command, "ok") for command in commands]).splitlines()
+    assert [line.removesuffix(" -> ok") for line in lines] == [f"terminal: {command}" for command in commands]

@@ -33,6 +33,28 @@ def uncondensed(db: Connection, scope: int, session: str, zone: tzinfo | None = 
     return [turn for turn in turns if times.day(turn.at, zone) == times.day(turns[0].at, zone)]
 
 
+def of_session(db: Connection, scope: int, session: str) -> list[Memory]:
+    """Its current episodes, oldest first."""
+    query = (
+        f"{SELECT} WHERE scope = ? AND kind = 'episode' AND session = ? AND valid_to IS NULL ORDER BY at, num"
+    )
+    return memories.fetch(db, query, scope, session)
+
+
+def left_behind(db: Connection, seconds: float) -> list[Memory]:
+    """Episodes with open work whose project has gone on for this long since. One that was put aside has not."""
+    query = f"""{SELECT} WHERE kind = 'episode' AND open != '' AND valid_to IS NULL AND EXISTS (
+        SELECT 1 FROM memories AS later WHERE later.scope = memories.scope AND later.kind = 'episode'
+        AND later.at > memories.at + ? AND (memories.project IS NULL OR later.project = memories.project))"""
+    return memories.fetch(db, query, seconds)
+
+
+def awaits_extraction(db: Connection, scope: int, session: str) -> bool:
+    query = """SELECT 1 FROM memories JOIN jobs USING (num)
+        WHERE kind = 'turn' AND session = ? AND scope = ? AND task = 'extract' AND NOT dead"""
+    return db.execute(query, (session, scope)).fetchone() is not None
+
+
 def mark_condensed(db: Connection, turns: Collection[str]) -> None:
     db.execute(f"UPDATE memories SET mark = 1 WHERE id IN {LIST}", (listed(turns),))
 
@@ -40,7 +62,8 @@ def mark_condensed(db: Connection, turns: Collection[str]) -> None:
 def condense_anew(db: Connection, ids: Collection[str]) -> None:
     """For episodes that are about to go: what is left of their messages gets another at the next sleep."""
     query = f"""UPDATE memories SET mark = 0 WHERE id IN (
-        SELECT turn FROM sources JOIN memories ON id = memory WHERE memory IN {LIST} AND kind = 'episode')"""
+        SELECT turn FROM sources JOIN memories ON id = memory 
+        WHERE memory IN {LIST} AND kind = 'episode' AND how = 'quote')"""
     db.execute(query, (listed(ids),))
 
 

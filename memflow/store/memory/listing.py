@@ -49,6 +49,21 @@ def question_of(view: View, reply: Memory) -> Memory | None:
     )
 
 
+def before(view: View, turn: Memory, most: int) -> list[Memory]:
+    """The messages of a session that come before a stored one, latest first."""
+    query = f"""{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND (at, num) < (?, ?)
+        ORDER BY at DESC, num DESC LIMIT ?"""
+    return view.admit(memories.fetch(view.db, query, turn.session, turn.scope, turn.at, turn.num, most))
+
+
+def filed_under(view: View, topic: str) -> list[Memory]:
+    """A topic's stored facts that nothing has closed."""
+    query = f"""{SELECT} INDEXED BY memories_current
+        WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0 AND scope IN {LIST} AND topic = ? COLLATE NOCASE"""
+    found = view.admit(memories.fetch(view.db, query, listed(view.scope_nums), topic))
+    return [fact for fact in found if fact.valid_to is None]
+
+
 def weightiest(view: View, categories: Collection[str], above: float) -> list[Memory]:
     """The open facts that matter most, of those that are pinned, in `categories`, or perhaps `above` an importance."""
     query = f"""{SELECT} WHERE num IN (SELECT num FROM memories INDEXED BY memories_current

@@ -9,12 +9,14 @@ from memflow.store.sqlite import LIST, Connection, listed
 
 
 def rows(db: Connection) -> dict[str, int]:
-    """Turns, episodes and current facts."""
+    """Turns, and current facts and episodes."""
     counts = dict(db.execute("SELECT kind, count(*) FROM memories INDEXED BY memories_by_time GROUP BY kind"))
     query = """SELECT count(*) FROM memories INDEXED BY memories_current
         WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0 AND coalesce(expires > ?, 1)"""
     (facts,) = db.execute(query, (time.time(),)).fetchone()
-    return {"turns": counts.get("turn", 0), "facts": facts, "episodes": counts.get("episode", 0)}
+    query = """SELECT count(*) FROM memories
+        WHERE scope IN (SELECT num FROM scopes) AND kind = 'episode' AND valid_to IS NULL"""
+    return {"turns": counts.get("turn", 0), "facts": facts, "episodes": db.execute(query).fetchone()[0]}
 
 
 def users(db: Connection) -> list[str]:
