@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from memflow import __version__
-from memflow.cli import chores, embedder, forget, memories, prompt, servers, setup, sync, transfer, trash
+from memflow.cli import chores, embedder, forget, memories, prompt, servers, setup, sync, transfer
 from memflow.cli.common import Caller, say
 from memflow.errors import InputError, MemflowError, describe
 from memflow.hermes.hints import as_typed
@@ -25,7 +25,7 @@ app = typer.Typer(
 for _module in (setup, memories, forget, prompt, chores, embedder, transfer, servers):
     app.add_typer(_module.app)
 app.add_typer(sync.app, name="sync")
-app.add_typer(trash.app, name="trash")
+app.add_typer(forget.trash_app, name="trash")
 
 
 def _version(asked: bool) -> None:
@@ -49,7 +49,7 @@ def _options(
     ] = False,
 ) -> None:
     """Long-term memory for Hermes Agent."""
-    context.obj = Caller(home, user, workspace)
+    context.obj = Caller(context, home, user, workspace)
 
 
 def main() -> None:

@@ -1,27 +1,33 @@
-"""Commands for the worker and its chores."""
+"""Commands for the worker and its chores, and their reports in readable form."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
 import typer
+from rich.filesize import decimal
+from rich.text import Text
 
-from memflow.cli import display, tables
 from memflow.cli.common import Json, caller, memory, progress, report, say
 from memflow.cli.dates import Since, Until
 from memflow.cli.ids import id_among
+from memflow.cli.tables import fitted, line, screenful, short, table
 from memflow.client.memory import Client
 from memflow.client.rejected import Rejected
 from memflow.errors import DrainTimeout, MemflowError
+from memflow.hermes.hints import as_typed
 from memflow.hermes.model import describe_llm, why_no_llm
 from memflow.home import config
 from memflow.home.locks import is_held
 from memflow.home.paths import Home
+from memflow.records import times
 from memflow.text.clean import one_line
 
 app = typer.Typer()
+_FAILED_REPLAY = "The replay failed for some messages, which keep their facts. `memflow retry` finishes it."
+_COLOURS = {"ok": "green", "working": "yellow", "degraded": "red"}
 
 
 def fetch_model(home: Home) -> None:
@@ -52,7 +58,7 @@ def drained(client: Client, timeout: float | None = None) -> dict[str, Any]:
 def status(context: typer.Context, as_json: Json = False) -> None:
     """Show counts, backlog and problems."""
     found = memory(context, whole_home=True).status()
-    report(as_json, found, lambda: display.status(found))
+    report(as_json, found, lambda: _show_status(found))
     raise typer.Exit(found["state"] == "degraded")
 
 
@@ -75,12 +81,12 @@ def rejected(
 
 
 def _show_claims(found: Sequence[Rejected]) -> None:
-    shown = tables.screenful(found, lines_each=3)
-    cells = [[tables.short(claim["id"]), claim["content"] or "(no text was kept)"] for claim in shown]
+    shown = screenful(found, lines_each=3)
+    cells = [[short(claim["id"]), claim["content"] or "(no text was kept)"] for claim in shown]
     notes = [
         claim["reason"] + (f" Quote: {one_line(claim['quote'])}" if claim["quote"] else "") for claim in shown
     ]
-    tables.fitted(["id", "claim, and why it was rejected"], cells, notes=notes)
+    fitted(["id", "claim, and why it was rejected"], cells, notes=notes)
 
 
 @app.command()
@@ -89,7 +95,7 @@ def doctor(context: typer.Context, as_json: Json = False) -> None:
     from memflow.cli.doctor import examine
 
     found = examine(caller(context).home, memory(context, whole_home=True).status())
-    report(as_json, found, lambda: display.checks(found))
+    report(as_json, found, lambda: _show_checks(found))
     raise typer.Exit(found["state"] == "degraded")
 
 
@@ -109,10 +115,10 @@ def drain(
         found = drained(client, timeout)
     except DrainTimeout as error:
         found = client.status()
-        report(as_json, found | {"error": str(error)}, lambda: display.status(found))
+        report(as_json, found | {"error": str(error)}, lambda: _show_status(found))
         say(f"Error: {error}", "red")
         raise typer.Exit(1) from None
-    report(as_json, found, lambda: display.status(found))
+    report(as_json, found, lambda: _show_status(found))
 
 
 @app.command()
@@ -169,37 +175,127 @@ def replay(
         say(f"{cost} The worker goes on if you interrupt this.")
         drained(client)
     changes = client.replay_report()
-    report(as_json, changes, lambda: display.differences(changes))
+    report(as_json, changes, lambda: _show_differences(changes))
     raise typer.Exit(changes["phase"] == "failed")
 
 
-@app.command()
-def reindex(context: typer.Context, as_json: Json = False) -> None:
-    """Rebuild the vector table, with no LLM call."""
-    memory(context, whole_home=True).reindex()
-    _queued(as_json, "The reindex")
+def _add_chore(name: str, noun: str, about: str) -> None:
+    @app.command(name, help=about)
+    def queue(context: typer.Context, as_json: Json = False) -> None:
+        getattr(memory(context, whole_home=True), name)()
+        _queued(as_json, noun)
 
 
-@app.command()
-def compact(context: typer.Context, as_json: Json = False) -> None:
-    """Merge the table's files and drop old versions."""
-    memory(context, whole_home=True).compact()
-    _queued(as_json, "The compaction")
-
-
-@app.command()
-def retry(context: typer.Context, as_json: Json = False) -> None:
-    """Revive dead jobs and end every back-off."""
-    memory(context, whole_home=True).retry()
-    _queued(as_json, "The retry")
-
-
-@app.command()
-def sleep(context: typer.Context, as_json: Json = False) -> None:
-    """Condense aged sessions into episodes."""
-    memory(context, whole_home=True).sleep()
-    _queued(as_json, "Sleep")
+_add_chore("reindex", "The reindex", "Rebuild the vector table, with no LLM call.")
+_add_chore("compact", "The compaction", "Merge the table's files and drop old versions.")
+_add_chore("retry", "The retry", "Revive dead jobs and end every back-off.")
+_add_chore("sleep", "Sleep", "Condense aged sessions into episodes.")
 
 
 def _queued(as_json: bool, what: str) -> None:
     report(as_json, {"status": "queued"}, f"{what} is queued. `memflow drain` waits for it.")
+
+
+def _show_differences(replay: dict[str, Any]) -> None:
+    if replay["phase"] == "failed":
+        line(as_typed(_FAILED_REPLAY), "red")
+    elif replay["phase"] != "done":
+        phases = {
+            "none": "No replay has run.",
+            "building": "The replay is running; `memflow drain` waits for it.",
+        }
+        return line(as_typed(phases.get(replay["phase"], "The last replay was rolled back.")))
+    line(", ".join(f"{len(replay[name])} {name}" for name in ("added", "changed", "dropped")))
+    changes = [["added", short(row["id"]), row["content"]] for row in replay["added"]]
+    changes += [
+        ["changed", short(pair["new"]["id"]), f"{pair['old']['content']}\n→ {pair['new']['content']}"]
+        for pair in replay["changed"]
+    ]
+    changes += [["dropped", short(row["id"]), row["content"]] for row in replay["dropped"]]
+    return table(["", "", ""], screenful(changes, lines_each=2)) if changes else None
+
+
+def _show_status(status: dict[str, Any]) -> None:
+    # With no embedder, the rows that would need a vector are no backlog to worry about.
+    queues = {
+        task: count for task, count in status["backlog"].items() if task != "embed" or status["embedder"]
+    }
+    waiting = ", ".join(f"{task} {count:,}" for task, count in queues.items())
+    age = status["oldest_pending_s"]
+    replay, error = status["replay"], status["last_error"]
+    people = (
+        f"{user} (linked to {status['links'][user]})" if user in status["links"] else user
+        for user in status["identities"]
+    )
+    fields: dict[str, Any] = {
+        "state": Text(status["state"], _COLOURS[status["state"]]),
+        "home": f"{status['home']} ({decimal(status['disk_bytes'])})",
+        "worker": f"process {status['worker_pid']}" if status["worker_pid"] else "not running",
+        "stored": f"{status['turns']:,} turns, {status['facts']:,} facts, {status['episodes']:,} episodes",
+        "pending": f"{status['pending']:,}"
+        + (f", the oldest for {times.duration(age)}" if age is not None else ""),
+        "queues": waiting,
+        "dead jobs": f"{status['dead']:,}",
+        "rejected facts": f"{status['rejected']:,}" + _reasons(status["rejected_reasons"]),
+        "prefetch": status["prefetch"]["total"]
+        and "of the last {total:,}, {late:,} were late and {keywords:,} by keyword".format(
+            **status["prefetch"]
+        ),
+        "embedder": status["embedder"] or "none (keywords only)",
+        "LLM": status["llm"] or "none",
+        "tokens": f"{status['tokens']:,} in all, {status['tokens_today']:,} today",
+        "background cues": _cues(status["cues"]),
+        "identities": ", ".join(people),
+        **(sync_fields(status["sync"]) if status["sync"] else {}),
+        "last replay": replay and as_typed(_replay(replay)),
+        "last error": error and f"{error['at']} {error['error']}",
+    }
+    table(["", ""], ([name, value] for name, value in fields.items() if value))
+    _remarks(status)
+
+
+def _reasons(counts: dict[str, int]) -> str:
+    lines = "".join(f"\n{count:,}: {reason}" for reason, count in counts.items())
+    return as_typed("; `memflow rejected` lists them") + lines if counts else ""
+
+
+def _cues(cues: dict[str, int]) -> str:
+    spent = f"{cues['tokens']:,} tokens so far"
+    if cues["waiting"]:
+        return f"{spent}; {cues['waiting']:,} facts wait, for about {cues['estimated_tokens']:,} more"
+    return spent if cues["tokens"] else ""
+
+
+def sync_fields(sync: dict[str, Any]) -> dict[str, str]:
+    whom = ", ".join(sync["users"]) or "everyone"
+    fields = {"space": f"{sync['space']}, for {whom}; {sync['unsent']:,} to send, {sync['lag']:,} to fetch"}
+    for machine in sync["machines"]:
+        people = [lease["person"] for lease in sync["leases"] if lease["machine"] == machine["id"]]
+        remarks = [
+            machine["name"] + (" (this one)" if machine["this"] else ""),
+            f"{machine['lag']:,} events behind",
+            "running" if machine["running"] else f"last seen {machine['seen_at']}",
+            f"holds the lease of {', '.join(people)}" if people else "holds no lease",
+        ]
+        fields[f"machine {machine['id']}"] = "; ".join(remarks)
+    return fields
+
+
+def _replay(replay: dict[str, Any]) -> str:
+    counts = "{added} added, {changed} changed, {dropped} dropped; `memflow replay --diff` shows them".format(
+        **replay
+    )
+    return counts if replay["phase"] == "done" else str(replay["phase"])
+
+
+def _show_checks(status: dict[str, Any]) -> None:
+    marks = {True: Text("ok", "green"), False: Text("FAILED", "red")}
+    table(["", "", ""], ([marks[check["ok"]], check["name"], check["detail"]] for check in status["checks"]))
+    _remarks(status, {check["detail"] for check in status["checks"]})
+
+
+def _remarks(status: dict[str, Any], shown: Collection[str] = ()) -> None:
+    for problem in (problem for problem in status["problems"] if problem not in shown):
+        line(f"Problem: {problem}", "red")
+    for note in status["notes"]:
+        line(f"Note: {note}", "yellow")

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,21 +29,19 @@ Advance = Callable[[float, float | None], None]
 _PLAIN_PROGRESS_S = 5.0
 
 
-@dataclass
 class Caller:
     """The options before the command's name, and the memory that they choose."""
 
-    path: Path | None
-    user: str
-    workspace: str | None
+    def __init__(self, context: typer.Context, path: Path | None, user: str, workspace: str | None) -> None:
+        self._context, self._path, self.user, self.workspace = context, path, user, workspace
 
-    @property
+    @cached_property
     def home(self) -> Home:
-        return Home(self.path)
+        return Home(self._path)
 
     @cached_property
     def handle(self) -> Handle:
-        return Handle(self.home)
+        return open_home(self._context)
 
     @cached_property
     def scope(self) -> Scope:
@@ -56,11 +53,16 @@ def caller(context: typer.Context) -> Caller:
     return found
 
 
+def open_home(context: typer.Context, *, lenient: bool = False) -> Handle:
+    """With `lenient` a bad setting does not stand between users and their data."""
+    return context.with_resource(closing(Handle(caller(context).home, lenient=lenient)))
+
+
 def memory(context: typer.Context, *, whole_home: bool = False) -> Client:
     """A command for the whole home reads no workspace, so it still runs when a setting is bad."""
     who = caller(context)
     scope = scope_for(who.handle, who.user, who.workspace or DEFAULT_WORKSPACE) if whole_home else who.scope
-    return context.with_resource(closing(Client(who.handle, scope)))
+    return Client(who.handle, scope)
 
 
 def user_zone(context: typer.Context) -> times.Zone:

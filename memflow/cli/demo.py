@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from memflow.cli import tables
 from memflow.cli.chores import drained, fetch_model
 from memflow.cli.common import report
-from memflow.client.memory import Memflow
+from memflow.client.handle import Handle
+from memflow.client.memory import Client
 from memflow.errors import DrainTimeout
 from memflow.home import config
 from memflow.home.paths import Home
@@ -21,6 +22,7 @@ from memflow.models import keys
 from memflow.records import events
 from memflow.records.bodies import Quote, Remember
 from memflow.records.events import Event
+from memflow.records.scope import Scope
 from memflow.records.times import DAY
 
 
@@ -74,11 +76,11 @@ def run(users_home: Home, as_json: bool) -> None:
         home = Home(Path(folder) / "home")
         _borrow_models(users_home, home)
         fetch_model(home)
-        with closing(Memflow(home.path)) as memory:
+        with closing(Handle(home)) as handle:
             try:
-                result = _Tour(memory, as_json).run(config.load(home))
+                result = _Tour(handle, as_json).run(config.load(home))
             finally:
-                memory.stop()
+                Client(handle, Scope()).stop()
     report(as_json, result, "\nThe demo's home is deleted. `memflow install` puts memflow into Hermes.")
 
 
@@ -94,8 +96,8 @@ def _borrow_models(source: Home, home: Home) -> None:
 
 
 class _Tour:
-    def __init__(self, memory: Memflow, quiet: bool) -> None:
-        self._memory, self._quiet = memory, quiet
+    def __init__(self, handle: Handle, quiet: bool) -> None:
+        self._handle, self._memory, self._quiet = handle, Client(handle, Scope()), quiet
 
     def _say(self, text: str, style: str = "") -> None:
         if not self._quiet:
@@ -134,7 +136,7 @@ class _Tour:
             extraction = f"{cause} These facts and their cues were given by the demo, not extracted:"
         self._say("\n" + extraction.replace(". These", ".\nThese"), "yellow" if given else "")
         for fact in reversed(self._memory.list("fact", history=True)):
-            self._say(f"  {fact.content}" + f"  (cues: {', '.join(fact.cues)})" * bool(fact.cues))
+            self._say(f"  {fact.content}" + (f"  (cues: {', '.join(fact.cues)})" if fact.cues else ""))
         for problem in status["problems"]:
             self._say(f"  Problem: {problem}", "red")
         return {"status": self._drain() if given else status, "extraction": extraction, "given": given}
@@ -153,7 +155,7 @@ class _Tour:
                     sources=[Quote(turn, start, start + len(fact.quote))],
                     replaces=[(ids[fact.replaces], "update")] if fact.replaces else [],
                 )
-                self._memory._handle.append([Event(self._memory._scope, body, f"day-{chat.days_ago}", at)])
+                self._handle.append([Event(Scope(), body, f"day-{chat.days_ago}", at)])
         return list(ids)
 
     def _need(self) -> dict[str, str]:
@@ -187,7 +189,7 @@ class _Tour:
             self._say(f"    kept:   {self._memory.read(id)['memory'].content}")
         self._drain()
         self._memory.stop()
-        files = [path for path in self._memory._handle.home.path.rglob("*") if path.is_file()]
+        files = [path for path in self._handle.home.path.rglob("*") if path.is_file()]
         left = sum(_CODE.encode() in path.read_bytes() for path in files)
         self._say(f"    The number is now in {left} of memory's {len(files)} files.")
         return done["deleted"]

@@ -159,7 +159,7 @@ def _profiles(home: Home, settings: Settings) -> str:
 
 
 def _sync(home: Home, settings: Settings) -> str:
-    from memflow.cli.display import sync_fields
+    from memflow.cli.chores import sync_fields
     from memflow.sync import joining
 
     found = joining.status(home)

@@ -1,4 +1,4 @@
-"""`memflow forget`: the preview, and what a forget reports."""
+"""`memflow forget`, with its preview, and `memflow trash`."""
 
 from __future__ import annotations
 
@@ -9,18 +9,22 @@ from typing import Annotated
 import typer
 
 from memflow.cli import tables
-from memflow.cli.common import Json, caller, memory, name_workspace, report
-from memflow.cli.ids import memory_id
+from memflow.cli.common import Json, caller, memory, name_workspace, report, user_zone
+from memflow.cli.ids import id_among, memory_id
 from memflow.client.forget import Forgotten, Preview
+from memflow.client.trash import Trashed
 from memflow.errors import InputError
 from memflow.hermes.hints import as_typed
 from memflow.records.public import Row
+from memflow.records.times import Zone
 from memflow.text.clean import one_line, printable
 
 app = typer.Typer()
 _PAGE = 10  # mentions
 _CANDIDATES = 5
 _LEAD_CHARS = 25
+_PURGING = "`memflow drain` waits until the text is purged from the disk."
+trash_app = typer.Typer(help="List what can still be restored, restore it, or erase it now.")
 
 
 @app.command()
@@ -117,10 +121,7 @@ def _show_result(done: Forgotten, again: str) -> None:
     whole, trimmed = len(done["deleted"]), len(done["trimmed"])
     if whole or trimmed:
         more = f", and sentences of {trimmed:,} more" if trimmed else ""
-        _hint(
-            f"Forgot {whole:,} {'row' if whole == 1 else 'rows'}{more}. "
-            "`memflow drain` waits until the text is purged from the disk."
-        )
+        _hint(f"Forgot {_count(whole)}{more}. {_PURGING}")
     if done["trashed"]:
         _hint(f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it.")
     _show_mentions(done["mentions"], again, 1)
@@ -162,3 +163,63 @@ def _excerpt(row: Row) -> str:
         return " … ".join(row.quotes)
     start = max(0, row.content.find("[forgotten]") - _LEAD_CHARS)
     return f"…{row.content[start:]}" if start else row.content
+
+
+@trash_app.callback(invoke_without_command=True)
+def list_trash(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        rows, how = memory(context).trash(), as_typed("To bring one back: `memflow trash restore ID`")
+        report(as_json, {"results": rows}, lambda: _show_trash(rows, user_zone(context), how))
+
+
+@trash_app.command()
+def restore(
+    context: typer.Context,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID...", help="As `memflow trash` shows.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="All that is in the trash.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Bring rows back, each with all that went with it."""
+    if bool(ids) == everything:
+        raise InputError("Give the ids to restore, or --all. `memflow trash` lists them.")
+    client = memory(context)
+    held = client.trash() if ids else []
+    rows = client.restore([id_among(held, id) for id in ids]) if ids else client.restore(all=True)
+    report(as_json, {"results": rows}, f"Restored {_count(len(rows))}.")
+
+
+@trash_app.command()
+def empty(
+    context: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only list.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Erase all that is in the trash, for good."""
+    client = memory(context)
+    if yes:
+        rows = client.empty_trash()
+        done = f"Erased {_count(len(rows))}. {_PURGING}"
+        return report(as_json, {"results": rows, "erased": True}, done)
+    rows, how = client.trash(), "Nothing was erased. Add --yes to erase all of this for good."
+    return report(
+        as_json, {"results": rows, "erased": False}, lambda: _show_trash(rows, user_zone(context), how)
+    )
+
+
+def _count(rows: int) -> str:
+    return f"{rows:,} {'row' if rows == 1 else 'rows'}"
+
+
+def _show_trash(rows: Sequence[Trashed], zone: Zone, how: str) -> None:
+    if not rows:
+        return tables.line("The trash is empty.")
+    cells = [
+        [tables.short(row["id"]), tables.day(row["erased_at"], zone), row["reason"], row["content"]]
+        for row in rows
+    ]
+    tables.fitted(["id", "erased on", "why", "content"], cells, lines=2)
+    for reason, why in {row["reason"]: row["why"] for row in rows}.items():
+        tables.line(f"{reason}: {why}", "dim")
+    return tables.line(how, "dim")

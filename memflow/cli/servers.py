@@ -10,8 +10,7 @@ from typing import Annotated
 
 import typer
 
-from memflow.cli.common import caller, say
-from memflow.client.handle import Handle
+from memflow.cli.common import caller, open_home, say
 from memflow.client.workspaces import scope_for, whereabouts
 from memflow.errors import MemflowError, StoreError
 from memflow.home.locks import FileLock
@@ -36,19 +35,14 @@ def _extra(name: str) -> Iterator[None]:
         ) from error
 
 
-def _open(context: typer.Context, *, lenient: bool = False) -> tuple[Handle, Scope]:
-    who = caller(context)
-    handle = context.with_resource(closing(Handle(who.home, lenient=lenient)))
-    return handle, scope_for(handle, who.user, who.workspace)
-
-
 @app.command()
 def ui(
     context: typer.Context,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 0,
 ) -> None:
     """Serve a page to audit memory, on loopback."""
-    handle, scope = _open(context, lenient=True)  # the page itself reports a bad setting
+    handle = open_home(context, lenient=True)  # the page itself reports a bad setting
+    scope = scope_for(handle, caller(context).user, caller(context).workspace)
     with _extra("ui"):
         from memflow.ui.server import serve
 
@@ -93,7 +87,7 @@ def mcp(
     from memflow.tools.schemas import MCP_SCHEMAS
     from memflow.tools.toolbox import Toolbox
 
-    handle, scope = _open(context)
+    handle, scope = caller(context).handle, caller(context).scope
     if session is None:
         session = context.with_resource(_free_session(handle.home, scope))
     name = checks.name("session", session)

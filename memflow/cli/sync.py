@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from memflow.cli import display, tables
+from memflow.cli import chores, tables
 from memflow.cli.common import Json, caller, progress, report, say
 from memflow.errors import SyncError
 from memflow.home import config
@@ -114,7 +114,7 @@ def status(context: typer.Context, as_json: Json = False) -> None:
 
 
 def _show(found: dict[str, Any]) -> None:
-    tables.table(["", ""], display.sync_fields(found).items())
+    tables.table(["", ""], chores.sync_fields(found).items())
 
 
 @app.command()

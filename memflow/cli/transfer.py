@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from memflow.cli.common import Json, caller, progress, report, say
+from memflow.cli.common import Json, caller, open_home, progress, report, say
 from memflow.client.handle import Handle
 from memflow.hermes.model import describe_llm
 from memflow.records import checks
@@ -17,11 +16,6 @@ from memflow.records.scope import Scope, workspace_of
 app = typer.Typer()
 _NAMES_SHOWN = 5
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
-
-
-def _handle(context: typer.Context, *, lenient: bool = False) -> Handle:
-    """With `lenient` a bad setting does not stand between users and their data."""
-    return context.with_resource(closing(Handle(caller(context).home, lenient=lenient)))
 
 
 @app.command("import")
@@ -49,7 +43,7 @@ def import_(
     from memflow.transfer import importing
     from memflow.transfer.intake import ImportOptions
 
-    handle, user, workspace = _handle(context), caller(context).user, caller(context).workspace
+    handle, user, workspace = open_home(context), caller(context).user, caller(context).workspace
     source = handle.settings().workspace_from
     chosen = workspace_of(source) if workspace is None else workspace
     scope = Scope(checks.name("user", user), checks.name("workspace", chosen))
@@ -77,7 +71,7 @@ def export(
     user, workspace = caller(context).user, caller(context).workspace
     source = context.find_root().get_parameter_source("user")
     result = exporting.run(
-        _handle(context, lenient=True),
+        open_home(context, lenient=True),
         path.expanduser(),
         chosen,
         progress,
@@ -104,7 +98,7 @@ def backup(
     """Copy the whole home to one file. The worker and Hermes can keep running."""
     from memflow.transfer import backups
 
-    result = backups.back_up(_handle(context, lenient=True), path.expanduser(), progress, force=force)
+    result = backups.back_up(open_home(context, lenient=True), path.expanduser(), progress, force=force)
     _report_output(as_json, result, f"Wrote {result['path']} ({result['bytes']:,} bytes).")
 
 
@@ -118,7 +112,7 @@ def restore(
     """Bring a backup into a home that has no memory yet."""
     from memflow.transfer import backups
 
-    handle = _handle(context, lenient=True)
+    handle = open_home(context, lenient=True)
     result = backups.restore(handle.home, path.expanduser(), progress, force=force)
     handle.wake()
     kept = "" if result["settings_restored"] else " The home's settings are unchanged."

@@ -82,7 +82,7 @@ class Upkeep(Operations):
                 ((turn.scope, turn.session), turn.content)
                 for turn in generations.selected(stores.db, selection)
             )
-            cost = estimate(chain(stored, _unread(stores, selection)), self._handle.settings())
+            cost = estimate(chain(stored, _pending_messages(stores, selection)), self._handle.settings())
         if session is not None and not cost["messages"]:
             raise InputError(
                 f"No message is in the session {session!r:.60}. `memflow list --kind turn` shows sessions."
@@ -143,7 +143,7 @@ class Upkeep(Operations):
         self._handle.wake()
 
 
-def _unread(stores: Stores, selection: Selection) -> list[tuple[object, str]]:
+def _pending_messages(stores: Stores, selection: Selection) -> list[tuple[object, str]]:
     turns = log.after(stores.outbox, state.position(stores.db).seq, 20_000)
     return [
         ((event.scope, event.session), said.text)

@@ -19,7 +19,7 @@ from memflow.text.clean import defused
 from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in
 from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
 from memflow.tools.schemas import SCHEMAS
-from memflow.tools.wishes import Heard
+from memflow.tools.wishes import UserMessage
 
 _RESULTS = 50
 _SOURCES = 12
@@ -79,7 +79,7 @@ class Toolbox:
 
     def _remember(self, content: Any = None, **details: Any) -> Result:
         self._refuse_if_read_only()
-        text, heard = checks.text("content", content, checks.FACT_CHARS), Heard(self._heard)
+        text, heard = checks.text("content", content, checks.FACT_CHARS), UserMessage(self._heard)
         if "replaces" in details:
             heard.check_replacement(text, self._memory.read(details["replaces"])["memory"])
         details, note = heard.allowed(text, details)
@@ -137,11 +137,11 @@ class Toolbox:
             raise InputError("Memory is read-only in cron jobs and subagents. Put it in your result instead.")
 
     def _refuse_unnamed_pins(self, ids: list[str]) -> None:
-        """The user may have asked in the turn of the preview, and now only agree."""
+        """The previous message counts too: it may have named the fact, and this one only says yes."""
         with self._handle.reader.view(self._scope, turns=False) as view:
             pinned = view.rows([fact for fact in view.by_ids(ids) if fact.pinned])
         for fact in pinned:
-            if not any(Heard(said).names(fact) for said in (self._heard, self._heard_before)):
+            if not any(UserMessage(said).names(fact) for said in (self._heard, self._heard_before)):
                 raise InputError(
                     f"The user pinned {fact.id} and has not named it, so nothing was deleted. "
                     "Leave it out, or ask them to name it or to use `memflow forget`."

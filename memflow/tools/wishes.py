@@ -1,6 +1,6 @@
 """What the user's message in this turn allows the agent to do to memory.
 
-Only what is certain is settled here, as a tool cannot wait for a model. Extraction judges the rest.
+A tool cannot wait for an LLM, so this checks only the wording. Extraction judges the meaning later.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from memflow.records.rows import DEFAULT_IMPORTANCE
 from memflow.text import quotations
 
 
-class Heard:
-    """The user's message. It is empty over MCP, where the conversation cannot be seen."""
+class UserMessage:
+    """It is empty over MCP, where the conversation cannot be seen."""
 
     def __init__(self, message: str) -> None:
         self._message, self._own = message, quotations.own_text(message)
