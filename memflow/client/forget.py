@@ -17,7 +17,7 @@ from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import Effect
 from memflow.hermes import notes
 from memflow.hermes.model import describe_llm
-from memflow.home import judge_jobs
+from memflow.home import judge_jobs, previews
 from memflow.records import events
 from memflow.records.bodies import COPY, Forget, Mentions, Remember, Removal, Trash, Turn
 from memflow.records.changes import concerned
@@ -102,11 +102,14 @@ def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: b
             effects = {row.id: preview.effect(plans.forgetting(whole, [row]), []) for row in plan.roots}
         rows += together["erased"] if request.session else []
         shown = _preview(rows, effects, together, left, request.choice, whole)
+        if not by_agent:
+            previews.note(handle.home, (scope, request.ids, request.session), whole.head)
         return shown | {"notices": _still_in_files(handle, plan)}
 
 
 def preview_user(handle: Handle, scope: Scope, newest: list[Row]) -> Preview:
     with whole_view(handle.reader, scope) as view:
+        previews.note(handle.home, (scope,), view.head)
         return _preview(newest, {}, None, [], False, view) | {"notices": _other_machines(view)}
 
 
@@ -169,6 +172,8 @@ def forget(
 ) -> tuple[Forgotten, list[str]]:
     """A person's forget erases, and the agent's goes to the trash. Also gives the wording of what went."""
     handle.outbox.absorb_spool()
+    if request.seen is None and not by_agent:
+        request = request._replace(seen=previews.take(handle.home, (scope, request.ids, request.session)))
     with (
         whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
         whole_view(handle.reader, scope) as view,
@@ -180,6 +185,7 @@ def forget(
         chosen = view.with_unindexed(_chosen(left, request.choice))
         added = _agents_entries(whole, plan) if by_agent else _erasure(plan, request.session)
         added += _requests(plan, subjects)
+        added += _since_the_preview(plan, request)
         for row in chosen:
             added += preview.trashing(
                 plans.of_parts(view, row, *found[row.id]), "chosen", [os.urandom(8).hex()]
@@ -229,6 +235,20 @@ def _erasure(plan: Plan, session: str) -> list[AnyEvent]:
         if entry.body.roots and all(id in plan.removal.ids for id in entry.body.roots)
     ]
     return [*preview.erasing(plan, session), *trash.emptying(made_for)]
+
+
+def _since_the_preview(plan: Plan, request: Request) -> list[AnyEvent]:
+    """What the same plan would take now, and the person has not seen."""
+    if plan.seen >= plan.view.head:
+        return []
+    whole = _planned(plan.view, request._replace(seen=None))[0].removal
+    rows = {row.id: row for row in plan.view.with_unindexed(whole.touched)}
+    more = {id for id, row in rows.items() if whole.cut(row) != plan.removal.cut(row)}
+    spans, phrases = ({id: parts[id] for id in more & parts.keys()} for parts in (whole.spans, whole.phrases))
+    entry = Trash(
+        events.new_id("bin"), "unseen", sorted(more.intersection(whole.ids)), spans, phrases=phrases
+    )
+    return [events.make(plan.view.scope, entry)] if more else []
 
 
 def _agents_entries(view: View, plan: Plan) -> list[AnyEvent]:
@@ -310,6 +330,7 @@ def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgot
     handle.outbox.absorb_spool()
     with whole_view(handle.reader, scope, with_trash=True) as view:
         assert view.outbox
+        seen = previews.take(handle.home, (scope,)) if seen is None else seen
         seen = view.head if seen is None else seen
         rows = {**view.logged_at(), **{row.id: row.seq for row in (*view.notes(), *view.claims())}}
         ids = [id for id, seq in rows.items() if seq <= seen]
@@ -329,12 +350,14 @@ def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgot
         ]
         added.append(events.make(scope, Forget(hashes=hashes, reach="user", basis=seen)))
         added += trash.closing(trash.entries(view))
+        if later := [id for id, seq in rows.items() if seq > seen]:
+            added.append(events.make(scope, Trash(events.new_id("bin"), "unseen", later)))
         notices = _other_machines(view) + _files_with(handle, lambda entry: True)
     handle.outbox.append(added)
     handle.wake()
     deleted = [id for id in ids if not id.startswith(("n", "r"))]
     return {
-        "deleted": deleted, "trimmed": [], "trashed": [], "mentions": [], "reopenable": [],
+        "deleted": deleted, "trimmed": [], "trashed": later, "mentions": [], "reopenable": [],
         "judging": False, "notices": notices,
     }  # fmt: skip
 

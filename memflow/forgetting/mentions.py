@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from memflow.records.bodies import Removal
@@ -18,6 +19,7 @@ from memflow.text.similarity import gist
 from memflow.text.terms import fold, index_terms
 
 _LEAST_ROWS = 200  # a smaller store says too little of how common a word is
+_LONG_ROW = 100  # sentences
 _OPENING = 4  # letters of a term, by which the sentences that may hold it are picked out
 _OF_A_MESSAGE = 0.6  # most of a message is about nothing private, so only a sentence much like one counts
 
@@ -57,77 +59,116 @@ class Mention(NamedTuple):
         return self.phrase or self.row.content[slice(*self.span)]
 
 
+class _Words:
+    """The words of one wording, weighed by how rare they are."""
+
+    def __init__(self, wording: str, holders: Holders, net: Net, is_fact: bool) -> None:
+        other_forms, total = holders.forms(wording), max(_LEAST_ROWS, holders.total)
+        few = net.rare_rows * max(1, total / 4_000)
+        self.forms = {term: {term, *other_forms.get(term, ())} for term in gist(wording)}
+        self.nums = {term: holders.nums(frozenset(forms)) for term, forms in self.forms.items()}
+        # All rare words weigh the same, so that one which nobody repeats does not outweigh the rest.
+        self._weights = {term: math.log(1 + total / max(len(nums), few)) for term, nums in self.nums.items()}
+        self._rare = {term for term, nums in self.nums.items() if is_fact and len(nums) <= few}
+        self._whole = sum(self._weights.values())
+        self._least = self._whole * (net.share if is_fact else _OF_A_MESSAGE)
+        self.openings = {
+            term: {form[:_OPENING].removesuffix("i") for form in forms} for term, forms in self.forms.items()
+        }
+
+    def share(self, terms: Sequence[str]) -> float:
+        """Of all the weight, or 0 if these terms are not enough for a mention."""
+        weight = sum(map(self._weights.__getitem__, terms))
+        return (
+            weight / self._whole if terms and (weight >= self._least or self._rare.intersection(terms)) else 0
+        )
+
+    def holders(self, postings: Mapping[str, Collection[int]]) -> list[int]:
+        """Those that have enough of the words. The commonest words cannot be enough alone, so they are not walked."""
+        terms = sorted(postings, key=lambda term: len(postings[term]))
+        found = {key for n, term in enumerate(terms) if self.share(terms[n:]) for key in postings[term]}
+        return [key for key in found if self.share([term for term in terms if key in postings[term]])]
+
+
+class _Sentences:
+    """The sentences and phrases of one row. A long row is indexed, so that many wordings read it once."""
+
+    def __init__(self, row: Memory) -> None:
+        self.row = row
+        self._parts = [(span, "") for span in whole_sentences(row.content)]
+        self._parts += [((0, 0), phrase) for phrase in row.phrases if phrase and row.content]
+        self._folded = [fold(phrase or row.content[slice(*span)]) for span, phrase in self._parts]
+        self._terms = cache(lambda n: index_terms(self._folded[n]))
+        self._index: dict[str, set[int]] = defaultdict(set)
+        for n in range(len(self._parts)) if len(self._parts) > _LONG_ROW else ():
+            for term in self._terms(n):
+                self._index[term].add(n)
+
+    def matching(self, words: _Words) -> Iterator[tuple[Span, str, float]]:
+        for n in self._likely(words):
+            if share := words.share([term for term, forms in words.forms.items() if forms & self._terms(n)]):
+                yield *self._parts[n], share
+
+    def _likely(self, words: _Words) -> Iterable[int]:
+        if self._index:
+            found = {
+                term: [self._index.get(form, set()) for form in forms] for term, forms in words.forms.items()
+            }
+            return words.holders(
+                {term: set().union(*some) if some[1:] else some[0] for term, some in found.items()}
+            )
+        starts = words.openings.items()
+        return (
+            n
+            for n, text in enumerate(self._folded)
+            if words.share([term for term, openings in starts if any(map(text.__contains__, openings))])
+        )
+
+
 class Finder:
     def __init__(self, view: View, net: Net) -> None:
         self.view, self._net, self._holders = view, net, Holders(view)
-        self._unindexed = [*view.notes(), *view.claims()]
-        self._total = max(_LEAST_ROWS, self._holders.total)
-        self._rare = net.rare_rows * max(1, self._total / 4_000)
-        self._rows: dict[int, Memory | None] = {}
-        self._pieces: dict[tuple[str, str], list[tuple[Span, str, str]]] = {}
-        self._terms: dict[str, set[str]] = {}
+        self._unindexed = list(map(_Sentences, (*view.notes(), *view.claims())))
+        self._read: dict[int, _Sentences | None] = {}
 
     def mentions(self, subject: Subject, near: Sequence[Likeness], going: Removal) -> list[Mention]:
         """Likeliest first. `near` are the passages nearest to the subject. What is `going` is not read."""
-        text = subject.text
         found: dict[tuple[str, Span, str], Mention] = {}
+        for mention in sorted(self._by_words(subject, going), key=lambda mention: mention.score):
+            found[mention.row.id, mention.span, mention.phrase] = mention
+        least = self._net.likeness if subject.is_fact else _OF_A_MESSAGE
+        near = [hit for hit in near if hit.likeness >= least]
+        rows = {row.id: going.cut(row) for row in self.view.by_ids({hit.id for hit in near})}
+        for hit in (hit for hit in near if hit.id in rows):
+            spans = [
+                (a, b) for a, b in whole_sentences(rows[hit.id].content) if a < hit.stop and hit.start < b
+            ]
+            for span in spans:
+                known = found.get((hit.id, span, ""), Mention(rows[hit.id], span, "", 0, subject.text))
+                found[hit.id, span, ""] = known._replace(score=known.score + hit.likeness / len(spans))
+        reached = (
+            mention for mention in found.values() if subject.everywhere or self.view.is_here(mention.row)
+        )
+        return sorted(
+            (mention for mention in reached if mention.row.shelf == LIVE and not is_blank(mention.text)),
+            key=lambda mention: (-mention.score, mention.row.id, mention.span),
+        )
+
+    def _by_words(self, subject: Subject, going: Removal) -> Iterator[Mention]:
+        text = subject.text
         wordings = (
             [text, *subject.quotes] if subject.is_fact else [text[a:b] for a, b in whole_sentences(text)]
         )
+        left = cache(lambda whole: whole if (row := going.cut(whole.row)) is whole.row else _Sentences(row))
         for wording in dict.fromkeys(wordings):
-            for mention in self._by_words(wording, subject, going):
-                key = mention.row.id, mention.span, mention.phrase
-                found[key] = max(mention, found.get(key, mention), key=lambda one: one.score)
-        least = self._net.likeness if subject.is_fact else _OF_A_MESSAGE
-        rows = {row.id: going.cut(row) for row in self.view.by_ids({hit.id for hit in near})}
-        for hit in near[: self._net.passages]:
-            if (row := rows.get(hit.id)) and hit.likeness >= least:
-                spans = [(a, b) for a, b in whole_sentences(row.content) if a < hit.stop and hit.start < b]
-                for span in spans:
-                    known = found.get((row.id, span, ""), Mention(row, span, "", 0, text))
-                    found[row.id, span, ""] = known._replace(score=known.score + hit.likeness / len(spans))
-        reached = (one for one in found.values() if subject.everywhere or self.view.is_here(one.row))
-        return sorted(
-            (one for one in reached if one.row.shelf == LIVE and not is_blank(one.text)),
-            key=lambda one: (-one.score, one.row.id, one.span),
-        )
+            words = _Words(wording, self._holders, self._net, subject.is_fact)
+            for sentences in map(left, (*self._rows(words.holders(words.nums)), *self._unindexed)):
+                for span, phrase, share in sentences.matching(words):
+                    yield Mention(sentences.row, span, phrase, share, text if subject.is_fact else wording)
 
-    def _by_words(self, wording: str, subject: Subject, going: Removal) -> Iterator[Mention]:
-        other_forms = self._holders.forms(wording)
-        forms = {term: {term, *other_forms.get(term, ())} for term in gist(wording)}
-        nums = {term: set().union(*map(self._holders.nums, found)) for term, found in forms.items()}
-        # All rare words weigh the same, so that one which nobody repeats does not outweigh the rest.
-        weights = {term: math.log(1 + self._total / max(len(nums[term]), self._rare)) for term in forms}
-        rare = {term for term in forms if len(nums[term]) <= self._rare and subject.is_fact}
-        whole = sum(weights.values())
-        least = whole * (self._net.share if subject.is_fact else _OF_A_MESSAGE)
-        held: Counter[int] = Counter()
-        for term, found in nums.items():
-            held.update(dict.fromkeys(found, whole if term in rare else weights[term]))
-        openings = {term: {form[:_OPENING].removesuffix("i") for form in forms[term]} for term in forms}
-        rows = self._read([num for num, weight in held.items() if weight >= least])
-        for row in map(going.cut, (*rows, *self._unindexed)):
-            for span, phrase, folded in self._pieces_of(row):
-                shared = [term for term in forms if any(map(folded.__contains__, openings[term]))]
-                if shared and (sum(map(weights.__getitem__, shared)) >= least or not rare.isdisjoint(shared)):
-                    terms = self._terms.get(folded) or self._terms.setdefault(folded, index_terms(folded))
-                    shared = [term for term in shared if not terms.isdisjoint(forms[term])]
-                    if (weight := sum(map(weights.__getitem__, shared))) >= least or not rare.isdisjoint(
-                        shared
-                    ):
-                        yield Mention(
-                            row, span, phrase, weight / whole, subject.text if subject.is_fact else wording
-                        )
-
-    def _read(self, nums: Sequence[int]) -> list[Memory]:
-        unread = {num for num in nums if num not in self._rows}
-        self._rows |= dict.fromkeys(unread) | {row.num: row for row in self._holders.rows(unread)}
-        return [row for num in nums if (row := self._rows[num])]
-
-    def _pieces_of(self, row: Memory) -> list[tuple[Span, str, str]]:
-        """(span, phrase, folded text) of each sentence and phrase."""
-        if (key := (row.id, row.all_text)) not in self._pieces:
-            sentences = [((a, b), "", fold(row.content[a:b])) for a, b in whole_sentences(row.content)]
-            phrases = [((0, 0), phrase, fold(phrase)) for phrase in row.phrases if phrase and row.content]
-            self._pieces[key] = sentences + phrases
-        return self._pieces[key]
+    def _rows(self, nums: Sequence[int]) -> list[_Sentences]:
+        if unread := [num for num in nums if num not in self._read]:
+            self._read |= dict.fromkeys(unread) | {
+                row.num: _Sentences(row) for row in self._holders.rows(unread)
+            }
+        return [row for num in nums if (row := self._read[num])]

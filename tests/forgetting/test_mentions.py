@@ -123,3 +123,12 @@ def test_the_result_says_that_hermes_own_file_still_holds_it(memory, home, no_wo
     assert "USER.md" in memory.forget(bees)["notices"][0]
     assert "USER.md" in agent_forgets(oboe)["tell_user"]
     assert memory.forget(tea)["notices"] == []
+
+
+def test_the_command_is_held_to_its_preview_with_the_worker_down(memory, cli, no_worker):
+    id = memory.remember("The user's account is 48151623.")["id"]
+    cli("forget", "--id", id)
+    (later,) = memory.add_turn("Pay from 48151623. Lunch is at noon.")
+    assert cli("forget", "--id", id, "--yes", "--json")["trashed"] == [later]
+    assert contents(memory.list()) == ["[forgotten] Lunch is at noon."]
+    assert [row["content"] for row in memory.trash()] == ["Pay from 48151623."]

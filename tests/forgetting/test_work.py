@@ -29,8 +29,10 @@ def test_a_preview_grows_no_faster_than_the_message_that_it_reads(memory):
     rng, costs = random.Random(0), []
     for session, sentences in (("short", 100), ("long", 800)):
         memory.add_turn(prose(rng, sentences), prose(rng, sentences), session)
+        memory.add_turn(prose(rng, sentences), "", "another")  # shares its words, and stays
         memory.drain(60)
         costs.append(calls(lambda session=session: memory.preview_forget(session_id=session)))
+        memory.forget_session("another")
         memory.forget_session(session)
     assert costs[1] < 12 * costs[0]
 

@@ -114,7 +114,7 @@ def test_forgetting_can_ask_for_every_form(indexed):
     with indexed._handle.reader.view(indexed._scope) as view:
         holders = Holders(view)
         (forms,) = holders.forms("собака").values()
-        found = holders.rows({num for form in forms for num in holders.nums(form)})
+        found = holders.rows(holders.nums(frozenset(forms)))
     assert {row.id for row in found} == set(said[:2])
     assert are_forms("собака", "собакой") and are_forms("المفتاح", "مفتاح") and are_forms("ran", "running")
     assert not are_forms("собака", "собор") and not are_forms("car", "carpet")

@@ -43,7 +43,7 @@ class Holders:
         self._view = view
         self._pending = _PENDING.setdefault(view.overlay, _Pending())
         self._pending.catch_up(view.overlay)
-        self._nums: dict[str, set[int]] = {}
+        self._nums: dict[frozenset[str], set[int]] = {}
         query = f"SELECT total(rows) FROM keyword_totals WHERE scope IN {LIST}"
         self.total = int(view.db.execute(query, (listed(view.scope_nums),)).fetchone()[0]) + len(
             self._pending.ids
@@ -57,11 +57,12 @@ class Holders:
             term: set(forms) for term, forms in forms_among([*stored, *self._pending.stems], sought).items()
         }
 
-    def nums(self, term: str) -> set[int]:
-        if term not in self._nums:
-            stored = holding(self._view.db, self._view.scope_nums, term)
-            self._nums[term] = {*stored, *self._pending.nums.get(term, ())}
-        return self._nums[term]
+    def nums(self, terms: frozenset[str]) -> set[int]:
+        """The rows that hold any of these terms."""
+        if terms not in self._nums:
+            stored = (num for term in terms for num in holding(self._view.db, self._view.scope_nums, term))
+            self._nums[terms] = set(stored).union(*(self._pending.nums.get(term, ()) for term in terms))
+        return self._nums[terms]
 
     def rows(self, nums: Collection[int]) -> list[Memory]:
         return self._view.stored(nums) + self._view.by_ids(
@@ -75,5 +76,5 @@ class Holders:
             return []
         if rebuild.is_outdated(view.db):
             return view.admit(memories.in_scopes(view.db, view.scope_nums)) + view.pending
-        nums = {num for identifier in wanted for num in self.nums(identifier_term(identifier))}
+        nums = self.nums(frozenset(map(identifier_term, wanted)))
         return self.rows(nums) + view.by_ids(view.overlay.restored)  # the index lacks what was in the trash
