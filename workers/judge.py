@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import anyio
 from anyio import to_thread
@@ -17,7 +17,6 @@ from memflow.forgetting.mentions import FOR_A_JUDGE, Finder, Mention, Subject
 from memflow.forgetting.preview import trashing
 from memflow.home import judge_jobs
 from memflow.home.judge_jobs import JudgeJob
-from memflow.models.caller import Caller
 from memflow.models.failures import Outage
 from memflow.records.bodies import Removal, Trash
 from memflow.records.events import AnyEvent
@@ -31,56 +30,56 @@ from memflow.store.queue import backlog, competence, state
 from memflow.store.sqlite import Connection
 from memflow.text.clean import ERASED, clip, is_blank
 from memflow.text.sentences import whole_sentences
-from workers.vector_search import Neighbours, is_loading
-from workers.worker import AGAIN, REST, Worker, log
+from workers.embed import Embedding
+from workers.llm_jobs import Calls
+from workers.loop import AGAIN, REST, Loop, log
+from workers.vector_search import Neighbours
 
 _ON_DISK_S = 5.0  # the longest that a forgotten wording stays in its file while the worker runs
 _SHORT_REPLY_CHARS = 24  # such a reply means little without its question
 _SOURCES = {"user": "The user said", "assistant": "The assistant said", "tool": "A tool printed"}
 
 
-class Judge:
-    def __init__(
-        self,
-        worker: Worker,
-        caller: Callable[[], AbstractAsyncContextManager[Caller]],
-        jobs: dict[str, JudgeJob],
-    ) -> None:
-        """`jobs` outlives a change of settings, which may be what brings the LLM back."""
-        self._worker, self._caller, self._jobs = worker, caller, jobs
+@dataclass
+class Judge(Loop):
+    embedding: Embedding
+    calls: Calls
+    _jobs: dict[str, JudgeJob]  # outlives a change of settings, which may be what brings the LLM back
+
+    def __post_init__(self) -> None:
         self._read_at: dict[str, float] = {}  # by the monotonic clock, for the jobs that still have a file
         self._failed_at = float("-inf")  # when the last attempt that failed began
 
     async def collect(self) -> float:
         """A loop of its own, so that no call and no back-off keeps a forgotten wording on disk."""
-        home, now = self._worker.home, time.monotonic()
+        home, now = self.ctx.home, time.monotonic()
         for name in judge_jobs.names(home):
             if name not in self._read_at and (job := judge_jobs.read(home, name)):
                 self._jobs[name], self._read_at[name] = job, now
-                await self._worker.db.commit_after(_note_waiting, job)
-                self._worker.wake()
-            elif now - self._read_at.setdefault(name, now) > _ON_DISK_S or "judge" in self._worker.problems:
+                await self.ctx.db.commit_after(_note_waiting, job)
+                self.scheduler.wake()
+            elif now - self._read_at.setdefault(name, now) > _ON_DISK_S or "judge" in self.scheduler.problems:
                 self._remove_file(name)
-                self._worker.wake()
+                self.scheduler.wake()
         return 0.5 if self._read_at else REST
 
     def _remove_file(self, name: str) -> None:
-        judge_jobs.remove(self._worker.home, name)
+        judge_jobs.remove(self.ctx.home, name)
         self._read_at.pop(name, None)
 
     async def step(self) -> float:
-        worker, began = self._worker, time.monotonic()
-        if not (self._jobs and worker.caught_up):
-            await worker.recover("judge")
+        began = time.monotonic()
+        if not self._jobs:
+            await self.scheduler.recover("judge")
             return REST
-        first = list(self._jobs.values())[: worker.settings.llm_concurrency]
+        first = list(self._jobs.values())[: self.ctx.settings.llm_concurrency]
         if not (ready := await to_thread.run_sync(lambda: list(filter(self._is_ready, first)))):
             return 0.1
         failures: list[Exception] = []
         async with anyio.create_task_group() as group:
             for job in ready:
                 group.start_soon(self._attempt, job, failures)
-        worker.worked()  # after a failure too: if it exited as idle, the job would be lost
+        self.scheduler.worked()  # after a failure too: if it exited as idle, the job would be lost
         if not failures:
             return AGAIN
         self._failed_at, error = began, failures[0]
@@ -96,31 +95,29 @@ class Judge:
             return
         del self._jobs[job.name]
         self._remove_file(job.name)
-        await self._worker.db.commit_after(_note_judged, job.name)
+        await self.ctx.db.commit_after(_note_judged, job.name)
 
     def _is_ready(self, job: JudgeJob) -> bool:
         """Once its forget is in the log, and the rows before it have their vectors or will not soon."""
-        worker = self._worker
-        with worker.reader.stores() as stores:
+        with self.ctx.reader.stores() as stores:
             view = View(stores.db, Scope(*job.scope), stores.outbox)
             turns = outbox_log.turns(stores.outbox, view.identities, job.until, 1, 0)
             is_logged = bool(turns) if job.only else view.forgot_since(job.until)
-            is_stuck = worker.table.off or worker.problems.keys() & {"ingest", "embed", "table"}
-            is_early = is_loading(worker) or backlog.is_nearly_embedded(view.db, view.head, adds_rows=True)
+            is_behind = backlog.is_nearly_embedded(view.db, view.head, adds_rows=True)
         if not is_logged:
             return job.name not in self._read_at  # its caller died before the append
-        return bool(is_stuck) or not is_early
+        embedding = self.embedding
+        return embedding.table.off or embedding.is_stuck() or not (embedding.is_loading() or is_behind)
 
     async def _judge(self, job: JudgeJob) -> None:
-        worker = self._worker
-        if not worker.llm_name or (await worker.db.run(competence.read)).is_simple:
+        if not self.ctx.llm_name or (await self.ctx.db.run(competence.read)).is_simple:
             return  # a model that cannot extract would trash at random, so the mentions stay listed
-        if await worker.db.run(backlog.is_capped, worker.settings):
+        if await self.ctx.db.run(backlog.is_capped, self.ctx.settings):
             raise Outage("The daily token cap is reached. Raise llm_daily_tokens, or wait for tomorrow.")
         for subject in (Subject(*fields) for fields in job.subjects):
             if asked := await to_thread.run_sync(self._candidates, job, subject):
-                fact = " ".join(dict.fromkeys(mention.about for some in asked.values() for mention in some))
-                async with self._caller() as caller:
+                fact = " ".join(dict.fromkeys(mention.about for same in asked.values() for mention in same))
+                async with self.calls.caller() as caller:
                     told = await telling(caller, fact, list(asked))
                 found = [mention for sentence in told for mention in asked[sentence]]
                 await to_thread.run_sync(self._trash, job, found)
@@ -128,7 +125,7 @@ class Judge:
 
     def _candidates(self, job: JudgeJob, subject: Subject) -> dict[Sentence, list[Mention]]:
         """Each distinct sentence is asked about once. Only the user changes a pinned fact."""
-        with whole_view(self._worker.reader, Scope(*job.scope)) as view:
+        with whole_view(self.ctx.reader, Scope(*job.scope)) as view:
             if view.named(job.roots):
                 return {}  # it was restored, or its caller died before the append
             found = (
@@ -141,12 +138,11 @@ class Judge:
         return dict(sorted(asked.items(), key=lambda item: item[0].source))
 
     def _search(self, view: View, job: JudgeJob, subject: Subject) -> list[Mention]:
-        """With the rest of each sentence that was quoted, in which a quote may have left the heart of it."""
-        near = Neighbours(self._worker, view, 10.0).likenesses(subject.text, FOR_A_JUDGE.passages)
+        """Includes what is left of each quoted sentence, which may still give the fact away."""
+        near = Neighbours(self.embedding, view, 10.0).likenesses(subject.text, FOR_A_JUDGE.passages)
         found = Finder(view, FOR_A_JUDGE).mentions(subject, near, Removal())
-        found += [
-            mention for mention in _sentences(view.by_ids(subject.turns), subject) if ERASED in mention.text
-        ]
+        quoted = _sentences(view.by_ids(subject.turns), subject)
+        found += [mention for mention in quoted if ERASED in mention.text]
         return [mention for mention in found if mention.row.seq <= job.until]
 
     def _trash(self, job: JudgeJob, told: Sequence[Mention]) -> None:
@@ -155,23 +151,22 @@ class Judge:
         for mention in told:
             by_row[mention.row.id].append(mention)
         added: list[AnyEvent] = []
-        with whole_view(self._worker.reader, Scope(*job.scope)) as view:
+        with whole_view(self.ctx.reader, Scope(*job.scope)) as view:
             for row in view.with_unindexed(by_row) if not view.named(job.roots) else ():
                 spans = sorted({mention.span for mention in by_row[row.id] if not mention.phrase})
                 phrases = [phrase_digest(mention.phrase) for mention in by_row[row.id] if mention.phrase]
-                *safeguards, entry = trashing(
-                    plans.of_parts(view, row, spans, phrases), "judged", [job.name, row.id]
-                )
+                plan = plans.of_parts(view, row, spans, phrases)
+                *safeguards, entry = trashing(plan, "judged", [job.name, row.id])
                 if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
                     added += [*safeguards, entry]
         if added:
-            self._worker.outbox.append(added)
+            self.ctx.outbox.append(added)
 
     async def is_done(self) -> bool:
         """A drain gives the judge one more try, and does not wait for one that is down."""
-        if judge_jobs.names(self._worker.home):
+        if judge_jobs.names(self.ctx.home):
             return False
-        has_failed = self._failed_at >= self._worker.drain_began or self._worker.snoozed("judge") > 5
+        has_failed = self._failed_at >= self.scheduler.drain.began or self.scheduler.snoozed("judge") > 5
         return not self._jobs or has_failed
 
 

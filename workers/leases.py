@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import anyio
+from anyio import to_thread
 
 from memflow.errors import InputError, MemflowError, SyncError, Unreachable, describe
 from memflow.home.files import write_whole
@@ -24,9 +25,8 @@ from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
 from memflow.sync.members import LEASE_S, Pushed, is_live
 from workers import pace
-from workers.ingest import Ingester
+from workers.loop import REST, Loop, log
 from workers.sync import Syncer, remotely
-from workers.worker import REST, Worker, log
 
 if TYPE_CHECKING:
     from memflow.sync.exchange import Exchange
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _BEAT_S = 1.0
 _REPORT_S = 4.0
 _ROSTER_S = 30.0
-_GONE_S = 7 * 86400  # a machine that has been away for longer is not kept watch for
+_GONE_S = 7 * 86400  # a machine that has been away for longer is no longer counted
 
 
 @dataclass
@@ -51,26 +51,27 @@ class Lapsed(SyncError):
 _held: ContextVar[Held | None] = ContextVar("held", default=None)  # by the task that runs a batch
 
 
-class Leases:
-    def __init__(self, worker: Worker, ingester: Ingester, syncer: Syncer) -> None:
-        self.worker, self._ingester, self._syncer = worker, ingester, syncer
+@dataclass
+class Leases(Loop):
+    syncer: Syncer
+
+    def __post_init__(self) -> None:
         self._mine: dict[str, Held] = {}  # by person
         self._taken: set[str] = set()  # the people whose lease another machine holds
         self._others: list[dict[str, Any]] = []  # the machines that are running
         self._changing, self._beating = anyio.Lock(), anyio.Lock()
-        self._beat_at, self._written_at = float("-inf"), float("-inf")
+        self._beat_at = self._written_at = self._reported_at = float("-inf")
         self._written: object = None
         self._reported: object = None
-        self._reported_at = float("-inf")
         self._is_needed = False  # another machine has no LLM of its own
-        syncer.plan_rest = self._plan_rest
+        self.another_has_llm = False  # and is running
 
     def barred(self, db: Connection) -> list[int]:
         """The scopes whose LLM work cannot be done here now."""
-        member = self._syncer.member
+        member = self.syncer.member
         if not member:
             return []
-        if not self._syncer.is_online or member.behind:
+        if not self.syncer.is_online or member.behind:
             return [num for num, scope in memories.scopes(db).items() if member.covers(scope.user)]
         links = memories.links(db) if self._taken else {}
         users = {user for person in self._taken for user in scoping.identities(person, links)}
@@ -78,26 +79,26 @@ class Leases:
 
     def may_swap(self) -> bool:
         """Only a machine that holds everyone can tell that a replay is complete."""
-        member = self._syncer.member
-        return not member or (self._syncer.is_online and not member.users)
+        member = self.syncer.member
+        return not member or (self.syncer.is_online and not member.users)
 
     @asynccontextmanager
     async def holding(self, batch: Sequence[Job]) -> AsyncIterator[bool]:
         """Yields whether the batch is this machine's to do: it has the lease, and has pulled all before it."""
-        worker, syncer = self.worker, self._syncer
-        await syncer.look_at_membership()
-        user, person = await worker.db.run(_whose, batch[0]) if syncer.member else ("", "")
+        syncer = self.syncer
+        await syncer.refresh_membership()
+        user, person = await self.ctx.db.run(_whose, batch[0]) if syncer.member else ("", "")
         if not syncer.member or not syncer.member.covers(user):
             yield True
             return
         held, is_ours = None, False
-        worker.worked()  # ends a rest, in which no lease is renewed
+        self.scheduler.worked()  # ends a rest, in which no lease is renewed
         try:
             try:
                 if held := await self._acquire(person):
                     _held.set(held)
                     await syncer.pull()
-                    is_ours = len(await worker.db.run(jobs.still_queued, batch)) == len(batch)
+                    is_ours = len(await self.ctx.db.run(jobs.still_queued, batch)) == len(batch)
             except SyncError:
                 syncer.is_online = False  # its own loop says why, and the jobs wait
             yield is_ours
@@ -113,7 +114,7 @@ class Leases:
     async def _acquire(self, person: str) -> Held | None:
         async with self._changing:
             if (held := self._mine.get(person)) is None or held.until < time.monotonic():
-                if not (exchange := self._syncer.exchange):
+                if not (exchange := self.syncer.exchange):
                     raise Unreachable
                 held = Held(os.urandom(8).hex(), time.monotonic() + LEASE_S)
                 if not await remotely(exchange.space.acquire, person, exchange.machine, held.token):
@@ -130,20 +131,20 @@ class Leases:
         del self._mine[person]
         with anyio.move_on_after(2, shield=True):  # at a stop too, so that another machine need not wait
             try:
-                if exchange := self._syncer.exchange:
+                if exchange := self.syncer.exchange:
                     await remotely(exchange.space.control.release, exchange.space.id, held.token)
             except SyncError:
                 log.warning("lease_left_to_lapse")
 
     def _note_taken(self, exchange: Exchange, leases: Sequence[dict[str, Any]]) -> None:
-        self._taken = {one["person"] for one in leases if one["machine"] != exchange.machine}
+        self._taken = {lease["person"] for lease in leases if lease["machine"] != exchange.machine}
 
     async def append(self, decided: Sequence[AnyEvent], position: int) -> bool:
-        """For `Ingester.record`. An answer that is paid for waits out an outage for as long as its lease runs."""
-        syncer, held = self._syncer, _held.get()
-        await syncer.look_at_membership()
+        """False means: decide again. In an outage, a paid-for reply is retried for as long as its lease runs."""
+        syncer, held = self.syncer, _held.get()
+        await syncer.refresh_membership()
         if not syncer.is_shared(decided):
-            return await self._ingester.append_here(decided, position)
+            return await to_thread.run_sync(self.ctx.outbox.append_decided, decided, position)
         try:
             pushed = await syncer.push_decided(decided, position, held.token if held else None)
         except SyncError:
@@ -159,11 +160,11 @@ class Leases:
 
     async def step(self) -> float:
         """Renews the leases, says that this machine runs, and learns about the others."""
-        exchange = self._syncer.exchange
+        exchange = self.syncer.exchange
         if not exchange:
-            self._others, self.worker.another_has_llm = [], False
+            self._others, self.another_has_llm = [], False
             return REST
-        if self._syncer.is_resting and not self._mine:
+        if self.syncer.is_resting and not self._mine:
             return REST
         if (wait := self._beat_at + _BEAT_S - time.monotonic()) > 0:
             return wait
@@ -171,11 +172,11 @@ class Leases:
             await self._beat(exchange)
         except (SyncError, InputError):
             self._others = []  # the loop that pulls reports it
-        await self.worker.recover("leases")
+        await self.scheduler.recover("leases")
         return _BEAT_S
 
-    async def _plan_rest(self, idle_s: float) -> float:
-        exchange = self._syncer.exchange
+    async def plan_rest(self, idle_s: float) -> float:
+        exchange = self.syncer.exchange
         if not exchange or self._mine or idle_s < pace.BUSY_S:
             return 0.0
         planned, rest = 0.0, pace.rest_for(idle_s, is_relied_on=self._is_relied_on())
@@ -185,38 +186,36 @@ class Leases:
         return 0.0 if self._mine else rest
 
     def _is_relied_on(self) -> bool:
-        return self._is_needed and bool(self.worker.llm_name)
+        return self._is_needed and bool(self.ctx.llm_name)
 
     async def _beat(self, exchange: Exchange, rests_s: float = 0.0) -> None:
         async with self._beating:
-            await self._exchange_news(exchange, rests_s)
+            await self._heartbeat(exchange, rests_s)
 
-    async def _exchange_news(self, exchange: Exchange, rests_s: float) -> None:
-        worker, space = self.worker, exchange.space
+    async def _heartbeat(self, exchange: Exchange, rests_s: float) -> None:
+        space = exchange.space
         began = self._beat_at = time.monotonic()
         if mine := {held.token: held for held in self._mine.values()}:
             for token in await remotely(space.control.renew, space.id, list(mine), LEASE_S):
                 mine[token].until = began + LEASE_S
-        await remotely(self._report, exchange, {"draining": worker.is_draining(), "rests_s": rests_s})
+        about = {"draining": self.scheduler.drain.is_active(), "rests_s": rests_s}
+        await remotely(self._report, exchange, about)
         roster = await remotely(space.roster, exchange.machine)
         self._note_taken(exchange, roster["leases"])
         now, others = time.time(), [machine for machine in roster["machines"] if not machine["this"]]
         self._others = [machine for machine in others if is_live(machine, now)]
-        self._is_needed = any(
-            not machine.get("has_llm", machine.get("tasks")) and now - machine["seen"] < _GONE_S
-            for machine in others
-        )
-        worker.another_has_llm = any(one.get("tasks") for one in self._others)
-        if any(one.get("draining") for one in self._others):
-            worker.flush(draining=False)  # or two machines would keep each other draining for ever
-            worker.wake()
+        self._is_needed = any(not other.get("has_llm") and now - other["seen"] < _GONE_S for other in others)
+        self.another_has_llm = any(machine.get("tasks") for machine in self._others)
+        if any(machine.get("draining") for machine in self._others):
+            self.scheduler.drain.flush()  # not a drain: two machines would keep each other draining for ever
+            self.scheduler.wake()
         self._write(roster)
 
     def _report(self, exchange: Exchange, about: dict[str, Any]) -> None:
         """Read off the writer's thread, so that a long transaction there lets no lease lapse."""
-        with self.worker.reader.stores() as stores:
+        with self.ctx.reader.stores() as stores:
             member, tasks = shared.membership(stores.outbox), self._tasks(stores.db)
-        about = {"tasks": tasks, "has_llm": bool(self.worker.llm_name)} | about
+        about = {"tasks": tasks, "has_llm": bool(self.ctx.llm_name)} | about
         report = member and (exchange, member.cursor, {"users": member.reach} | about)
         if report and (report != self._reported or time.monotonic() - self._reported_at > _REPORT_S):
             exchange.space.report(exchange.machine, *report[1:])
@@ -224,16 +223,17 @@ class Leases:
 
     def _tasks(self, db: Connection) -> list[str]:
         """The LLM work that others may wait for this machine to do."""
-        worker = self.worker
-        if not worker.llm_name or "llm" in worker.problems or backlog.is_capped(db, worker.settings):
+        settings, problems = self.ctx.settings, self.scheduler.problems
+        if not self.ctx.llm_name or "llm" in problems or backlog.is_capped(db, settings):
             return []
-        gives_cues = "cues" not in worker.problems and backlog.asks_for_cues(db, worker.settings)
-        return [*jobs.LLM_TASKS, *["cue"] * gives_cues]
+        if "cues" not in problems and backlog.asks_for_cues(db, settings):
+            return [*jobs.LLM_TASKS, "cue"]
+        return list(jobs.LLM_TASKS)
 
     async def sign_off(self) -> None:
         """At a stop, so that no other machine's drain waits for this one."""
-        is_last = self.worker.outcome == "stop" and not self.worker.successor
-        if is_last and self._syncer.is_online and (exchange := self._syncer.exchange):
+        is_last = self.scheduler.outcome == "stop" and not self.scheduler.successor
+        if is_last and self.syncer.is_online and (exchange := self.syncer.exchange):
             with anyio.move_on_after(2):
                 try:
                     await remotely(self._report, exchange, {"running": False, "tasks": []})
@@ -242,32 +242,28 @@ class Leases:
 
     def _write(self, roster: dict[str, Any]) -> None:
         """For `status`, which uses no network. Not at every beat, which would keep a laptop's disk awake."""
-        gist = (
-            [
-                (one["id"], one["lag"], one.get("running"), is_live(one, time.time()))
-                for one in roster["machines"]
-            ],
-            [(one["person"], one["machine"]) for one in roster["leases"]],
-        )
+        machines, now = roster["machines"], time.time()
+        states = [(peer["id"], peer["lag"], peer.get("running"), is_live(peer, now)) for peer in machines]
+        gist = states, [(lease["person"], lease["machine"]) for lease in roster["leases"]]
         if gist != self._written or time.monotonic() - self._written_at > _ROSTER_S:
             self._written, self._written_at = gist, time.monotonic()
-            write_whole(self.worker.home.roster, json.dumps(roster | {"at": time.time()}), durable=False)
+            write_whole(self.ctx.home.roster, json.dumps(roster | {"at": now}), durable=False)
 
     async def is_done(self) -> bool:
         """Whether a drain has nothing more to wait for: no push, no pull, and no work of another machine."""
-        if not await self._syncer.has_nothing_left():
+        if not await self.syncer.has_nothing_left():
             return False
-        if not (exchange := self._syncer.exchange):
+        if not (exchange := self.syncer.exchange):
             return True
-        if self._beat_at < self._syncer.pulled_at:
+        if self._beat_at < self.syncer.pulled_at:
             try:
                 await self._beat(exchange)
             except SyncError:
                 return False
-        return not await self.worker.db.run(self._others_have_work)
+        return not await self.ctx.db.run(self._others_have_work)
 
     def _others_have_work(self, db: Connection) -> bool:
-        member = self._syncer.member
+        member = self.syncer.member
         return any(
             member and member.covers(user) and user in (other["users"] or [user])
             for other in self._others

@@ -30,17 +30,17 @@ from memflow.store.memory.view import View
 from memflow.store.queue import competence, state
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
-from workers.ingest import Ingester
+from workers.embed import Embedding
+from workers.loop import Context, log
+from workers.record import Recorder
 from workers.vector_search import Neighbours
-from workers.worker import Worker, log
 
 
 class Calls:
-    def __init__(self, worker: Worker, ingester: Ingester) -> None:
-        self.worker, self._record = worker, ingester.record
+    def __init__(self, ctx: Context, recorder: Recorder, embedding: Embedding) -> None:
+        self.ctx, self.recorder, self.embedding = ctx, recorder, embedding
         self._llm: Llm | None = None
-        self._loading = anyio.Lock()
-        self._cueing = anyio.CancelScope()
+        self._loading, self._cueing = anyio.Lock(), anyio.CancelScope()
 
     async def run(self, batch: Sequence[Job]) -> None:
         handlers = {"compare": self._compare, "condense": self._condense, "cue": self._cue}
@@ -54,42 +54,40 @@ class Calls:
         """Give up the call for cues that is under way. Its jobs stay queued."""
         self._cueing.cancel()
 
-    def _view(self, db: Connection, outbox: Connection, job: Job) -> View:
+    def _view(self, db: Connection, job: Job, outbox: Connection | None = None) -> View:
         """With pending forgets in force, so that forgotten text is neither sent nor brought back."""
         shelves = (LIVE,) if job.task == "extract" else (LIVE, STAGED)
-        return View(db, memories.scope_of(db, job.scope), outbox, shelves=shelves)
+        return View(db, memories.scope_of(db, job.scope), outbox or self.ctx.log_reader, shelves=shelves)
 
     def _zone(self) -> tzinfo | None:
-        return times.zone(zone_name(self.worker.home, self.worker.settings))
+        return times.zone(zone_name(self.ctx.home, self.ctx.settings))
 
     @asynccontextmanager
     async def caller(self, *counters: str) -> AsyncIterator[Caller]:
         """Its tokens are added to these counters too. What it learns of the server is kept."""
-        worker = self.worker
         async with self._loading:
             if self._llm is None:
-                known_format = await worker.db.run(state.get, "reply_format")
-                self._llm = await to_thread.run_sync(load_llm, worker.home, worker.settings, known_format)
-        llm, limits = self._llm, Limits(**await worker.db.run(state.get, "limits") or {})
+                known_format = await self.ctx.db.run(state.get, "reply_format")
+                self._llm = await to_thread.run_sync(load_llm, self.ctx.home, self.ctx.settings, known_format)
+        llm, limits = self._llm, Limits(**await self.ctx.db.run(state.get, "limits") or {})
         before = asdict(limits)
 
         async def record(tokens: int) -> None:
-            await worker.db.commit_after(_record_call, tokens, counters, llm.reply_format)
+            await self.ctx.db.commit_after(_record_call, tokens, counters, llm.reply_format)
 
         try:
             yield Caller(llm, limits, record)
         finally:
             if learned := dict(asdict(limits).items() - before.items()):
-                await worker.db.commit_after(_record_limits, learned)
+                await self.ctx.db.commit_after(_record_limits, learned)
 
     async def _extract(self, batch: Sequence[Job]) -> None:
-        worker = self.worker
-        is_simple = (await worker.db.run(competence.read)).is_simple
-        if not await worker.db.run(trash.is_empty):
-            await self._record(partial(self._trash_known_secrets, batch))
+        is_simple = (await self.ctx.db.run(competence.read)).is_simple
+        if not await self.ctx.db.run(trash.is_empty):
+            await self.recorder.record(partial(self._trash_known_secrets, batch))
         gather = partial(self._gather, batch, with_facts=not is_simple)
         parts, known, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
-        instructions = worker.settings.extraction_instructions
+        instructions = self.ctx.settings.extraction_instructions
         secrets: list[str] = []
         async with self.caller() as caller:
             if is_simple:
@@ -102,23 +100,23 @@ class Calls:
                     self._rivals, batch[0], parts, known, seen, review.news(), abandon_on_cancel=True
                 )
                 reading = await review.finish(caller, rivals, notes)
-        again = await worker.db.commit_after(
+        again = await self.ctx.db.commit_after(
             competence.note, batch, len(reading.claims), reading.faults, simple=is_simple
         )
 
         def decide(db: Connection, emit: merge.Emit) -> None:
-            view = self._view(db, worker.log_reader, batch[0])
-            merger = merge.Merger(view, named_secrets.guarded(emit, secrets), batch, seen, worker.settings)
+            view = self._view(db, batch[0])
+            merger = merge.Merger(view, named_secrets.guarded(emit, secrets), batch, seen, self.ctx.settings)
             merger.merge(reading, finish=not again)
             for event in named_secrets.trashed(view, secrets, parts):
                 emit(event)
 
-        await self._record(decide)
+        await self.recorder.record(decide)
         log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(reading.claims))
 
     def _trash_known_secrets(self, batch: Sequence[Job], db: Connection, emit: merge.Emit) -> None:
         """Before the batch is sent, so that a secret which the model once named is not sent to it again."""
-        view = self._view(db, self.worker.log_reader, batch[0])
+        view = self._view(db, batch[0])
         if secrets := named_secrets.in_the_trash(view):
             for event in named_secrets.trashed(view, secrets, merge.parts_of(view, batch)):
                 emit(event)
@@ -126,8 +124,8 @@ class Calls:
     def _gather(
         self, batch: Sequence[Job], with_facts: bool
     ) -> tuple[list[Part], list[Memory], list[Note], merge.Seen]:
-        with self.worker.reader.stores() as stores:
-            view = self._view(stores.db, stores.outbox, batch[0])
+        with self.ctx.reader.stores() as stores:
+            view = self._view(stores.db, batch[0], stores.outbox)
             parts = merge.parts_of(view, batch)
             known = self._known(view, batch[0], parts).offered() if parts and with_facts else []
             notes = merge.notes_in(view, parts) if batch[0].task == "extract" else []
@@ -143,49 +141,36 @@ class Calls:
     ) -> dict[int, list[Memory]]:
         if not news:
             return {}
-        with self.worker.reader.stores() as stores:
-            known = self._known(self._view(stores.db, stores.outbox, job), job, parts)
-            return {
-                n: known.rivals(claim, {fact.id for fact in offered}, seen.newest)
-                for n, claim in news.items()
-            }
+        with self.ctx.reader.stores() as stores:
+            known = self._known(self._view(stores.db, job, stores.outbox), job, parts)
+            shown = {fact.id for fact in offered}
+            return {number: known.rivals(claim, shown, seen.newest) for number, claim in news.items()}
 
     def _known(self, view: View, job: Job, parts: Sequence[Part]) -> Known:
-        return Known(view, parts, job.task == "replay", Neighbours(self.worker, view, 5.0))
+        return Known(view, parts, job.task == "replay", Neighbours(self.embedding, view, 5.0))
 
     async def _compare(self, batch: Sequence[Job]) -> None:
-        worker = self.worker
-        facts = await worker.db.run(
-            lambda db: merge.to_compare(self._view(db, worker.log_reader, batch[0]), batch)
-        )
+        facts = await self.ctx.db.run(lambda db: merge.to_compare(self._view(db, batch[0]), batch))
         conflicts = []
-        if len(facts) > 1 and not (await worker.db.run(competence.read)).is_simple:
+        if len(facts) > 1 and not (await self.ctx.db.run(competence.read)).is_simple:
             async with self.caller() as caller:
                 prompt = prompts.compare([fact.content for fact in facts])
                 conflicts = await caller.ask(prompt, replies.conflicts)
 
         def decide(db: Connection, emit: merge.Emit) -> None:
-            view = self._view(db, worker.log_reader, batch[0])
+            view = self._view(db, batch[0])
             merge.merge_conflicts(view, emit, facts, conflicts)
             emit(events.make(view.scope, Done("compare", covered(db, batch))))
 
-        await self._record(decide)
+        await self.recorder.record(decide)
         log.info("compared", facts=len(facts), conflicts=len(conflicts))
 
     async def _cue(self, batch: Sequence[Job]) -> None:
-        worker = self.worker
         self._cueing = anyio.CancelScope()
-        rows = await worker.db.run(
-            lambda db: self._view(db, worker.log_reader, batch[0]).by_nums({job.num for job in batch})
-        )
-        facts = [
-            fact
-            for fact in sorted(rows)
-            if fact.content
-            and fact.is_current(time.time())
-            and not fact.cues
-            and fact.category != "instruction"
-        ]
+        nums, now = {job.num for job in batch}, time.time()
+        rows = await self.ctx.db.run(lambda db: self._view(db, batch[0]).by_nums(nums))
+        facts = [fact for fact in sorted(rows) if fact.content and fact.is_current(now)]
+        facts = [fact for fact in facts if not fact.cues and fact.category != "instruction"]
         given = {}
         if facts:
             async with self.caller("cue_tokens") as caller:
@@ -195,27 +180,27 @@ class Calls:
                 return
 
         def decide(db: Connection, emit: merge.Emit) -> None:
-            view = self._view(db, worker.log_reader, batch[0])
+            view = self._view(db, batch[0])
             merge.give_cues(view, emit, facts, given)
             emit(events.make(view.scope, Done("cue", covered(db, batch))))
 
-        await self._record(decide)
+        await self.recorder.record(decide)
         log.info("cued", facts=len(facts))
 
     async def _condense(self, batch: Sequence[Job]) -> None:
-        worker, (job,), zone = self.worker, batch, self._zone()
+        (job,), zone = batch, self._zone()
 
         def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], list[condensing.Work]]:
-            view = self._view(db, worker.log_reader, job)
+            view = self._view(db, job)
             day = episodes.uncondensed(db, job.scope, job.session, zone)
             turns = view.admit(day)
             return view, day, turns, condensing.earlier_work(view, turns) if turns else []
 
-        view, day, turns, earlier = await worker.db.run(gather)
+        view, day, turns, earlier = await self.ctx.db.run(gather)
         summary = None
         # What was imported with no extraction is kept from the LLM here too. A small model invents.
-        is_for_llm = worker.llm_name and all(turn.origin != "unextracted" for turn in turns)
-        if turns and is_for_llm and not (await worker.db.run(competence.read)).is_simple:
+        is_for_llm = self.ctx.llm_name and all(turn.origin != "unextracted" for turn in turns)
+        if turns and is_for_llm and not (await self.ctx.db.run(competence.read)).is_simple:
             async with self.caller() as caller:
                 summary = await condensing.summarise(caller, turns, earlier, zone)
         if turns and not summary and (text := await to_thread.run_sync(condensing.extractive, turns)):
@@ -228,15 +213,16 @@ class Calls:
                     emit(closing)
             emit(events.make(view.scope, Done("condense", [(turn.id, 0, 0) for turn in day]), job.session))
 
-        await self._record(decide)
+        await self.recorder.record(decide)
         log.info("condensed", messages=len(turns))
 
 
 def covered(db: Connection, batch: Sequence[Job]) -> list[tuple[str, int, int]]:
     """Jobs as an event names them. Only an extraction covers a span; the others cover their whole row."""
     ids = {row.num: row.id for row in memories.by_nums(db, {job.num for job in batch})}
-    spanned = batch[0].task in ("extract", "replay")
-    return [(ids[job.num], job.start * spanned, job.stop * spanned) for job in batch if job.num in ids]
+    if batch[0].task in ("extract", "replay"):
+        return [(ids[job.num], job.start, job.stop) for job in batch if job.num in ids]
+    return [(ids[job.num], 0, 0) for job in batch if job.num in ids]
 
 
 def _record_call(db: Connection, tokens: int, counters: Sequence[str], reply_format: str | None) -> None:

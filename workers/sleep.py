@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from dataclasses import dataclass
 
 from anyio import to_thread
 
@@ -17,46 +18,46 @@ from memflow.store.memory import derived, episodes, memories
 from memflow.store.outbox import log as outbox_log
 from memflow.store.queue import backlog, jobs, state
 from memflow.store.sqlite import Connection
-from workers.ingest import Ingester
-from workers.worker import AGAIN, REST, Worker, log
+from workers.leases import Leases
+from workers.loop import AGAIN, REST, Loop, log
+from workers.record import Recorder
 
 _IDLE_S = 600.0
 _EVERY_S = 3_600.0
 _NOTES_LAST_S = 30 * DAY
 
 
-class Sleeper:
-    def __init__(self, worker: Worker, ingester: Ingester) -> None:
-        self.worker, self._record = worker, ingester.record
-        self._slept_at = -_EVERY_S
-        self._queued_for: object = None
+@dataclass
+class Sleeper(Loop):
+    recorder: Recorder
+    leases: Leases
+    _slept_at = -_EVERY_S
+    _queued_for: object = None
 
     async def step(self) -> float:
-        worker, now = self.worker, time.monotonic()
-        request = await worker.db.run(state.get, "sleep")
+        now = time.monotonic()
+        request = await self.ctx.db.run(state.get, "sleep")
         if request is None:
-            idle = min(_IDLE_S, worker.settings.worker_idle_exit_s / 2 or _IDLE_S)
-            is_due = self._slept_at < worker.active_at or now - self._slept_at >= _EVERY_S
-            if is_due and now - worker.active_at >= max(idle, 60):
-                await worker.db.commit_after(state.put, "sleep", time.time())
+            idle = min(_IDLE_S, self.ctx.settings.worker_idle_exit_s / 2 or _IDLE_S)
+            is_due = self._slept_at < self.scheduler.active_at or now - self._slept_at >= _EVERY_S
+            if is_due and now - self.scheduler.active_at >= max(idle, 60):
+                await self.ctx.db.commit_after(state.put, "sleep", time.time())
                 return AGAIN
-            return REST
-        if not worker.caught_up:
             return REST
         if request != self._queued_for:
             # A machine with an LLM writes better episodes, so one with none condenses only when asked to.
-            if worker.llm_name or not worker.another_has_llm or isinstance(request, int):
-                before = time.time() - worker.settings.sleep_after_hours * 3600
-                endings = await worker.tail.run(outbox_log.endings, before)
-                await worker.db.commit_after(episodes.queue_due, before, endings)
+            if self.ctx.llm_name or not self.leases.another_has_llm or isinstance(request, int):
+                before = time.time() - self.ctx.settings.sleep_after_hours * 3600
+                endings = await self.ctx.tail.run(outbox_log.endings, before)
+                await self.ctx.db.commit_after(episodes.queue_due, before, endings)
             self._queued_for, self._slept_at = request, now
-            worker.wake()
-        if await worker.db.run(self._must_wait):
+            self.scheduler.wake()
+        if await self.ctx.db.run(self._must_wait):
             return REST
-        if expired := await worker.db.run(self._expire):
-            await to_thread.run_sync(worker.outbox.append, expired)
+        if expired := await self.ctx.db.run(self._expire):
+            await to_thread.run_sync(self.ctx.outbox.append, expired)
             log.info("retention", events=len(expired))
-            worker.wake()
+            self.scheduler.wake()
             return REST
         await self._drop_old_notes()
 
@@ -65,23 +66,22 @@ class Sleeper:
             if isinstance(request, int) and state.get(db, "sleep") == request:
                 emit(events.make(Scope(), Done("sleep")))
 
-        await self._record(finish)
-        await worker.db.commit_after(state.clear, "sleep", request)
-        await worker.recover("sleep")
-        worker.wake()
+        await self.recorder.record(finish)
+        await self.ctx.db.commit_after(state.clear, "sleep", request)
+        await self.scheduler.recover("sleep")
+        self.scheduler.wake()
         return REST
 
     def _must_wait(self, db: Connection) -> bool:
-        worker = self.worker
-        unread = outbox_log.head(worker.log_reader) > state.position(db).seq
-        tasks = ["condense", *(jobs.LLM_TASKS if worker.llm_name else ())]
-        return unread or (jobs.exist(db, tasks) and not backlog.is_capped(db, worker.settings))
+        unread = outbox_log.head(self.ctx.log_reader) > state.position(db).seq
+        tasks = ["condense", *(jobs.LLM_TASKS if self.ctx.llm_name else ())]
+        return unread or (jobs.exist(db, tasks) and not backlog.is_capped(db, self.ctx.settings))
 
     def _expire(self, db: Connection) -> list[AnyEvent]:
         """The facts that quote an expiring turn are kept first, since no replay could find them again."""
-        if (days := self.worker.settings.retention_days) is None:
+        if (days := self.ctx.settings.retention_days) is None:
             return []
-        turns = episodes.past_retention(db, time.time() - days * DAY, extracting=bool(self.worker.llm_name))
+        turns = episodes.past_retention(db, time.time() - days * DAY, extracting=bool(self.ctx.llm_name))
         found: list[AnyEvent] = [
             events.make(memories.scope_of(db, fact.scope), Amend(fact.id, {"kept": True}))
             for fact in derived.from_messages(db, (turn.id for turn in turns))
@@ -95,8 +95,7 @@ class Sleeper:
         ]
 
     async def _drop_old_notes(self) -> None:
-        notes = await self.worker.tail.run(outbox_log.notes)
+        notes = await self.ctx.tail.run(outbox_log.notes)
         active = {note.session for note in notes if note.at > time.time() - _NOTES_LAST_S}
-        await to_thread.run_sync(
-            self.worker.outbox.rewrite, {note.seq: Erased() for note in notes if note.session not in active}
-        )
+        erased = {note.seq: Erased() for note in notes if note.session not in active}
+        await to_thread.run_sync(self.ctx.outbox.rewrite, erased)

@@ -7,16 +7,18 @@ import logging
 import signal
 import sys
 from contextlib import closing
+from functools import partial
 from logging.handlers import RotatingFileHandler
 
 import anyio
 import structlog
 
 from memflow import __version__
+from memflow.hermes.model import describe_llm
 from memflow.home import config
 from memflow.home.judge_jobs import JudgeJob
 from memflow.home.locks import FileLock
-from memflow.home.paths import Home, stamp
+from memflow.home.paths import Home, Stamp, identity, stamp
 from memflow.records.events import digest
 from memflow.store import connections, sqlite
 from memflow.store.keywords import rebuild
@@ -25,36 +27,46 @@ from memflow.store.outbox import log as outbox_log
 from memflow.store.outbox.write import Outbox
 from memflow.store.queue import state
 from memflow.store.reader import Reader
-from workers import embed, ingest, keywords, purge, serve, sleep, sync, vector_table, watch
+from workers.backlog import Backlog
+from workers.embed import Embedding, Reranking
 from workers.extract import Extractor
+from workers.ingest import Ingester, KeywordRebuilder
 from workers.judge import Judge
 from workers.leases import Leases
 from workers.llm_jobs import Calls
+from workers.loop import Context, Gate, Scheduler, Step, Successor, log
+from workers.purge import Purger
+from workers.record import Recorder
+from workers.serve import Server
+from workers.sleep import Sleeper
 from workers.sweep import Sweeper
-from workers.undone import UndoWatcher
-from workers.worker import Successor, Worker, log
+from workers.sync import Syncer
+from workers.vector_table import VectorTable
+from workers.watch import UndoWatcher, Watcher, settings_stamps
+
+_NEED_THE_WHOLE_LOG = ("llm", "sleep", "judge", "sweep", "trash", "purge")
 
 
 def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | None:
-    """Gives the process that should take over, if one should."""
+    """Returns the process that should take over, if one should."""
     _configure_logging(home, foreground)
     repair = False
     unjudged: dict[str, JudgeJob] = {}
     while True:
-        worker = anyio.run(_run, home, foreground, repair, unjudged)
+        ended = anyio.run(_run, home, foreground, repair, unjudged)
         gc.unfreeze()  # or this run's models would outlive it
-        repair = worker.outcome == "repair"
-        if worker.outcome == "idle":
+        repair = ended.outcome == "repair"
+        if ended.outcome == "idle":
             # A client that appended just now saw the lock held and started nobody.
             lock.release()
             if not (_has_unread_events(home) and lock.acquire()):
                 return None
-        elif worker.outcome == "stop":
-            return worker.successor
+        elif ended.outcome == "stop":
+            return ended.successor
 
 
-async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, JudgeJob]) -> Worker:
-    watcher = watch.Watcher(home)  # before anything is read, so that no change is missed
+async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, JudgeJob]) -> Scheduler:
+    stamps = identity(home.worker_lock), settings_stamps(home)  # first, so that no change is missed
     settings = config.load(home, or_last_good=True)
     rebuilt = connections.set_aside_if_unusable(home, thorough=repair)
     with closing(Outbox(home)) as outbox:
@@ -62,67 +74,77 @@ async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, J
         with closing(sqlite.open_reader(home.outbox)) as log_reader:
             async with connections.memory_database(home) as db, connections.outbox_database(home) as tail:
                 assert isinstance(db, connections.Database) and isinstance(tail, connections.Database)
-                worker = Worker(home, settings, db, tail, log_reader, outbox, foreground)
+                scheduler, llm = Scheduler(db), describe_llm(home, settings)
                 # What was learned of one model or key, a wait included, does not bind another.
-                setup = digest(vars(settings), stamp(home.dotenv), worker.llm_name)
+                setup = digest(vars(settings), stamp(home.dotenv), llm)
                 await db.commit_after(state.begin_run, setup, rebuilt)
                 await db.commit_after(facets.add_indexes)
                 await db.commit_after(rebuild.begin_if_due)  # before a drain can find nothing to do
-                await worker.load_failures()
+                await scheduler.load_failures()
                 log.info("started", version=__version__, rebuilding=rebuilt)
-                with closing(worker.reader):
-                    await _run_loops(worker, watcher, unjudged)
-                if worker.outcome != "repair" and not watcher.stores_replaced():
-                    await vector_table.close(worker)
+                home.runtime.mkdir(mode=0o700, exist_ok=True)
+                with closing(Reader(home)) as reader:
+                    ctx = Context(home, settings, llm, foreground, db, tail, log_reader, outbox, reader)
+                    watcher, table = await _run_loops(ctx, scheduler, stamps, unjudged)
+                if scheduler.outcome != "repair" and not watcher.stores_replaced():
+                    await table.close()
                     await db.run(sqlite.empty_wal)
-    return worker
+    return scheduler
 
 
-async def _run_loops(worker: Worker, watcher: watch.Watcher, unjudged: dict[str, JudgeJob]) -> None:
-    async with anyio.create_task_group() as group:
-        await group.start(serve.listen, worker)
-        worker.home.starts.unlink(missing_ok=True)
-        group.start_soon(watcher.run, worker)
-        group.start_soon(_stop_on_signal, worker)
-        ingester = ingest.Ingester(worker)
-        syncer = sync.Syncer(worker, ingester)
-        leases = Leases(worker, ingester, syncer)
-        await syncer.look_at_membership()
-        ingester.append = leases.append
-        calls = Calls(worker, ingester)
-        extractor = Extractor(worker, ingester, leases, calls, group)
-        judge, sweeper = Judge(worker, calls.caller, unjudged), Sweeper(worker, ingester)
-        worker.waits_for += [judge.is_done, sweeper.is_done, leases.is_done, extractor.is_done]
-        steps = {
-            "ingest": ingester.step,
-            "keywords": keywords.KeywordRebuilder(worker).step,
-            "table": vector_table.Keeper(worker).step,
-            "embed": embed.Embedding(worker).step,
-            "rerank": embed.Embedding(worker).load_reranker,
-            "llm": extractor.step,
-            "sync": syncer.step,
-            "leases": leases.step,
-            "sleep": sleep.Sleeper(worker, ingester).step,
-            "undo": UndoWatcher(worker).step,
-            "judge": judge.step,
-            "judge_jobs": judge.collect,
-            "sweep": sweeper.step,
-            "trash": sweeper.expire,
-            "purge": purge.Purger(worker).step,
-        }
+async def _run_loops(
+    ctx: Context, scheduler: Scheduler, stamps: tuple[int | None, list[Stamp]], unjudged: dict[str, JudgeJob]
+) -> tuple[Watcher, VectorTable]:
+    gate, group = Gate(), anyio.create_task_group()
+    ingester, reranking = Ingester(ctx, scheduler, gate), Reranking(ctx, scheduler)
+    table, syncer = VectorTable(ctx, scheduler, ingester), Syncer(ctx, scheduler, ingester)
+    embedding, leases = Embedding(ctx, scheduler, table, gate), Leases(ctx, scheduler, syncer)
+    recorder = Recorder(ctx, ingester, leases)
+    calls, sweeper = Calls(ctx, recorder, embedding), Sweeper(ctx, scheduler, recorder)
+    extractor = Extractor(ctx, scheduler, recorder, leases, calls, table, group)
+    judge = Judge(ctx, scheduler, embedding, calls, unjudged)
+    conditions = [judge.is_done, sweeper.is_done, leases.is_done, extractor.is_done]
+    backlog = Backlog(ctx, ingester, table, reranking, conditions)
+    watcher = Watcher(ctx, scheduler, syncer, backlog, *stamps)
+    server = Server(ctx, scheduler, gate, ingester, embedding, reranking, backlog, watcher)
+    steps: dict[str, Step] = {
+        "ingest": ingester.step,
+        "keywords": KeywordRebuilder(ctx, scheduler, gate).step,
+        "table": table.step,
+        "embed": embedding.step,
+        "rerank": reranking.step,
+        "llm": extractor.step,
+        "sync": partial(syncer.step, leases.plan_rest),
+        "leases": leases.step,
+        "sleep": Sleeper(ctx, scheduler, recorder, leases).step,
+        "undo": UndoWatcher(ctx, scheduler).step,
+        "judge": judge.step,
+        "judge_jobs": judge.collect,
+        "sweep": sweeper.step,
+        "trash": sweeper.expire,
+        "purge": Purger(ctx, scheduler, table).step,
+    }
+    async with group:
+        await group.start(server.listen)
+        ctx.home.starts.unlink(missing_ok=True)
+        group.start_soon(watcher.run)
+        group.start_soon(_stop_on_signal, scheduler)
+        await syncer.refresh_membership()
         for part, step in steps.items():
-            group.start_soon(worker.run, part, step, name=part)
-        await worker.stopping.wait()
+            after = ingester.caught_up if part in _NEED_THE_WHOLE_LOG else None
+            group.start_soon(scheduler.run, part, step, after, name=part)
+        await scheduler.stopping.wait()
         group.cancel_scope.cancel()
     await leases.sign_off()
     syncer.close()
+    return watcher, table
 
 
-async def _stop_on_signal(worker: Worker) -> None:
+async def _stop_on_signal(scheduler: Scheduler) -> None:
     if sys.platform != "win32":
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async for _ in signals:
-                worker.stop("stop")
+                scheduler.stop("stop")
 
 
 def _has_unread_events(home: Home) -> bool:

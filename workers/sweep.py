@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from anyio import to_thread
 
@@ -20,43 +21,40 @@ from memflow.store.outbox import log as outbox_log
 from memflow.store.outbox import shared
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
-from workers.ingest import Ingester
-from workers.worker import AGAIN, REST, Worker, log
+from workers.loop import AGAIN, REST, Loop, log
+from workers.record import Recorder
 
 _EXPIRY_EVERY_S = 60.0
 
 
-class Sweeper:
-    def __init__(self, worker: Worker, ingester: Ingester) -> None:
-        self._worker, self._record = worker, ingester.record
-        self._swept: int | None = None  # how far into the log
-        self._expired_at = float("-inf")  # by the monotonic clock
+@dataclass
+class Sweeper(Loop):
+    recorder: Recorder
+    _swept: int | None = None  # how far into the log
+    _expired_at = float("-inf")  # by the monotonic clock
 
     async def step(self) -> float:
-        worker = self._worker
-        if not worker.caught_up:
-            return REST
         if self._swept is None:
-            self._swept = await worker.db.run(state.get, "swept") or 0
-        if (position := (await worker.db.run(state.position)).seq) > self._swept:
+            self._swept = await self.ctx.db.run(state.get, "swept") or 0
+        if (position := (await self.ctx.db.run(state.position)).seq) > self._swept:
             added, had_removals = await to_thread.run_sync(self._sweep, self._swept, position)
             if added:
-                await to_thread.run_sync(worker.outbox.append, added)
+                await to_thread.run_sync(self.ctx.outbox.append, added)
                 log.info("swept", events=len(added))
             if had_removals:  # otherwise a restart only reads the same stretch again
-                await worker.db.commit_after(state.put, "swept", position)
+                await self.ctx.db.commit_after(state.put, "swept", position)
             self._swept = position
-            worker.wake()
+            self.scheduler.wake()
             return AGAIN
-        await worker.recover("sweep")
+        await self.scheduler.recover("sweep")
         return REST
 
     def _sweep(self, after: int, until: int) -> tuple[list[AnyEvent], bool]:
         added: list[AnyEvent] = []
-        with self._worker.reader.stores() as stores:
+        with self.ctx.reader.stores() as stores:
             due = list(_due(stores.outbox, after, until))
         for event, entry in due:
-            with whole_view(self._worker.reader, event.scope) as view:
+            with whole_view(self.ctx.reader, event.scope) as view:
                 assert view.outbox
                 if _was_restored(view, view.outbox, event):
                     continue
@@ -70,21 +68,19 @@ class Sweeper:
 
     async def expire(self) -> float:
         """Like any decision of the worker, it reaches a shared log first. So no restore there is missed."""
-        worker, now = self._worker, time.monotonic()
-        if not worker.caught_up:
-            return REST
-        if now - self._expired_at >= _EXPIRY_EVERY_S or self._expired_at < worker.drain_began:
-            if await worker.db.run(self._expired):
-                await self._record(self._erase_expired)
+        now = time.monotonic()
+        if now - self._expired_at >= _EXPIRY_EVERY_S or self._expired_at < self.scheduler.drain.began:
+            if await self.ctx.db.run(self._expired):
+                await self.recorder.record(self._erase_expired)
                 log.info("trash_expired")
             self._expired_at = now
-            await worker.recover("trash")
-            worker.wake()
+            await self.scheduler.recover("trash")
+            self.scheduler.wake()
         return _EXPIRY_EVERY_S
 
     def _expired(self, db: Connection) -> list[Event[Trash]]:
         """By this machine's clock too, in case the clock of the one that trashed it was behind."""
-        entries, now = trash.entries(db, self._worker.log_reader), time.time()
+        entries, now = trash.entries(db, self.ctx.log_reader), time.time()
         young = {
             entry.body.name for entry in entries if erased_at(entry) + max(0, entry.logged - entry.at) > now
         }
@@ -95,15 +91,14 @@ class Sweeper:
             emit(event)
 
     async def is_done(self) -> bool:
-        worker = self._worker
-        has_expired = self._expired_at >= worker.drain_began or "trash" in worker.problems
-        return has_expired and self._swept == (await worker.db.run(state.position)).seq
+        has_expired = self._expired_at >= self.scheduler.drain.began or "trash" in self.scheduler.problems
+        return has_expired and self._swept == (await self.ctx.db.run(state.position)).seq
 
 
 def _due(
     outbox: Connection, after: int, until: int
 ) -> Iterator[tuple[Event[Forget | Trash], shared.Entry | None]]:
-    """A removal of this home's is due once for the events before it, and again whenever a pull overtakes it."""
+    """A removal is swept once for the events before it, and again when a pull brings earlier ones."""
     found: list[tuple[AnyEvent, shared.Entry | None]] = [
         (event, None)
         for event in outbox_log.removals(outbox, after)

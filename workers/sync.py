@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 from anyio import to_thread
 
 from memflow.errors import InputError, SyncError, describe
-from memflow.ipc import freshness
+from memflow.ipc import channel
 from memflow.records import sharing
 from memflow.records.events import AnyEvent
 from memflow.store.outbox import shared
@@ -20,7 +21,7 @@ from memflow.store.queue import state
 from memflow.sync.connect import connect
 from memflow.sync.members import Pushed
 from workers.ingest import Ingester
-from workers.worker import AGAIN, REST, Worker, log
+from workers.loop import AGAIN, REST, Loop, log
 
 if TYPE_CHECKING:
     from memflow.sync.exchange import Exchange
@@ -29,6 +30,8 @@ T = TypeVar("T")
 _POLL_S = 0.25
 _PAUSE_S = 0.2  # between two rounds, however often a busy worker is woken
 _LONGEST_WAIT_S = 4.0
+# Given the seconds for which this machine has been idle, tells the others and returns how long to rest.
+PlanRest = Callable[[float], Awaitable[float]]
 
 
 async def remotely(work: Callable[..., T], *args: object) -> T:
@@ -36,76 +39,72 @@ async def remotely(work: Callable[..., T], *args: object) -> T:
     return await to_thread.run_sync(work, *args, abandon_on_cancel=True)
 
 
-class Syncer:
-    def __init__(self, worker: Worker, ingester: Ingester) -> None:
-        self.worker, self._ingester = worker, ingester
+@dataclass
+class Syncer(Loop):
+    ingester: Ingester
+
+    def __post_init__(self) -> None:
         self.member: Membership | None = None
         self.exchange: Exchange | None = None
-        self.is_online = False
-        self.pulled_at = float("-inf")  # when the last round began that left nothing to pull or to send
-        self._turn = anyio.Lock()
-        self._failures, self._failed_at, self._not_before = 0, 0.0, 0.0
-        # Given the seconds for which the machine has been idle, tells the others and says how long to rest.
-        self.plan_rest: Callable[[float], Awaitable[float]] | None = None
-        self.is_resting = False
-        self._rest_began = self._rest_ends = 0.0
-        worker.home.resting.unlink(missing_ok=True)  # left by a kill
+        self.is_online = self.is_resting = False
+        self.pulled_at = float("-inf")  # the start of the last round that left nothing to pull or to push
+        self._lock, self._failures = anyio.Lock(), 0
+        self._failed_at = self._not_before = self._rest_began = self._rest_ends = 0.0
+        self.ctx.home.resting.unlink(missing_ok=True)  # left by a kill
 
-    async def step(self) -> float:
-        worker = self.worker
-        await self.look_at_membership()
+    async def step(self, plan_rest: PlanRest) -> float:
+        await self.refresh_membership()
         if not self.member:
             self._end_rest()
-            await worker.recover("sync")
+            await self.scheduler.recover("sync")
             return REST
-        if not worker.caught_up:
+        if not self.ingester.caught_up.is_set():
             return REST
-        is_unused = max(worker.active_at, worker.drain_began) < self._rest_began
+        is_unused = max(self.scheduler.active_at, self.scheduler.drain.began) < self._rest_began
         if self.is_resting and is_unused and (wait := self._rest_ends - time.monotonic()) > 0:
             return wait
-        if (wait := self._not_before - time.monotonic()) > 0 and worker.drain_began < self._failed_at:
+        if (wait := self._not_before - time.monotonic()) > 0 and self.scheduler.drain.began < self._failed_at:
             return wait
-        is_awaited = self.pulled_at < worker.drain_began
+        is_awaited = self.pulled_at < self.scheduler.drain.began
         if (wait := self.pulled_at + _PAUSE_S - time.monotonic()) > 0 and not is_awaited:
             await anyio.sleep(wait)
         try:
             is_done = await self._round_after_rest() if self.is_resting else await self.round()
-            rest = await self._rest_if_idle() if is_done else 0.0
+            rest = await self._rest_if_idle(plan_rest) if is_done else 0.0
         except (SyncError, InputError) as error:
             return await self._failed(error)
         self._failures = 0
-        await worker.recover("sync")
+        await self.scheduler.recover("sync")
         if not rest:
             self._end_rest()
         return rest or (_POLL_S if is_done else AGAIN)
 
     async def _round_after_rest(self) -> bool:
         """Readers wait for this round. If the server is slow, only the first of them do."""
-        timer = asyncio.get_running_loop().call_later(freshness.PATIENCE_S, self._end_rest)
+        timer = asyncio.get_running_loop().call_later(channel.PULL_WAIT_S, self._end_rest)
         try:
             return await self.round()
         finally:
             timer.cancel()
 
-    async def _rest_if_idle(self) -> float:
-        worker, now = self.worker, time.monotonic()
-        idle = 0.0 if worker.is_draining() else now - max(worker.active_at, worker.drain_began)
-        if not (self.plan_rest and self.exchange and (rest := await self.plan_rest(idle))):
+    async def _rest_if_idle(self, plan_rest: PlanRest) -> float:
+        now, drain = time.monotonic(), self.scheduler.drain
+        idle = 0.0 if drain.is_active() else now - max(self.scheduler.active_at, drain.began)
+        if not (self.exchange and (rest := await plan_rest(idle))):
             return 0.0
         self.is_resting, self._rest_began, self._rest_ends = True, now, time.monotonic() + rest
-        worker.home.resting.touch(mode=0o600)
+        self.ctx.home.resting.touch(mode=0o600)
         await remotely(self.exchange.space.close)  # its next statement connects again
         return rest
 
     def _end_rest(self) -> None:
         if self.is_resting:
             self.is_resting = False
-            self.worker.home.resting.unlink(missing_ok=True)
-            self.worker.wake()
+            self.ctx.home.resting.unlink(missing_ok=True)
+            self.scheduler.wake()
 
-    async def look_at_membership(self) -> None:
-        before, self.member = self.member, await self.worker.tail.run(shared.membership)
-        self.worker.is_shared = self.member is not None
+    async def refresh_membership(self) -> None:
+        before, self.member = self.member, await self.ctx.tail.run(shared.membership)
         if before and (not self.member or self.member.space != before.space):
             self.close()
 
@@ -117,39 +116,37 @@ class Syncer:
 
     async def _failed(self, error: Exception) -> float:
         """An outage may last for weeks, so it is recorded once. Its end is noticed within seconds."""
-        worker = self.worker
         self._end_rest()
         self.is_online, self._failures, self._failed_at = False, self._failures + 1, time.monotonic()
-        if self._failures > 1 and worker.problems.get("sync") != describe(
-            error
-        ):  # the first may be a stale socket
-            await worker.fail("sync", error)
-            worker.end_snooze("sync")
+        # The first failure may only be a stale socket.
+        if self._failures > 1 and self.scheduler.problems.get("sync") != describe(error):
+            await self.scheduler.fail("sync", error)
+            self.scheduler.end_snooze("sync")
         wait = min(0.1 * 2.0 ** min(self._failures - 1, 10), _LONGEST_WAIT_S)
         self._not_before = time.monotonic() + wait
         return wait
 
     def _connect(self, member: Membership) -> Exchange:
-        space = connect(self.worker.home, member.space, create=True)
+        space = connect(self.ctx.home, member.space, create=True)
         from memflow.sync.exchange import Exchange  # only once the extra is known to be there
 
-        return Exchange(self.worker.home, self.worker.outbox, space)
+        return Exchange(self.ctx.home, self.ctx.outbox, space)
 
     async def round(self) -> bool:
         """Pull, ingest and push. A forget is thus applied to what waits here before any of that leaves."""
-        async with self._turn:
+        async with self._lock:
             began = time.monotonic()
             exchange = await self._pull()
-            position = (await self.worker.db.run(state.position)).seq
+            position = (await self.ctx.db.run(state.position)).seq
             pushed = await remotely(exchange.push, position)
         if is_done := pushed is Pushed.NOTHING:
-            was_awaited, self.pulled_at = self.pulled_at < self.worker.drain_began, began
+            was_awaited, self.pulled_at = self.pulled_at < self.scheduler.drain.began, began
             if was_awaited:
-                self.worker.wake()
+                self.scheduler.wake()
         return is_done
 
     async def pull(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._pull()
 
     async def _pull(self) -> Exchange:
@@ -160,19 +157,19 @@ class Syncer:
 
         try:
             while not await remotely(exchange.pull):
-                self.worker.wake()
-            await self._ingester.catch_up()
+                self.scheduler.wake()
+            await self.ingester.catch_up()
             if exchange.has_revisions:
                 await remotely(exchange.pull_revisions)
-                await self._ingester.catch_up()
+                await self.ingester.catch_up()
         except Gone:
             self.close()
             raise
-        await self.look_at_membership()
+        await self.refresh_membership()
         if not self.is_online:
             self.is_online = True
             log.info("sync_online", events=exchange.head)
-            self.worker.wake()
+            self.scheduler.wake()
         return exchange
 
     def is_shared(self, decided: Sequence[AnyEvent]) -> bool:
@@ -183,7 +180,7 @@ class Syncer:
 
     async def push_decided(self, decided: Sequence[AnyEvent], position: int, lease: str | None) -> Pushed:
         """The shared log takes them first, and they come back from there: no machine ever has to undo one."""
-        async with self._turn:
+        async with self._lock:
             if self.exchange is None:
                 await self._pull()
             assert self.exchange is not None
@@ -193,10 +190,10 @@ class Syncer:
 
     async def has_nothing_left(self) -> bool:
         """Whether all that was in either log when the drain began is in both."""
-        member = await self.worker.tail.run(shared.membership)
+        member = await self.ctx.tail.run(shared.membership)
         return not member or (
-            self.pulled_at >= self.worker.drain_began
+            self.pulled_at >= self.scheduler.drain.began
             and self.is_online
             and not member.behind
-            and not await self.worker.tail.run(shared.count_unsent, member)
+            and not await self.ctx.tail.run(shared.count_unsent, member)
         )

@@ -15,8 +15,7 @@ from memflow.home.config import Settings
 from memflow.home.locks import is_held
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
-from memflow.ipc.channel import Call, Message, Unreachable
-from memflow.ipc.freshness import await_pull
+from memflow.ipc.channel import Call, Message, Unreachable, await_pull
 from memflow.ipc.launch import Launcher
 from memflow.ipc.silence import Silence
 from memflow.records import times

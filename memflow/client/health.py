@@ -72,7 +72,7 @@ def _store_problems(stores: Stores, settings: Settings) -> list[str]:
 
 
 def status(handle: Handle) -> Status:
-    from memflow.sync.standing import standing  # the provider, which asks only for problems, needs none of it
+    from memflow.sync.members import sync_status  # not at the top: the provider needs none of it
 
     home = handle.home
     settings = config.load_valid(home)[0]
@@ -93,7 +93,7 @@ def status(handle: Handle) -> Status:
     try:
         with handle.reader.stores() as stores:
             _add_counts(stores, report, settings)
-            report["sync"] = standing(home, stores.outbox)
+            report["sync"] = sync_status(home, stores.outbox)
         _add_unknown_settings(handle, report)
     except MemflowError as error:
         report["problems"].append(str(error))

@@ -12,7 +12,7 @@ from memflow.client.handle import Handle
 from memflow.errors import OutOfTime
 from memflow.hermes.frames import own_words
 from memflow.home.config import Settings
-from memflow.ipc import channel, freshness
+from memflow.ipc import channel
 from memflow.recall.briefing import Briefing
 from memflow.recall.options import checked_query
 from memflow.recall.render import render
@@ -101,7 +101,7 @@ def _search(
     """
     budget = settings.prefetch_timeout_ms / 1000
     until = started + _GIVE_UP * budget
-    freshness.await_pull(handle.home, until)
+    channel.await_pull(handle.home, until)
     by_meaning = query.mode != "fts" and settings.embedding_provider != "none"
     call = _send(handle, scope, query, until) if by_meaning and not handle.silence.is_frozen() else None
     head_start = _WORKER_ALONE if handle.silence.is_warm else _COLD_WORKER_ALONE

@@ -16,6 +16,7 @@ from memflow.home.paths import Home
 
 Message = dict[str, Any]
 CHALLENGE = b"challenge "
+PULL_WAIT_S = 2.0  # a serverless database takes about a second to wake
 _PROOF_S = 0.05
 
 
@@ -137,3 +138,12 @@ def tell(home: Home, request: Message) -> bool:
             return call.is_sent(time.monotonic() + _PROOF_S)
     except Unreachable:
         return False
+
+
+def await_pull(home: Home, deadline: float | None = None) -> None:
+    """An idle machine seldom pulls, so a read has it pull first, for a quarter of its time at most."""
+    if home.resting.exists() and tell(home, {"op": "wake"}):
+        now = time.monotonic()
+        until = now + (PULL_WAIT_S if deadline is None else min(PULL_WAIT_S, (deadline - now) / 4))
+        while home.resting.exists() and time.monotonic() < until:
+            time.sleep(0.005)

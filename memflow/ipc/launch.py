@@ -132,11 +132,11 @@ class Launcher:
         if tries and _is_recent(starts, min(1.5 * 2 ** min(tries, 6), 60)):
             return
         record = {"at": time.time(), "tries": tries + 1}
+        if "error" in starts and not force:
+            record["error"] = starts["error"]
         self.home.create()
         try:
-            write_whole(
-                self.home.starts, json.dumps(record | ({} if force else _only_error(starts))), durable=False
-            )
+            write_whole(self.home.starts, json.dumps(record), durable=False)
             child = detached(command(self._python, self.home), self.environment(settings), self.home)
         except OSError as error:
             raise CannotStart(f"Cannot start the worker: {describe(error)}") from error
@@ -152,18 +152,14 @@ class Launcher:
         self.wake(settings, force=True)
         while True:
             now = time.monotonic()
-            reply = self.ask(
-                "drain", settings, 1.0 if timeout is None else min(1.0, timeout + 0.2), first=not last
-            )
+            wait = 1.0 if timeout is None else min(1.0, timeout + 0.2)
+            reply = self.ask("drain", settings, wait, first=not last)
             if reply and reply.get("done"):
                 return
             if reply:
                 answered = now
-                advanced = (
-                    now
-                    if reply.get("pending") != last.get("pending") or not reply.get("problems")
-                    else advanced
-                )
+                if reply.get("pending") != last.get("pending") or not reply.get("problems"):
+                    advanced = now
                 last = reply
                 if progress and "pending" in reply:
                     progress(reply["pending"])
@@ -171,10 +167,10 @@ class Launcher:
                 if failure := self.start_failure():
                     raise CannotStart(failure)
                 self.wake(settings)
-            patience = (
-                _STALLED_S if is_held(self.home.worker_lock) or settings.worker_autostart else _NO_WORKER_S
+            may_answer = settings.worker_autostart or is_held(self.home.worker_lock)
+            stalled = now - advanced > _STALLED_S or now - answered > (
+                _STALLED_S if may_answer else _NO_WORKER_S
             )
-            stalled = now - advanced > _STALLED_S or now - answered > patience
             if stalled if timeout is None else time.monotonic() - started >= timeout:
                 raise DrainTimeout(self._why_not_done(settings, last))
             time.sleep(0 if reply else 0.02)
@@ -188,10 +184,6 @@ class Launcher:
 
 class CannotStart(MemflowError):
     """The worker does not come up."""
-
-
-def _only_error(starts: Message) -> Message:
-    return {"error": starts["error"]} if "error" in starts else {}
 
 
 def _is_recent(starts: Message, seconds: float) -> bool:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _REPLY_CAP = 4_096
 _LEAST_REPLY = 256
-_LEAST_CONTEXT = 256  # a smaller count of prompt tokens is a stand-in, not a model's limit
+_LEAST_CONTEXT = 256  # a server that reports fewer prompt tokens is giving a dummy value
 _NEVER = 10**9
 _PROMPT_SHARE = 0.8  # of a context; the rest is for the reply
 _EMPTY_OBJECT = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -28,7 +28,9 @@ class Limits:
 
     reply_tokens: int | None = None  # the server wants the reply capped
     prompt_tokens: int | None = None  # the largest prompt to send, by memflow's estimate
-    read_whole: int = _LEAST_CONTEXT  # the server has not cut a prompt below this, by its own count
+    read_whole: int = (
+        _LEAST_CONTEXT  # the longest prompt that the server is known to have read, in its tokens
+    )
     takes_temperature: bool = True
 
 
@@ -82,7 +84,7 @@ class Caller:
 
     async def _was_cut(self, prompt: Prompt, counted: int) -> bool:
         """A low count may only mean a thrifty tokenizer or a cache, so a longer prompt of filler tests it."""
-        is_round = abs(counted - 2 ** round(math.log2(counted))) <= 8  # as the size of a context is
+        is_round = abs(counted - 2 ** round(math.log2(counted))) <= 8  # context sizes are powers of two
         if not is_round and prompt.tokens < 1.25 * counted:
             return False
         if counted < self.limits.read_whole:

@@ -163,11 +163,11 @@ class Exchange:
             is_all = len(new) == len(unsent)
             # Erased bodies go with the last of the events, so that a forget and its effect commit together.
             revised = list(self._packed(db, shared.dirty(db), None)) if is_all else []
-            guards = [(one.stream, BARRIER - one.weight) for one in new if one.stream != COMMON]
+            guards = [(sent.stream, BARRIER - sent.weight) for sent in new if sent.stream != COMMON]
             if is_all:
-                fresh = [one for one in decided if not (one.key and log.has_key(db, one.key))]
-                new += (self._arrival(self._entry(one), one) for one in fresh)
-                guards += ((sharing.stream(one), FACT) for one in decided)
+                fresh = [event for event in decided if not (event.key and log.has_key(db, event.key))]
+                new += (self._arrival(self._entry(event), event) for event in fresh)
+                guards += ((sharing.stream(event), FACT) for event in decided)
             circles = shared.circles(db) if guards else {}
         if not new and not revised:
             return Pushed.NOTHING
@@ -190,12 +190,14 @@ class Exchange:
                 return Pushed.LAPSED
             if _was_restored(member, look) or (revised and look.revisions != member.revisions):
                 return Pushed.NOT_ALL
-            rows = [space.seal(one._replace(number=n)) for n, one in enumerate(new, look.head + 1)]
+            rows = [space.seal(sent._replace(number=n)) for n, sent in enumerate(new, look.head + 1)]
             if look.head > member.cursor and self._is_overtaken(member, rows, guards):
                 return Pushed.NOT_ALL
             if rows:
                 remote.append(space.id, rows)
-            erased = [space.seal(one)._replace(place=n) for n, one in enumerate(revised, look.revisions + 1)]
+            erased = [
+                space.seal(sent)._replace(place=n) for n, sent in enumerate(revised, look.revisions + 1)
+            ]
             for start in range(0, len(erased), _PAGE):
                 remote.revise(space.id, erased[start : start + _PAGE])
         return Pushed.ALL
@@ -217,12 +219,12 @@ class Exchange:
         """In order, up to about a total size."""
         size = 0
         for start in range(0, len(entries), 50):
-            some = sorted(entries[start : start + 50])
-            for entry, event in zip(some, log.get(db, [one.seq for one in some]), strict=True):
+            page = sorted(entries[start : start + 50])
+            for entry, event in zip(page, log.get(db, [entry.seq for entry in page]), strict=True):
                 if entry.number is None and isinstance(event.body, Forget | Trash):
                     entry = entry._replace(seen=shared.last_pulled_before(db, entry.seq))
-                yield (one := self._arrival(entry, event))
-                size += len(one.body)
+                yield (arrival := self._arrival(entry, event))
+                size += len(arrival.body)
                 if chars is not None and size > chars:
                     return
 

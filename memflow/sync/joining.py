@@ -19,7 +19,6 @@ from memflow.store.reader import Reader
 from memflow.store.sqlite import Connection
 from memflow.sync import members
 from memflow.sync.connect import connect
-from memflow.sync.standing import standing
 
 DEFAULT_SPACE = "default"
 
@@ -51,7 +50,7 @@ def check(home: Home, name: str | None, users: Sequence[str]) -> None:
 def join(
     home: Home, name: str | None, users: Sequence[str], advance: Callable[[float, float], object]
 ) -> int:
-    """Enter a space, or go on with a join that was cut short, and pull what it has. Gives how many events that is."""
+    """Enter a space, or go on with a join that was cut short, and pull what it has. Returns how many events."""
     settings, before = config.load(home), _checked(home, name, users)
     space = connect(home, before.space if before else name or DEFAULT_SPACE, create=True)
     from memflow.sync.exchange import Exchange  # only once the extra is known to be there
@@ -75,7 +74,8 @@ def join(
             # A worker is about to start, and another machine's drain should wait for its work from now on.
             starts = settings.worker_autostart
             tasks = jobs.LLM_TASKS if starts and describe_llm(home, settings) else ()
-            space.report(machine, member.cursor, {"users": member.reach, "running": starts, "tasks": tasks})
+            about = {"users": member.reach, "running": starts, "tasks": tasks, "has_llm": bool(tasks)}
+            space.report(machine, member.cursor, about)
     return member.cursor
 
 
@@ -99,7 +99,7 @@ def status(home: Home) -> dict[str, Any] | None:
     with closing(connect(home, member.space, create=False)) as space:
         roster = space.roster(machine := members.machine_id(home))
     with closing(Reader(home)) as reader, reader.stores() as stores:
-        found = standing(home, stores.outbox, roster)
+        found = members.sync_status(home, stores.outbox, roster)
     return found and found | {"machine": machine}
 
 

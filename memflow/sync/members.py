@@ -1,14 +1,17 @@
-"""Which machine this is, and joining and leaving as far as they concern this home."""
+"""This home's side of a space: which machine it is, joining, leaving, and its status."""
 
 from __future__ import annotations
 
 import os
 import platform
+import time
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
+from memflow.home.files import read_hint
 from memflow.home.paths import Home, identity
+from memflow.records import times
 from memflow.records.events import digest
 from memflow.records.sharing import COMMON
 from memflow.store.outbox import arrivals, log, shared
@@ -33,7 +36,7 @@ def is_live(machine: dict[str, Any], now: float) -> bool:
 
 
 def machine_id(home: Home) -> str:
-    """Made of what no copy and no restore can keep: files' inodes, and the moment that one was made."""
+    """Made of what no copy and no restore can keep: files' inodes, and the moment that one of them was made."""
     if not home.machine.exists():
         home.create()
         os.close(os.open(home.machine, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -48,7 +51,7 @@ def reach(db: Connection, users: Sequence[str]) -> list[str]:
 
 def join(db: Connection, space: str, users: Sequence[str], machine: str, head: int, revisions: int) -> None:
     """`head` and `revisions` are the shared log's."""
-    # From now on a follow-up counts where it stands, and no longer together with its cause.
+    # In a shared log a follow-up applies at its own position, not with its cause, so these are reordered.
     changed = [COMMON] if log.is_shared(db) else log.users_with_key(db, FOLLOW_UP)
     shared.create(db)
     shared.unnumber(db, joining=True)
@@ -71,3 +74,38 @@ def start_over(db: Connection, member: Membership, head: int, revisions: int) ->
 def leave(db: Connection) -> None:
     if member := shared.membership(db):
         shared.save(db, member._replace(active=False))
+
+
+def sync_status(
+    home: Home, outbox: Connection, roster: dict[str, Any] | None = None
+) -> dict[str, Any] | None:
+    """None for a home in no space. With no `roster`, the machines are as the worker last saw them."""
+    if not (member := shared.membership(outbox)):
+        return None
+    roster = read_hint(home.roster) if roster is None else roster | {"at": time.time()}
+    at, machines, leases = roster.get("at"), roster.get("machines", []), roster.get("leases", [])
+    return {
+        "space": member.space,
+        "users": list(member.users),
+        "machine": next((machine["id"] for machine in machines if machine["this"]), None),
+        "unsent": shared.count_unsent(outbox, member),
+        "lag": max(0, roster.get("events", 0) - member.cursor),
+        "checked_at": at and times.iso(at),
+        "machines": [
+            {
+                "id": machine["id"],
+                "name": machine.get("name", ""),
+                "this": machine["this"],
+                "lag": machine["lag"],
+                "running": machine.get("running", True) and is_live(machine, roster["at"]),
+                "seen_at": times.iso(machine["seen"]),
+                "extracts": bool(machine.get("tasks")),
+                "users": machine.get("users", []),
+            }
+            for machine in machines
+        ],
+        "leases": [
+            {"person": lease["person"], "machine": lease["machine"], "until": times.iso(lease["until"])}
+            for lease in leases
+        ],
+    }

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import hmac
 import json
+import os
 import platform
 import struct
 import time
@@ -10,13 +13,41 @@ from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from memflow.errors import InputError, SyncError
 from memflow.store.outbox.arrivals import Arrival
 from memflow.sync.members import LEASE_S
 from memflow.sync.postgres import Gone, Lease, Postgres, Row
-from memflow.sync.sealing import Sealer
 
-_PLACE = struct.Struct(">qh").pack
+_HEADER = struct.Struct(">qh").pack
+_NONCE = 12
+
+
+class Sealer:
+    """The database gets only ciphertext, and names that only the key can make."""
+
+    def __init__(self, secret: str, salt: bytes) -> None:
+        # A secret may be a phrase that someone chose, so each guess at it is made costly.
+        keys = hashlib.scrypt(os.fsencode(secret), salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=64)
+        self._cipher, self._naming = AESGCM(keys[:32]), keys[32:]
+        self.proof = self.alias("proof", "")  # tells a wrong key from damage
+
+    def alias(self, kind: str, name: str) -> bytes:
+        return hmac.digest(self._naming, f"{kind}:{name}".encode(), "sha256")[:16]
+
+    def seal(self, text: str, associated: bytes) -> bytes:
+        """It opens only with the same associated data, so it cannot be moved to another row."""
+        nonce = os.urandom(_NONCE)
+        return nonce + self._cipher.encrypt(nonce, text.encode(), associated)
+
+    def open(self, sealed: bytes, associated: bytes) -> str | None:
+        """None if it was changed or moved."""
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], associated).decode()
+        except (InvalidTag, ValueError):
+            return None
 
 
 class Space:
@@ -44,14 +75,14 @@ class Space:
         self.log.close()
         self.control.close()
 
-    def seal(self, one: Arrival) -> Row:
-        name, stream = self.sealer.alias("event", one.name), self.stream(one.stream)
-        text = f"{json.dumps(one[1:-1], separators=(',', ':'))}\n{one.body}"
-        body = self.sealer.seal(text, _PLACE(one.number, one.weight) + name + stream)
-        return Row(one.number, name, stream, one.weight, body)
+    def seal(self, arrival: Arrival) -> Row:
+        name, stream = self.sealer.alias("event", arrival.name), self.stream(arrival.stream)
+        text = f"{json.dumps(arrival[1:-1], separators=(',', ':'))}\n{arrival.body}"
+        body = self.sealer.seal(text, _HEADER(arrival.number, arrival.weight) + name + stream)
+        return Row(arrival.number, name, stream, arrival.weight, body)
 
     def open(self, row: Row) -> Arrival:
-        text = self.sealer.open(row.body, _PLACE(row.number, row.weight) + row.name + row.stream)
+        text = self.sealer.open(row.body, _HEADER(row.number, row.weight) + row.name + row.stream)
         if text is None:
             raise tampered(row.number)
         head, _, body = text.partition("\n")
@@ -75,25 +106,25 @@ class Space:
         """The machines and the leases, as `status` shows them."""
         head, now = self.control.look(self.id, 0).head, time.time()
         machines = [
-            json.loads(self.sealer.open(one.about, one.id.encode()) or "{}")
+            json.loads(self.sealer.open(row.about, row.id.encode()) or "{}")
             | {
-                "id": one.id,
-                "this": one.id == me,
-                "lag": max(0, head - one.pulled),
-                "seen": now - one.silent_s,
+                "id": row.id,
+                "this": row.id == me,
+                "lag": max(0, head - row.pulled),
+                "seen": now - row.silent_s,
             }
-            for one in self.control.machines(self.id)
+            for row in self.control.machines(self.id)
         ]
         return {"events": head, "machines": machines, "leases": self.leases()}
 
     def leases(self) -> Sequence[dict[str, Any]]:
         return [
             {
-                "person": self.sealer.open(one.person, one.stream),
-                "machine": one.machine,
-                "until": time.time() + one.left_s,
+                "person": self.sealer.open(lease.person, lease.stream),
+                "machine": lease.machine,
+                "until": time.time() + lease.left_s,
             }
-            for one in self.control.leases(self.id)
+            for lease in self.control.leases(self.id)
         ]
 
 
