@@ -244,7 +244,8 @@ def _since_the_preview(plan: Plan, request: Request) -> list[AnyEvent]:
     whole = _planned(plan.view, request._replace(seen=None))[0].removal
     rows = {row.id: row for row in plan.view.with_unindexed(whole.touched)}
     more = {id for id, row in rows.items() if whole.cut(row) != plan.removal.cut(row)}
-    spans, phrases = ({id: parts[id] for id in more & parts.keys()} for parts in (whole.spans, whole.phrases))
+    spans = {id: found for id, found in whole.spans.items() if id in more}
+    phrases = {id: found for id, found in whole.phrases.items() if id in more}
     entry = Trash(
         events.new_id("bin"), "unseen", sorted(more.intersection(whole.ids)), spans, phrases=phrases
     )

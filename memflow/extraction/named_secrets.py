@@ -117,5 +117,5 @@ def _other_holders(view: View, secret: str) -> list[Memory]:
     if not is_distinctive(secret) or not (terms := index_terms(secret)):
         return []
     holders = Holders(view)
-    nums = reduce(set.intersection, map(holders.nums, terms))
+    nums = reduce(set.intersection, (holders.nums(frozenset([term])) for term in terms))
     return [*holders.rows(nums), *view.notes(), *view.claims()]
