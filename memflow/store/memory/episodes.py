@@ -62,7 +62,7 @@ def mark_condensed(db: Connection, turns: Collection[str]) -> None:
 def condense_anew(db: Connection, ids: Collection[str]) -> None:
     """For episodes that are about to go: what is left of their messages gets another at the next sleep."""
     query = f"""UPDATE memories SET mark = 0 WHERE id IN (
-        SELECT turn FROM sources JOIN memories ON id = memory 
+        SELECT turn FROM sources JOIN memories ON id = memory
         WHERE memory IN {LIST} AND kind = 'episode' AND how = 'quote')"""
     db.execute(query, (listed(ids),))
 
