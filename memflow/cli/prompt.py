@@ -12,6 +12,7 @@ from memflow.cli.dates import Now
 from memflow.client import briefing as briefings
 from memflow.client.entities import EntityFacts
 from memflow.client.reads import await_worker
+from memflow.errors import NotFound
 from memflow.records.times import Zone
 
 app = typer.Typer()
@@ -64,6 +65,33 @@ def entities(
         report(as_json, {"entities": found}, lambda: tables.fitted(headings, tables.screenful(cells)))
     else:
         report(as_json, {"entities": []}, "No fact names an entity yet.")
+        name_workspace(context, found)
+
+
+@app.command()
+def topics(
+    context: typer.Context,
+    name: Annotated[list[str] | None, typer.Argument(help="Shows all of its current facts.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the topics that facts are filed under, or show one."""
+    if name:
+        topic = " ".join(name)
+        rows = [
+            row
+            for row in memory(context).list("fact", 10**9)
+            if (row.topic or "").casefold() == topic.casefold()
+        ]
+        if not rows:
+            raise NotFound(
+                f"No current fact is filed under {topic!r:.60}. `memflow topics` lists the topics."
+            )
+        report(as_json, {"results": rows}, lambda: tables.rows(rows, user_zone(context)))
+    elif found := memory(context).topics():
+        cells = [[str(topic["facts"]), topic["name"]] for topic in found]
+        report(as_json, {"topics": found}, lambda: tables.fitted(["facts", "topic"], tables.screenful(cells)))
+    else:
+        report(as_json, {"topics": []}, "No fact has a topic yet.")
         name_workspace(context, found)
 
 

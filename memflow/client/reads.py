@@ -29,6 +29,11 @@ class Traced(TypedDict):
     history: list[Row]  # the versions of a fact, oldest first, if it has more than one
 
 
+class Topic(TypedDict):
+    name: str
+    facts: int
+
+
 class Reads(Operations):
     @operation
     def recall(
@@ -94,6 +99,17 @@ class Reads(Operations):
                 rows = listing.newest(view, [query.kind] if query.kind else KINDS, query.since, query.until)
             found = view.rows(builtins.list(islice(filter(query.allows, rows), query.limit)), query.as_of)
         return plans.marked(found, query.now, times.zone(query.zone))
+
+    @operation
+    def topics(self) -> builtins.list[Topic]:
+        """The headings that current facts are filed under, those with most facts first."""
+        spellings: dict[str, builtins.list[str]] = {}
+        with self._handle.reader.view(self._scope, turns=False) as view:
+            for fact in listing.newest(view, ["fact"]):
+                if fact.topic and fact.is_current(time.time()):
+                    spellings.setdefault(fact.topic.casefold(), []).append(fact.topic)
+        found: Iterable[Topic] = ({"name": names[-1], "facts": len(names)} for names in spellings.values())
+        return sorted(found, key=lambda topic: (-topic["facts"], topic["name"]))
 
     @operation
     def read(self, id: str) -> Traced:
