@@ -72,8 +72,8 @@ class Environment:
         """Hermes keeps a copy that is not on the PATH: in its home, or in its Docker image."""
         root = self._profile.parents[1] if self._profile.parent.name == "profiles" else self._profile
         tools = Path(os.environ.get("HERMES_RUNTIME_DIR") or root / "tools")
-        places = [None, self._profile / "bin", root / "bin", *sorted(tools.glob("uv-*"), reverse=True)]
-        return next(filter(None, (shutil.which("uv", path=place) for place in places)), None)
+        folders = [None, self._profile / "bin", root / "bin", *sorted(tools.glob("uv-*"), reverse=True)]
+        return next(filter(None, (shutil.which("uv", path=folder) for folder in folders)), None)
 
     def _uv(self, *arguments: str) -> None:
         if not (uv := self._find_uv()):

@@ -68,7 +68,8 @@ def _load(text: str) -> Any:
 
 
 def _edit_lines(text: str, name: str | None) -> str:
-    text += "\n" * (bool(text) and not text.endswith("\n"))
+    if text and not text.endswith("\n"):
+        text += "\n"
     block = re.search(r"^memory:(?P<remark>[ \t]*(?:#.*)?\n)(?P<body>(?:[ \t#].*\n|\n)*)", text, re.M)
     if not block:
         return f"{text}memory:\n  provider: {name}\n"
@@ -76,7 +77,8 @@ def _edit_lines(text: str, name: str | None) -> str:
     indent = found[1] if (found := re.search(r"^( +)[^\s#]", body, re.M)) else "  "
     line = re.search(rf"^{indent}provider:[^#\n]*?(?P<remark>[ \t]+#.*)?\n", body, re.M)
     remark = line["remark"] or "" if line else ""
-    new = f"{indent}provider: {name}{remark}\n" if name else f"{indent}{remark.strip()}\n" * bool(remark)
+    setting = f"provider: {name}{remark}" if name else remark.strip()
+    new = f"{indent}{setting}\n" if setting else ""
     body = body[: line.start()] + new + body[line.end() :] if line else new + body
     if not re.search(r"^ +[^\s#]", body, re.M):  # Hermes expects a mapping here, or nothing
         head = block["remark"].lstrip(" \t").lstrip("\n")

@@ -105,9 +105,9 @@ def _folder(profile: Path) -> Path:
 
 
 def _files() -> dict[str, str]:
-    places = {"python": ascii(sys.executable), "root": ascii(str(_HERE.parent))}
+    values = {"python": ascii(sys.executable), "root": ascii(str(_HERE.parent))}
     files = {
-        path.stem: Template(path.read_text("utf-8")).substitute(places)
+        path.stem: Template(path.read_text("utf-8")).substitute(values)
         for path in (_HERE / "shim").glob("*.txt")
     }
     files["config_schema.py"] = (_HERE / "config_schema.py").read_text("utf-8")

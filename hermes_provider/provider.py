@@ -90,9 +90,7 @@ class MemflowProvider(MemoryProvider):
             f"memflow: memory is degraded. {problem} `memflow status` has details.", self._profile
         )
         logger.warning("%s", message)
-        if (
-            not self._on_warning
-        ):  # only Hermes' terminal gives one. Anyone may be chatting, so no cause is named
+        if not self._on_warning:  # outside a terminal anyone may be chatting, so no cause is named
             self._notice = as_typed(_TELL_THE_USER, self._profile)
             return
         try:

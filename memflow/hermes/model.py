@@ -72,8 +72,8 @@ def hermes_model(profile: Path) -> str | None:
         return "Hermes' own model, once its config.yaml can be read"
     if not route:
         return None
-    place = route.base_url or route.provider or "the provider that Hermes picks for its chats"
-    return f"{route.model or 'the default model'} at {place}, through Hermes' own login"
+    host = route.base_url or route.provider or "the provider that Hermes picks for its chats"
+    return f"{route.model or 'the default model'} at {host}, through Hermes' own login"
 
 
 def hermes_route(profile: Path) -> Route | None:

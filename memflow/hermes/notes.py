@@ -59,7 +59,8 @@ def _as_in_file(content: str, path: Path) -> str:
     if "****" not in content and masks.reduced(content) == content:
         return entry
     entries = entries_of(path) if path.exists() else []
-    return next((one for one in entries if masks.as_handed_over(one) == masks.as_handed_over(entry)), entry)
+    masked = masks.as_handed_over(entry)
+    return next((whole for whole in entries if masks.as_handed_over(whole) == masked), entry)
 
 
 def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[AnyEvent]:

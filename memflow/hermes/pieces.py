@@ -58,7 +58,7 @@ class _Parser:
         after = [piece for piece in found if piece.start > start]
         if named and after and all(piece.kind == "machinery" for piece in after):
             only_label = Piece("words", start, named.end() - 1)
-            found = [one._replace(kind="machinery") if one == only_label else one for one in found]
+            found = [piece._replace(kind="machinery") if piece == only_label else piece for piece in found]
         return found
 
     def _frames(self) -> bool:

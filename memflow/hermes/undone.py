@@ -13,7 +13,7 @@ from memflow.store.imports.hermes_undone import Marked
 _CLOCKS_DIFFER_S = 60  # a gateway's rows carry the time of the platform's server
 
 
-class _Exchange(NamedTuple):
+class _HermesTurn(NamedTuple):
     """A turn in state.db. Its messages have no ids that a provider is told, so their digests stand for them."""
 
     opening: frozenset[str]
@@ -34,31 +34,32 @@ class _Exchange(NamedTuple):
 
 def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
     """The ids of undone turns. A turn that was said again stays, as often as it stands in Hermes."""
-    exchanges, turns = _exchanges(marked), _turns(captured)
+    in_hermes, turns = _hermes_turns(marked), _turns(captured)
     ids: list[str] = []
-    for (opening, reply), count in Counter(one[:2] for one in exchanges if one.undone).items():
-        last = max(n for n, one in enumerate(exchanges) if one.undone and one.opening == opening)
+    for (opening, reply), count in Counter(copy[:2] for copy in in_hermes if copy.undone).items():
+        last = max(index for index, copy in enumerate(in_hermes) if copy.undone and copy.opening == opening)
         # A compression writes its latest turns again, so an undone turn may have a compacted original.
         same = [
-            one
-            for n, one in enumerate(exchanges)
-            if one.opening == opening and not (one.compacted and n < last and one.reply == reply)
+            copy
+            for index, copy in enumerate(in_hermes)
+            if copy.opening == opening and not (copy.compacted and index < last and copy.reply == reply)
         ]
         # Hermes may have dropped an earlier turn that began with the same words.
-        earliest = min(one.at for one in exchanges if one.opening == opening) - _CLOCKS_DIFFER_S
+        earliest = min(copy.at for copy in in_hermes if copy.opening == opening) - _CLOCKS_DIFFER_S
         matching = [
             turn
             for turn in turns
-            if turn[0].hash in opening and (turn[0].at >= earliest or any(one.answers(turn) for one in same))
+            if turn[0].hash in opening
+            and (turn[0].at >= earliest or any(copy.answers(turn) for copy in same))
         ]
-        if any(not one.undone for one in same):  # the replies must tell them apart
-            same = [one for one in same if one.reply == reply]
+        if any(not copy.undone for copy in same):  # the replies must tell them apart
+            same = [copy for copy in same if copy.reply == reply]
             matching = [
                 turn for turn in matching if any(row.hash in reply for row in turn[1:]) or opening == reply
             ]
-            surplus = min(count, len(matching) - sum(not one.undone for one in same))
-            places = [min(n, len(matching) - 1) for n, one in enumerate(same) if one.undone]
-            matching = [matching[n] for n in places[: max(0, surplus)]]
+            surplus = min(count, len(matching) - sum(not copy.undone for copy in same))
+            indexes = [min(index, len(matching) - 1) for index, copy in enumerate(same) if copy.undone]
+            matching = [matching[index] for index in indexes[: max(0, surplus)]]
         ids += [row.id for turn in matching for row in turn]
     return list(dict.fromkeys(ids))
 
@@ -66,16 +67,16 @@ def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[s
 def cut_off(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
     """The ids of the turns after the last one that still stands, in a session that Hermes cut short."""
     live = [row for row in marked if not (row.undone or row.compacted)]
-    summaries = [place for place, row in enumerate(live) if frames.is_summary(row.content)]
-    exchanges = _exchanges(live[summaries[-1] :] if summaries else live)
+    summaries = [index for index, row in enumerate(live) if frames.is_summary(row.content)]
+    in_hermes = _hermes_turns(live[summaries[-1] :] if summaries else live)
     turns = _user_turns(captured)
     # Hermes may store a message in another form than it hands over. Then the other half has to do.
-    unpaired = [one for one in exchanges if not any(map(one.is_copy_of, turns))]
+    unpaired = [copy for copy in in_hermes if not any(map(copy.is_copy_of, turns))]
     ids: list[str] = []
     for turn in reversed(turns):
-        if any(one.is_copy_of(turn) for one in exchanges):
+        if any(copy.is_copy_of(turn) for copy in in_hermes):
             return ids
-        if any(one.opens(turn) or one.answers(turn) for one in unpaired):
+        if any(copy.opens(turn) or copy.answers(turn) for copy in unpaired):
             return ids
         ids += [row.id for row in turn]
     return [] if summaries else ids  # a summary may stand for any of them
@@ -83,14 +84,14 @@ def cut_off(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
 
 def without_copies(captured: Sequence[Memory], elsewhere: Sequence[Marked]) -> list[str]:
     """The ids of a deleted session's messages, less the turns that another session still holds."""
-    copies = _exchanges([row for row in elsewhere if not row.undone])
+    copies = _hermes_turns([row for row in elsewhere if not row.undone])
     held = {
-        row.id for turn in _turns(captured) if any(one.is_copy_of(turn) for one in copies) for row in turn
+        row.id for turn in _turns(captured) if any(copy.is_copy_of(turn) for copy in copies) for row in turn
     }
     return [row.id for row in captured if row.id not in held]
 
 
-def _exchanges(marked: Sequence[Marked]) -> list[_Exchange]:
+def _hermes_turns(marked: Sequence[Marked]) -> list[_HermesTurn]:
     groups: list[list[Marked]] = []
     for row in marked:
         try:
@@ -107,13 +108,10 @@ def _exchanges(marked: Sequence[Marked]) -> list[_Exchange]:
     found = []
     for group in groups:
         if said := [row for row in group if transcript.message(row.role, row.content)]:
-            first = (
-                said[0] if said[0].role == "user" else said[-1]
-            )  # after a notice, only the reply was stored
-            opening, reply = (
-                frozenset(transcript.digests(row.role, row.content)) for row in (first, said[-1])
-            )
-            found.append(_Exchange(opening, reply, first.undone, first.compacted, first.at))
+            # After a notice, only the reply was stored.
+            first, last = said[0] if said[0].role == "user" else said[-1], said[-1]
+            opening, reply = (frozenset(transcript.digests(row.role, row.content)) for row in (first, last))
+            found.append(_HermesTurn(opening, reply, first.undone, first.compacted, first.at))
     return found
 
 

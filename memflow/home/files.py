@@ -1,7 +1,9 @@
-"""Small files: reading them, and writing them whole or not at all."""
+"""Files: the one place where their bytes become text, and writing them whole or not at all."""
 
 from __future__ import annotations
 
+import codecs
+import io
 import json
 import os
 import shutil
@@ -13,10 +15,22 @@ from pathlib import Path
 from typing import IO, Any
 
 from memflow.errors import InputError
-from memflow.home.decoding import decoded
 
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _IN_USE = (5, 32)  # Windows' codes for access denied, and for a sharing violation
 _IN_USE_S = 2.0
+
+
+def decoded(file: IO[bytes], encoding: str | None = None, errors: str = "strict") -> IO[str]:
+    """UTF-8, unless the user or a byte order mark names another encoding. A guess could garble names."""
+    marked = "utf-16" if file.read(2) in _UTF16_MARKS else None
+    file.seek(0)
+    try:
+        return io.TextIOWrapper(file, marked or encoding or "utf-8-sig", errors)
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {encoding!r}. Give one such as cp1252 or shift_jis."
+        ) from None
 
 
 def read_text(path: Path, errors: str = "strict") -> str:

@@ -27,9 +27,12 @@ def _kind(folder: Path) -> str:
     kinds = {}
     for line in os.fsdecode(_TABLE.read_bytes()).split("\n")[:-1]:
         mount, _, source = line.partition(" - ")
-        place = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), mount.split(" ")[4])
-        kinds[place] = source.split(" ")[0]
-    return next((kinds[place] for place in map(str, (folder, *folder.parents)) if place in kinds), "")
+        mount_point = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), mount.split(" ")[4])
+        kinds[mount_point] = source.split(" ")[0]
+    return next(
+        (kinds[mount_point] for mount_point in map(str, (folder, *folder.parents)) if mount_point in kinds),
+        "",
+    )
 
 
 def forbids_wal(folder: Path) -> bool:

@@ -43,7 +43,7 @@ def translations(text: str) -> Iterator[list[Token]]:
     written = {text[start:stop] for start, stop in spans}
     scripts = {languages.script_of(token[0]) for token in written}
     scripts |= {"hiragana"} if "cjk" in scripts else set()  # Japanese may be all kanji
-    marked = {one.name for one in languages.marked(written, "latin")[0]}
+    marked = {language.name for language in languages.marked(written, "latin")[0]}
     for name in languages.data()["dates"]:
         language, is_english = languages.languages()[name], name == languages.ENGLISH
         # "hier" is "yesterday" in French and "here" in German.

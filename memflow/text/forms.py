@@ -104,7 +104,7 @@ def _stems(word: Word, stemmer: Stemmer | None) -> tuple[Stem, ...]:
         bare = [folded] if word.unsure else _without_prefixes(folded, (language,))
         stem = stemmer(language.name, word.text) if stemmer else None
         longest = USUAL_ENDING if word.unsure else language.longest_ending
-        stems = {fold(stem), *bare[1:]} if stem else {cut for one in bare for cut in _guessed(one, longest)}
+        stems = {fold(stem), *bare[1:]} if stem else {cut for base in bare for cut in _guessed(base, longest)}
         found |= stems
         for old, new in language.alternations:
             found |= {stem[:-1] + new for stem in stems if stem.endswith(old) and not word.unsure}
@@ -131,7 +131,7 @@ def _without_prefixes(word: str, among: tuple[Language, ...]) -> list[str]:
     """The word, and what is left of it behind each article or prefix that it may start with."""
     prefixes = (pair for language in among for pair in language.prefixes)
     bare = (replaced + word[len(prefix) :] for prefix, replaced in prefixes if word.startswith(prefix))
-    return list(dict.fromkeys([word, *(one for one in bare if len(one) >= OPENING)]))
+    return list(dict.fromkeys([word, *(base for base in bare if len(base) >= OPENING)]))
 
 
 class Sought(NamedTuple):
@@ -173,10 +173,10 @@ def forms_among(stems: Iterable[Stem], sought: Mapping[str, Sought]) -> dict[str
     for stem in stems:
         by_opening.setdefault(stem.stem[:OPENING], []).append(stem)
     found: dict[str, dict[str, int]] = {term: {} for term in sought}
-    for term, one in sought.items():
-        for opening in one.openings | {opening[:2] for opening in one.openings}:
+    for term, word in sought.items():
+        for opening in word.openings | {opening[:2] for opening in word.openings}:
             for stem in by_opening.get(opening, ()):
-                if (fit := one.fit(stem)) and (form := term_of(stem.word)) != term:
+                if (fit := word.fit(stem)) and (form := term_of(stem.word)) != term:
                     found[term][form] = max(fit, found[term].get(form, NO_FIT))
     return found
 

@@ -67,7 +67,8 @@ def is_vowel(letter: str) -> bool | None:
 @cache
 def written_in(script: str) -> tuple[Language, ...]:
     """The languages of a script, but for English."""
-    return tuple(one for one in languages().values() if one.script == script and one.name != ENGLISH)
+    others = (language for language in languages().values() if language.name != ENGLISH)
+    return tuple(language for language in others if language.script == script)
 
 
 @cache
@@ -90,5 +91,6 @@ def marked(words: Iterable[str], script: str) -> tuple[tuple[Language, ...], int
     distinct = set(words)
     letters = {letter for word in distinct if not word.isascii() for letter in word}
     votes = Counter(name for sign in signs().keys() & (distinct | letters) for name in signs()[sign])
-    most = max((votes[one.name] for one in written_in(script)), default=0)
-    return tuple(one for one in written_in(script) if most and 3 * votes[one.name] >= 2 * most), most
+    most = max((votes[language.name] for language in written_in(script)), default=0)
+    likely = (language for language in written_in(script) if most and 3 * votes[language.name] >= 2 * most)
+    return tuple(likely), most

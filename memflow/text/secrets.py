@@ -68,86 +68,94 @@ def is_plain_word(value: str) -> bool:
     return value.isalpha() and value[1:] == value[1:].lower()
 
 
-def holds_secret(one: Assignment) -> bool:
-    value, shouted = one.value, one.name.isupper()
-    if is_placeholder(value) or _ABOUT.search(one.name) or _ADDRESS.fullmatch(value):
+def holds_secret(assignment: Assignment) -> bool:
+    value, shouted = assignment.value, assignment.name.isupper()
+    if is_placeholder(value) or _ABOUT.search(assignment.name) or _ADDRESS.fullmatch(value):
         return False
-    if _CONSTANT.fullmatch(value) and (_NAMES_A_SECRET.search(value) or not one.is_password):
+    if _CONSTANT.fullmatch(value) and (_NAMES_A_SECRET.search(value) or not assignment.is_password):
         return False
-    if not one.quoted and _is_code(one):
+    if not assignment.quoted and _is_code(assignment):
         return False
-    if one.is_vague and one.suffix[:1].isalpha():
+    if assignment.is_vague and assignment.suffix[:1].isalpha():
         return False  # another word, such as authors
-    if one.is_vague or (one.suffix and not shouted) or one.suffix == "S":
+    if assignment.is_vague or (assignment.suffix and not shouted) or assignment.suffix == "S":
         return looks_random(value)  # `primary_key`, `token_count` and `max_tokens` hold no secret
-    assigned, plain_word = one.quoted or "=" in one.sign, is_plain_word(value)
-    if one.is_password:
-        is_folder = value.startswith("/") and one.name.lower().endswith("pwd")
-        return not is_folder and (assigned or not one.after.strip() or not plain_word)
+    assigned, plain_word = assignment.quoted or "=" in assignment.sign, is_plain_word(value)
+    if assignment.is_password:
+        is_folder = value.startswith("/") and assignment.name.lower().endswith("pwd")
+        return not is_folder and (assigned or not assignment.after.strip() or not plain_word)
     if " " in value or len(value) < 6 or _BARE_NAME.fullmatch(value) or _PREFIX.fullmatch(value):
         return False
-    if value.upper() == one.name or (
-        len(value) <= _SHORT_LABEL and _LABEL.fullmatch(value) and one.name == "api_key"
+    if value.upper() == assignment.name or (
+        len(value) <= _SHORT_LABEL and _LABEL.fullmatch(value) and assignment.name == "api_key"
     ):
         return False
-    if not shouted and len(value) < 16 and (value.isdigit() or (plain_word and one.sign != "=")):
+    if not shouted and len(value) < 16 and (value.isdigit() or (plain_word and assignment.sign != "=")):
         return False  # `max_token=100000`, or "Unexpected token: 'function'"
     # After a colon it may be prose: "the secret: patience".
     return assigned or len(value) >= 20 or (not plain_word and any(map(str.isdigit, value)))
 
 
-def _is_code(one: Assignment) -> bool:
+def _is_code(assignment: Assignment) -> bool:
     """Whether a value with no quotes is an expression. In a shell, an INI file or YAML it would be a literal."""
-    value = one.value
+    value = assignment.value
     if _CALL.fullmatch(value) or _ATTRIBUTE.fullmatch(value) or _TYPE.fullmatch(value):
         return True
     name = _IDENTIFIER.match(value)
     if not name or not _AFTER_A_NAME.fullmatch(value, name.end()):
         return False
     parts = re.split(r"[\W_]+", name[0])
-    if not all(map(_WELL_CASED.fullmatch, parts)) or (one.is_password and re.search(r"[a-z]\d+$", name[0])):
+    if not all(map(_WELL_CASED.fullmatch, parts)) or (
+        assignment.is_password and re.search(r"[a-z]\d+$", name[0])
+    ):
         return False
     has_digits = not all(part.isalpha() for part in parts if part)
     if has_digits and (len(parts) == 1 or looks_random(name[0]) or not _NAMES_A_SECRET.search(value)):
         return False  # hunter2
     if len(max(parts, key=len)) >= 16 and not _NAMES_A_SECRET.search(value):
         return False
-    if name[0].lower().replace("_", "").endswith(one.name.lower().strip("_.-").replace("_", "")) and (
-        len(parts) > 1 or name[0] == one.name
+    if name[0].lower().replace("_", "").endswith(assignment.name.lower().strip("_.-").replace("_", "")) and (
+        len(parts) > 1 or name[0] == assignment.name
     ):
-        return not (one.name.isupper() and one.sign in ("=", ": "))  # api_key=api_key, but not in a .env file
-    return _is_in_code(one, is_compound=len(parts) > 1 or bool(_NAMES_A_SECRET.search(value)))
+        return not (
+            assignment.name.isupper() and assignment.sign in ("=", ": ")
+        )  # api_key=api_key, but not in a .env file
+    return _is_in_code(assignment, is_compound=len(parts) > 1 or bool(_NAMES_A_SECRET.search(value)))
 
 
-def _is_in_code(one: Assignment, is_compound: bool) -> bool:
-    before, after = one.before, one.after.strip()
+def _is_in_code(assignment: Assignment, is_compound: bool) -> bool:
+    before, after = assignment.before, assignment.after.strip()
     in_brackets = any(
         before.count(opening) > before.count(closing) for opening, closing in ("()", "[]", "{}")
     )
     if (
         in_brackets
-        or one.sign[0] in "\"'"
+        or assignment.sign[0] in "\"'"
         or re.search(r"\b(?:self|this|cls)\.\w*$|\b(?:const|let|var) ", before)
     ):
         return True
-    if after[:1] == ")" or "):" in one.value:
+    if after[:1] == ")" or "):" in assignment.value:
         return True
-    if re.match(r"(?:or|and|if|is|not)\b ?\S|[|?+=]", after) and (" =" in one.sign or after.endswith(",")):
+    if re.match(r"(?:or|and|if|is|not)\b ?\S|[|?+=]", after) and (
+        " =" in assignment.sign or after.endswith(",")
+    ):
         return True
     is_indented = before[:1].isspace()
     if (
         after[:1] == ","
         and re.match(r",(?: ?#| \w+=|$)", after)
         and (is_indented or is_compound)
-        and not one.name.isupper()
+        and not assignment.name.isupper()
     ):
         return True
-    if " =" not in one.sign:
+    if " =" not in assignment.sign:
         return (
-            "=" in one.sign
-            and "." in one.value
+            "=" in assignment.sign
+            and "." in assignment.value
             and is_compound
-            and not one.is_password
-            and one.name.islower()
+            and not assignment.is_password
+            and assignment.name.islower()
         )
-    return is_compound or (is_indented and not one.is_password) or bool(re.search(r"[.,] ?\w*$", before))
+    return (
+        is_compound or (is_indented and not assignment.is_password) or bool(re.search(r"[.,] ?\w*$", before))
+    )

@@ -46,13 +46,13 @@ def find(text: str) -> Iterator[Span]:
     for name, has_ending, kind in _names(text.isascii()):
         if name not in lowered:
             continue
-        places = list(_places(lowered, name, has_ending))
+        mentions = list(_places(lowered, name, has_ending))
         # Each reads only as far as its neighbours, so that a text full of names is still read once.
-        for number, (start, stop) in enumerate(places):
-            first = max(start - _CHARS_BEFORE, places[number - 1][1] if number else 0)
+        for number, (start, stop) in enumerate(mentions):
+            first = max(start - _CHARS_BEFORE, mentions[number - 1][1] if number else 0)
             last = stop + _CHARS_AFTER
-            if number + 1 < len(places):
-                last = min(last, _end_of_word(text, places[number + 1][1]))
+            if number + 1 < len(mentions):
+                last = min(last, _end_of_word(text, mentions[number + 1][1]))
             lead = lowered[max(0, start - 40) : start].rpartition("\n")[2]
             if _announces(kind, lead, lowered[start : stop + 40]):
                 yield from _values_after(kind, text, (stop, last), lead + lowered[start:stop])

@@ -208,8 +208,8 @@ def _login(token: Token, text: str) -> Iterator[Span]:
         yield token.span
     elif _is_odd(token.value) and token.after not in ("and", "with"):
         is_the_account = re.match(r"(?i),? ?(?:/|pass|pw)", text[token.span[1] : token.span[1] + 6])
-        places = r"(?:\w /|(?:wi-?fi|login)(?: is|:)|key is|(?:login|log in) (?:with|as|is) \S+ and) $"
-        if token.follows(places) and not is_the_account:
+        lead_ins = r"(?:\w /|(?:wi-?fi|login)(?: is|:)|key is|(?:login|log in) (?:with|as|is) \S+ and) $"
+        if token.follows(lead_ins) and not is_the_account:
             yield token.span
 
 

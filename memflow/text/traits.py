@@ -19,14 +19,12 @@ def traits(text: str) -> int:
     text = text[:_READ]
     lower = text.lower()
     words = _WORD.findall(lower)
-    own, theirs = (
-        sum(map(words.count, group)) for group in (("i", "my", "me", "we", "our"), ("you", "your"))
-    )
-    return (
-        ASKS * ("?" in text or "？" in text)
-        | ADDRESSES * (theirs > own)
-        | REPORTS * any(verb in _PAST or _is_past(verb) for verb in _REPORT.findall(lower))
-    )
+    found = ASKS if "?" in text or "？" in text else 0
+    if sum(map(words.count, ("you", "your"))) > sum(map(words.count, ("i", "my", "me", "we", "our"))):
+        found |= ADDRESSES
+    if any(verb in _PAST or _is_past(verb) for verb in _REPORT.findall(lower)):
+        found |= REPORTS
+    return found
 
 
 def _is_past(verb: str) -> bool:

@@ -47,7 +47,7 @@ def back_up(handle: Handle, path: Path, progress: Progress, *, force: bool) -> d
             snapshots.copy(stores, copy, handle.settings())
         with _faults_of(copy, f"The copy of {home.path} is not sound, so no backup was made", StoreError):
             snapshots.verify(copy)
-        files = [one for one in (copy.outbox, copy.memory, home.config) if one.exists()]
+        files = [file for file in (copy.outbox, copy.memory, home.config) if file.exists()]
         meter = _Meter(advance, sum(file.stat().st_size for file in files))
         with (
             written(path.resolve()) as output,
@@ -158,7 +158,7 @@ def _check_vacant(home: Home, force: bool) -> None:
 
 def _unpack(zip: zipfile.ZipFile, copy: Home, advance: Advance) -> None:
     """By name, so that no other member of the archive is ever written."""
-    files = [one for one in (copy.outbox, copy.memory, copy.config) if one.name in zip.namelist()]
+    files = [file for file in (copy.outbox, copy.memory, copy.config) if file.name in zip.namelist()]
     meter = _Meter(advance, sum(zip.getinfo(file.name).file_size for file in files))
     for file in files:
         with zip.open(file.name) as source, written(file) as target:
@@ -186,8 +186,8 @@ def _swap(home: Home, copy: Home, *, settings: bool) -> None:
     leaving = [Path(f"{store}{side}") for store in (home.memory, home.outbox) for side in sides]
     leaving += [home.lance, home.next_lance, home.spool, damaged_copy(home), *[home.config] * settings]
     arriving = [copy.outbox, copy.memory, *[copy.config] * settings]
-    moves = [(one, copy.path / f"old.{one.name}") for one in leaving if one.exists()]
-    _move([*moves, *((one, home.path / one.name) for one in arriving if one.exists())])
+    moves = [(file, copy.path / f"old.{file.name}") for file in leaving if file.exists()]
+    _move([*moves, *((file, home.path / file.name) for file in arriving if file.exists())])
 
 
 def _move(moves: Sequence[tuple[Path, Path]]) -> None:

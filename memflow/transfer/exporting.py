@@ -129,7 +129,7 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
         )
         for seq, forget, keys in contents.tombstones()
     )
-    yield from (line for _, line in heapq.merge(turns(), forgets, key=lambda one: one[0]))
+    yield from (line for _, line in heapq.merge(turns(), forgets, key=lambda pair: pair[0]))
     for user, session, omitted in contents.omitted():
         yield export_format.dump("omitted", user=user, session_id=session, digests=omitted)
     for kind in ("fact", "episode"):
@@ -146,8 +146,8 @@ def _holds_for_any_copy(forget: AnyEvent) -> bool:
 
 
 def _stored(contents: Contents, row: Memory) -> Line:
-    place = contents.scopes[row.scope]._asdict() | {"session_id": row.session}
-    return {"id": row.id, **place, "created_at": row.at, "ref": row.ref, "content": row.content}
+    where = contents.scopes[row.scope]._asdict() | {"session_id": row.session}
+    return {"id": row.id, **where, "created_at": row.at, "ref": row.ref, "content": row.content}
 
 
 def _message(contents: Contents, turn: Memory) -> Line:
@@ -170,7 +170,7 @@ def _fact(contents: Contents, fact: Memory) -> Line:
     own = [(other.id, change.how) for change, other in earlier if change.fact == fact.id]
     joined = [(other.id, "update") for change, other in earlier if change.target == fact.id]
     closers = {other.id for change, other in earlier if change.target == fact.id and change.how == "close"}
-    replaces = dict(one for one in joined if one[0] not in closers) | dict(own)
+    replaces = dict(pair for pair in joined if pair[0] not in closers) | dict(own)
     return export_format.dump(
         fact.kind,
         **_stored(contents, fact),

@@ -219,7 +219,7 @@ class Intake:
         given = {key: value for key, value in details.items() if value is not None}
         given["tags"] = list(map(redact, given.get("tags", ())))
         body = Remember(id, content, "import", sources=sources, **given)
-        hashes = [events.fact_hash(one, content) for one in (scope, scope._replace(workspace=EVERYWHERE))]
+        hashes = [events.fact_hash(where, content) for where in (scope, scope._replace(workspace=EVERYWHERE))]
         forgotten = any(map(self.is_erased, cites)) or self.holdings.forgot(hashes)
         self.take(f"{kind}s", id, Event(scope, body, session, at), known=forgotten)
         return id

@@ -30,7 +30,7 @@ def render(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]
     for user, person in contents.links.items():
         if user != person:
             yield f"\n{_inline(user)} is {_inline(person)}."
-    for num, scope in sorted(contents.scopes.items(), key=lambda one: one[1]):
+    for num, scope in sorted(contents.scopes.items(), key=lambda item: item[1]):
         facts = counted(contents.rows("fact", "category", num))
         episodes, turns = counted(contents.rows("episode", "said", num)), counted(contents.conversations(num))
         heading = f"\n## {_place(scope)}"
@@ -46,7 +46,8 @@ def _place(scope: Scope) -> str:
 
 
 def _facts(contents: Contents, facts: Iterator[Memory], now: float) -> Iterator[str]:
-    for title, group in groupby(facts, lambda one: f"Facts: {one.category}" if one.valid_to is None else ""):
+    groups = groupby(facts, lambda fact: f"Facts: {fact.category}" if fact.valid_to is None else "")
+    for title, group in groups:
         yield f"\n### {title or 'No longer true'}\n"
         for fact in group:
             notes = [f"`{fact.id}`", times.day(fact.at), *(["pinned"] if fact.pinned else [])]
@@ -56,7 +57,7 @@ def _facts(contents: Contents, facts: Iterator[Memory], now: float) -> Iterator[
                 notes.append(f"{'expires' if fact.expires > now else 'expired'} {times.day(fact.expires)}")
             notes += [f"replaced by `{fact.replaced_by}`"] if fact.replaced_by else []
             notes += [f"tag {_inline(tag)}" for tag in fact.tag_list]
-            notes += [f"from `{id}`" for id in dict.fromkeys(one.turn for one in contents.sources(fact))]
+            notes += dict.fromkeys(f"from `{source.turn}`" for source in contents.sources(fact))
             yield f"- {_inline(fact.content)} ({', '.join(notes)})"
 
 

@@ -24,7 +24,7 @@ _WRITING = re.compile(r"^:::writing\b[^\n]*\n?(.*?)(?:\n?:::[ \t]*$|\Z)", re.S |
 def read(intake: Intake, document: Document) -> None:
     dates = fields.Dates(document, ("create_time",), intake.options.day_first)
     for record in document.records(intake.advance):
-        with at(record.place):
+        with at(record.location):
             _conversation(intake, record.lowered(), dates)
 
 

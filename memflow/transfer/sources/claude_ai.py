@@ -22,7 +22,7 @@ _STAND_IN = re.compile(r"```\s*This block is not supported on your current devic
 def read(intake: Intake, document: Document) -> None:
     dates = fields.Dates(document, ("created_at",), intake.options.day_first)
     for record in document.records(intake.advance):
-        with at(record.place):
+        with at(record.location):
             _conversation(intake, record.lowered(), dates)
 
 
@@ -47,7 +47,7 @@ def _conversation(intake: Intake, conversation: Fields, dates: fields.Dates) -> 
         parts = [fields.mapping(part) for part in content] if isinstance(content, list) else []
         attached = (message.get(key) for key in ("attachments", "files"))
         intake.skip(
-            "image or attached file", max(len(one) if isinstance(one, list) else 0 for one in attached)
+            "image or attached file", max(len(files) if isinstance(files, list) else 0 for files in attached)
         )
         if intake.options.steps and (digest := steps.digest(_steps(parts))):
             intake.message(scope, session, STEPS, digest, when)
@@ -57,8 +57,8 @@ def _conversation(intake: Intake, conversation: Fields, dates: fields.Dates) -> 
 
 def _branch(messages: list[Fields], leaf: object) -> list[Fields]:
     """An edit or a retry leaves both versions in the list. Only newer exports say which follows which."""
-    by_id = {str(one.get("uuid")): one for one in messages}
-    parents = [str(one.get("parent_message_uuid") or "") for one in messages]
+    by_id = {str(message.get("uuid")): message for message in messages}
+    parents = [str(message.get("parent_message_uuid") or "") for message in messages]
     if len(by_id) < len(messages) or not all(parents[1:]) or by_id.keys().isdisjoint(parents):
         return messages
     branch, id = [], str(leaf) if str(leaf) in by_id else next(reversed(by_id))

@@ -9,9 +9,9 @@ from typing import Any
 from memflow.hermes.transcript import text_of
 from memflow.records.scope import Scope
 from memflow.transfer.intake import Intake, NoteFact, NoteFile
-from memflow.transfer.sources import exchanges, fields, outline
+from memflow.transfer.sources import agent_sessions, fields, outline
+from memflow.transfer.sources.agent_sessions import AgentTurn, LoggedText
 from memflow.transfer.sources.documents import Document, at
-from memflow.transfer.sources.exchanges import AgentTurn, LoggedText
 
 Fields = dict[str, Any]
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
@@ -39,8 +39,8 @@ def recognises(line: Fields) -> bool:
 
 def read(intake: Intake, document: Document) -> None:
     reader = _ClaudeCodeReader(intake, Path(document.name).stem)
-    for record in exchanges.logged(intake, document):
-        with at(record.place):
+    for record in agent_sessions.logged(intake, document):
+        with at(record.location):
             reader.read(record.fields)
     reader.chat.end()
     if reader.scope:
@@ -77,7 +77,7 @@ def _project_scope(intake: Intake, project: Path) -> Scope | None:
 
 class _ClaudeCodeReader:
     def __init__(self, intake: Intake, session: str) -> None:
-        self.chat = exchanges.AgentSession(intake)
+        self.chat = agent_sessions.AgentSession(intake)
         self._intake, self._session = intake, session
         self.scope: Scope | None = None  # of the first folder, since the agent moves about
 
@@ -94,7 +94,8 @@ class _ClaudeCodeReader:
         self._session = fields.name("sessionId", line.get("sessionId")) or self._session
         folder = fields.name("cwd", line.get("cwd"))
         if not self.scope and folder:
-            self.scope = exchanges.scope_of(self._intake, folder, is_repository=bool(line.get("gitBranch")))
+            is_repository = bool(line.get("gitBranch"))
+            self.scope = agent_sessions.scope_of(self._intake, folder, is_repository=is_repository)
         scope = self.scope or self._intake.options.scope
         if _is_injected(line) or _is_injected(queued) or message.get("model") == "<synthetic>":
             return self.chat.notice()
@@ -109,7 +110,7 @@ class _ClaudeCodeReader:
             )
         results = [part for part in parts if part.get("type") == "tool_result"]
         for part in results:
-            output = "error: " * bool(part.get("is_error")) + text_of(part.get("content"))
+            output = ("error: " if part.get("is_error") else "") + text_of(part.get("content"))
             self.chat.current(scope, self._session).result(str(part.get("tool_use_id")), output)
         self._intake.skip(
             "image or attached file", sum(part.get("type") in ("image", "document") for part in parts)
@@ -121,25 +122,25 @@ class _ClaudeCodeReader:
             self._prompt(line, AgentTurn(scope, self._session), stamp._replace(text=words), "\n".join(texts))
         return None
 
-    def _prompt(self, line: Fields, exchange: AgentTurn, said: LoggedText, whole: str) -> None:
+    def _prompt(self, line: Fields, turn: AgentTurn, said: LoggedText, whole: str) -> None:
         if not said.text and (arguments := _ARGUMENTS.search(whole)):
-            said, exchange.needs_reply = said._replace(text=arguments[1].strip()), True
+            said, turn.needs_reply = said._replace(text=arguments[1].strip()), True
         if said.text:
-            exchange.said.append(said)
-            if not exchange.needs_reply and self._intake.noted("line", parent := line.get("parentUuid")):
-                exchange.after = str(parent)
-                self.chat.rewind(exchange.after)
-            self.chat.begin(exchange)
+            turn.said.append(said)
+            if not turn.needs_reply and self._intake.noted("line", parent := line.get("parentUuid")):
+                turn.after = str(parent)
+                self.chat.rewind(turn.after)
+            self.chat.begin(turn)
         elif whole:
             self.chat.notice()
 
 
-def _assistant(exchange: AgentTurn, parts: list[Fields], stamp: LoggedText) -> None:
+def _assistant(turn: AgentTurn, parts: list[Fields], stamp: LoggedText) -> None:
     for part in parts:
         if part.get("type") == "tool_use":
-            exchange.call(str(part.get("id") or ""), str(part.get("name")), part.get("input"), stamp)
+            turn.call(str(part.get("id") or ""), str(part.get("name")), part.get("input"), stamp)
         else:
-            exchange.reply(stamp._replace(text=text_of(part)))
+            turn.reply(stamp._replace(text=text_of(part)))
 
 
 def _is_injected(line: Fields) -> bool:
@@ -149,5 +150,5 @@ def _is_injected(line: Fields) -> bool:
 
 
 def _own_words(text: str) -> str:
-    text = exchanges.without_blocks(_OWN_NOTE.sub("", text), _TAGS)
+    text = agent_sessions.without_blocks(_OWN_NOTE.sub("", text), _TAGS)
     return "" if text.startswith(_NOTICES) else text

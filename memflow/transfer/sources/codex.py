@@ -6,12 +6,15 @@ import re
 from pathlib import Path
 from typing import Any
 
+from memflow.errors import InputError
 from memflow.hermes.transcript import text_of
+from memflow.home.files import read_text
 from memflow.records import digests
 from memflow.transfer.intake import Intake
-from memflow.transfer.sources import codex_prompts, exchanges, fields
+from memflow.transfer.sources import agent_sessions, fields
+from memflow.transfer.sources.agent_sessions import INJECTED, AgentTurn, LoggedText
 from memflow.transfer.sources.documents import Document, at
-from memflow.transfer.sources.exchanges import INJECTED, AgentTurn, LoggedText
+from memflow.transfer.sources.outline import FRONT_MATTER
 
 Fields = dict[str, Any]
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -27,6 +30,8 @@ _EDITOR_STATE = re.compile(
     r"\A# (?:Context from my IDE|Files mentioned).*?^## My request[^\n]*:$", re.S | re.M
 )
 _FOLDER = re.compile(r"<environment_context>.*?<cwd>([^<]+)</cwd>", re.S)
+_PLACEHOLDER = re.compile(r"(?<!\$)\$(?:[1-9]|[A-Z][A-Z0-9_]*)")
+_LEAST_CHARS = 30  # fewer fixed words than this could have been typed
 _UNSPOKEN = ("reasoning", "ghost_snapshot", "compaction")
 _EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
 
@@ -41,19 +46,19 @@ def _is_old_header(line: Fields) -> bool:
 
 def read(intake: Intake, document: Document) -> None:
     reader = _CodexReader(intake, document)
-    for record in exchanges.logged(intake, document):
-        with at(record.place):
+    for record in agent_sessions.logged(intake, document):
+        with at(record.location):
             reader.read(record.fields)
     reader.chat.end()
 
 
 class _CodexReader:
     def __init__(self, intake: Intake, document: Document) -> None:
-        self.chat = exchanges.AgentSession(intake)
+        self.chat = agent_sessions.AgentSession(intake)
         self._intake, self._file = intake, document.name
         self._scope, self._folder = intake.options.scope, ""
         self._session = self._origin = Path(document.name.removesuffix(".zst")).stem
-        self._prompts = codex_prompts.beside(intake, Path(document.name))
+        self._prompts = _saved_prompts(intake, Path(document.name))
         self._has_header = self._is_delegated = False
         self._when: float | None = None
         # A message is logged twice: as the model got it, and as an event for the screen.
@@ -92,7 +97,7 @@ class _CodexReader:
     def _ran_in(self, folder: object, *, is_repository: bool = False) -> None:
         if folder and not self._folder:
             self._folder = fields.name("cwd", folder)
-            self._scope = exchanges.scope_of(self._intake, self._folder, is_repository=is_repository)
+            self._scope = agent_sessions.scope_of(self._intake, self._folder, is_repository=is_repository)
 
     def _event(self, event: Fields) -> None:
         kind = str(event.get("type"))
@@ -125,7 +130,7 @@ class _CodexReader:
             self._ran_in(folder[1])
         self._intake.skip("image or attached file", texts.count(""))
         if words := "\n".join(filter(None, map(_own_words, texts))):
-            said = self._line(words)._replace(text=codex_prompts.typed(words, self._prompts))
+            said = self._line(words)._replace(text=_as_typed(words, self._prompts))
             return self.chat.begin(AgentTurn(self._scope, self._session, said=[said]))
         return self.chat.notice() if any(texts) else None
 
@@ -142,10 +147,56 @@ class _CodexReader:
 def _own_words(text: str) -> str:
     if _NOTICE.match(text := text.strip()):
         return ""
-    return exchanges.without_blocks(_EDITOR_STATE.sub("", text), _TAGS)
+    return agent_sessions.without_blocks(_EDITOR_STATE.sub("", text), _TAGS)
 
 
 def _with_whole_command(given: object) -> object:
     """A command is logged as a list of words."""
     command = (arguments := fields.mapping(given)).get("command")
     return arguments | {"command": " ".join(map(str, command))} if isinstance(command, list) else given
+
+
+def _saved_prompts(intake: Intake, session: Path) -> list[list[str]]:
+    """The prompts of the home that holds a session, each as the text round its placeholders. Longest first."""
+    folders = (folder / "prompts" for folder in session.absolute().parents[:5])
+    if not (folder := next(filter(Path.is_dir, folders), None)):
+        return []
+    if (known := intake.noted("prompts", str(folder))) is not None:
+        return list(known)
+    prompts = []
+    for file in filter(Path.is_file, sorted(folder.glob("*.[mM][dD]"))):
+        try:
+            pieces = _PLACEHOLDER.split(FRONT_MATTER.sub("", read_text(file)).strip())
+        except InputError:  # Codex cannot expand it either
+            continue
+        if len("".join(pieces)) >= _LEAST_CHARS:
+            prompts.append(pieces)
+    prompts.sort(key=lambda pieces: -len("".join(pieces)))
+    intake.note(("prompts", str(folder)), prompts)
+    return prompts
+
+
+def _as_typed(text: str, prompts: list[list[str]]) -> str:
+    """A session holds a saved prompt expanded, as if the user had typed it all. Gives only its arguments."""
+    for pieces in prompts:
+        if (arguments := _arguments(text.replace("\r\n", "\n"), pieces)) is not None:
+            # $1 may stand in several places, and $ARGUMENTS holds it too. One that got no value stays as it is.
+            given = dict.fromkeys(value for value in arguments if value and not _PLACEHOLDER.fullmatch(value))
+            whole = max(given, key=len, default="")
+            return " ".join(value for value in given if value == whole or f" {value} " not in f" {whole} ")
+    return text
+
+
+def _arguments(text: str, pieces: list[str]) -> list[str] | None:
+    first, *rest = (piece.strip() for piece in pieces)
+    if not text.startswith(first):
+        return None
+    found, done = [], len(first)
+    for number, piece in enumerate(rest, 1):
+        if not piece:
+            continue
+        if (start := text.rfind(piece, done) if number == len(rest) else text.find(piece, done)) < 0:
+            return None
+        found.append(text[done:start].strip())
+        done = start + len(piece)
+    return [*found, text[done:].strip()]

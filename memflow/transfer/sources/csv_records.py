@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import dropwhile
 from typing import NamedTuple
 
 from memflow.errors import InputError
@@ -54,29 +53,29 @@ def read(document: Document, advance: OnRead, *, header: Header) -> Iterator[Sou
     if twice := [name for name in _OTHER_NAMES if names.count(name) > 1]:
         raise InputError(f"{document.line(header.line)}: two columns are called {twice[0]}. Rename one.")
     csv.field_size_limit(RECORD_CHARS)
-    lines = (line for _, line in dropwhile(lambda one: one[0] <= header.line, document.lines(advance)))
+    lines = (line for number, line in document.lines(advance) if number > header.line)
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
-        place = document.line(header.line + rows.line_num + 1)
+        location = document.line(header.line + rows.line_num + 1)
         try:
             cells = next(rows, None)
         except csv.Error as error:
             if "field limit" in str(error):
-                raise InputError(f"{place}: {TOO_LONG} Check that its quotes pair up.") from None
+                raise InputError(f"{location}: {TOO_LONG} Check that its quotes pair up.") from None
             raise InputError(
-                f"{place}: a cell's quotes do not pair up ({error}). Double each quote that is inside a cell."
+                f"{location}: a cell's quotes do not pair up ({error}). Double each quote that is inside a cell."
             ) from None
         if cells is None:
             return
         if "".join(cells).strip() not in ("", "```") and not _repeats(header, cells):
-            yield SourceRecord(place, _fields(place, header, cells))
+            yield SourceRecord(location, _fields(location, header, cells))
 
 
 def _names(cells: list[str]) -> list[str]:
     plain = (unicodedata.normalize("NFKC", cell).lower() for cell in cells)
     names = ["_".join(re.findall(r"[^\W_]+", name)) for name in plain]
     for name, others in _OTHER_NAMES.items() if "memory" not in names else ():
-        if name not in names and (other := next((one for one in others if one in names), None)):
+        if name not in names and (other := next((alias for alias in others if alias in names), None)):
             names[names.index(other)] = name
     return names
 
@@ -86,10 +85,10 @@ def _repeats(header: Header, cells: list[str]) -> bool:
     return max(map(len, cells)) < 100 and _names(cells) == header.names
 
 
-def _fields(place: str, header: Header, cells: list[str]) -> dict[str, str]:
+def _fields(location: str, header: Header, cells: list[str]) -> dict[str, str]:
     if any(map(str.strip, cells[len(header.names) :])):
         raise InputError(
-            f"{place}: the row has more cells than the header. "
+            f"{location}: the row has more cells than the header. "
             f"Put a cell that holds {header.delimiter!r} in double quotes."
         )
     fields = dict.fromkeys(header.names, "") | dict(zip(header.names, cells, strict=False))

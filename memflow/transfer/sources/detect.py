@@ -13,9 +13,16 @@ from memflow.records.rows import MIRRORED
 from memflow.transfer import archives
 from memflow.transfer.intake import ImportOptions, Intake
 from memflow.transfer.sources import claude_code, openclaw, unknown
-from memflow.transfer.sources.formats import Found, Read, recognise
+from memflow.transfer.sources.formats import (
+    Found,
+    Read,
+    SourceFiles,
+    exported,
+    is_claude_note,
+    recognise,
+    tell_unread,
+)
 from memflow.transfer.sources.hermes_sessions import profile_of
-from memflow.transfer.sources.source_files import SourceFiles, exported, is_claude_note, tell_unread
 
 _SESSION_FOLDERS = ("projects", "sessions", "archived_sessions")  # in the homes of Claude Code and Codex
 _AGENTS_SESSIONS = ("projects/*/*.jsonl*", "sessions/*/*/*/*.jsonl*")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
 from memflow.errors import InputError
-from memflow.home.decoding import decoded
+from memflow.home.files import decoded
 from memflow.transfer.archives import MIB
 
 RECORD_CHARS = 64 * MIB
@@ -26,7 +26,7 @@ def unwatched(done: float, total: float) -> None:
 
 
 class SourceRecord(NamedTuple):
-    place: str  # for a message: the file and the line
+    location: str  # the file and the line, for an error
     fields: dict[str, Any]
     envelope: dict[str, Any] | None = None  # the object round its list; whole only once the list was read
 
@@ -110,9 +110,9 @@ class Document:
 
 
 @contextmanager
-def at(place: str) -> Iterator[None]:
+def at(location: str) -> Iterator[None]:
     """Name the record that a refusal is about."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(f"{location}: {error}") from error

@@ -100,7 +100,7 @@ def mapping(value: object) -> dict[str, Any]:
 
 
 def objects(what: str, value: object) -> list[dict[str, Any]]:
-    if not isinstance(value, list) or not all(isinstance(one, dict) for one in value):
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise InputError(f"{what} must be a list of objects. Correct or remove the record.")
     return value
 

@@ -34,7 +34,7 @@ def read_sessions(intake: Intake, document: Document) -> None:
     """An export is newest first, and copies are told from the oldest on. So the messages wait on disk."""
     rows = []
     for record in document.records(intake.advance):
-        with at(record.place):
+        with at(record.location):
             whole = record.lowered()
             for session in fields.objects("segments", whole.get("segments") or [whole]):
                 rows.append(_set_aside(intake, document, session))
@@ -77,8 +77,8 @@ def _from_index(document: Document, id: str) -> Fields:
     for key, entry in read_hint(Path(document.name).with_name("sessions.json")).items():
         if fields.mapping(entry).get("session_id") == id:
             origin = fields.mapping(entry.get("origin"))
-            place = {name: origin.get(name) for name in ("user_id", "chat_id", "chat_type", "thread_id")}
-            return place | {"session_key": key, "source": origin.get("platform") or entry.get("platform")}
+            chat = {name: origin.get(name) for name in ("user_id", "chat_id", "chat_type", "thread_id")}
+            return chat | {"session_key": key, "source": origin.get("platform") or entry.get("platform")}
     return {}
 
 

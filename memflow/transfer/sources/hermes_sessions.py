@@ -70,27 +70,29 @@ def of_rows(
     families: dict[str, list[str]] = defaultdict(list)
     sessions = []
     for id in rows:
-        line = _ancestry(rows, id)
+        ancestry = _ancestry(rows, id)
         # The row of a branch names no user and no chat.
-        row = rows[id] | {key: next((one[key] for one in line if one[key]), None) for key in _INHERITED}
-        row["delegated"] = any(one["delegated"] for one in line)
+        row = rows[id] | {
+            key: next((ancestor[key] for ancestor in ancestry if ancestor[key]), None) for key in _INHERITED
+        }
+        row["delegated"] = any(ancestor["delegated"] for ancestor in ancestry)
         with at(f"{source}, session {id!r:.60}"):
-            (family := families[line[-1]["id"]]).append(fields.name("id", id))
+            (family := families[ancestry[-1]["id"]]).append(fields.name("id", id))
             scope = _scope(row, options)
         is_own = str(row["session_key"]).endswith(f":{row['user_id']}")
         shared = bool(scope.chat and (row["thread_id"] or row["session_key"])) and not is_own
-        is_unmarked = len(line) > 1 and not _continues(line[0], line[1])
+        is_unmarked = len(ancestry) > 1 and not _continues(ancestry[0], ancestry[1])
         left_out = _left_out(row, profile, options)
         sessions.append(Session(id, scope, family, shared, left_out, row["parent_session_id"], is_unmarked))
     return sessions
 
 
 def _ancestry(rows: dict[str, Fields], id: str) -> list[Fields]:
-    line: dict[str, Fields] = {}
-    while id in rows and id not in line:
-        line[id] = rows[id]
+    ancestry: dict[str, Fields] = {}
+    while id in rows and id not in ancestry:
+        ancestry[id] = rows[id]
         id = rows[id]["parent_session_id"]
-    return list(line.values())
+    return list(ancestry.values())
 
 
 def _continues(child: Fields, parent: Fields) -> bool:

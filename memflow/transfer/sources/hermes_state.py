@@ -18,8 +18,8 @@ from memflow.store.imports.hermes_undone import undone_places
 from memflow.text import similarity
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields, hermes_sessions
+from memflow.transfer.sources.agent_sessions import TURN_LASTS_S
 from memflow.transfer.sources.documents import at
-from memflow.transfer.sources.exchanges import TURN_LASTS_S
 from memflow.transfer.sources.hermes_sessions import Session
 
 COLUMNS = (
@@ -52,8 +52,8 @@ class HermesTurn:
         if role != "tool" and len(self.activity.steers) == steers:
             self.messages.append(HermesMessage(role, text, when, bool(row["compacted"]), calls))
         self.messages += [
-            HermesMessage("user", one, when, bool(row["compacted"]), False)
-            for one in self.activity.steers[steers:]
+            HermesMessage("user", steer, when, bool(row["compacted"]), False)
+            for steer in self.activity.steers[steers:]
         ]
 
 
@@ -83,11 +83,11 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
     else:
         chat = _SessionReader(intake, session)
         undone = undone_places(rows_of(session.id))
-        for exchange in _exchanges(intake, rows_of(session.id), undone, source):
-            if exchange is None:
+        for turn in _turns(intake, rows_of(session.id), undone, source):
+            if turn is None:
                 chat.compressed()
-            elif spoken := _spoken(intake, exchange):
-                chat.take(spoken, exchange.activity)
+            elif spoken := _spoken(intake, turn):
+                chat.take(spoken, turn.activity)
     if count:
         intake.note(("session", session.id), True)
     return count
@@ -109,14 +109,14 @@ def _is_delegated(intake: Intake, session: Session, rows_of: Callable[[str], Ite
     return not any(frames.is_summary(transcript.text_of(row["content"])) for row in rows_of(session.id))
 
 
-def _exchanges(
+def _turns(
     intake: Intake, rows: Iterable[Fields], undone: set[int], source: str
 ) -> Iterator[HermesTurn | None]:
-    """None is a summary, which may cut an exchange in two."""
-    exchange = HermesTurn()
-    for place, row in enumerate(rows):
+    """None is a summary, which may cut a turn in two."""
+    turn = HermesTurn()
+    for index, row in enumerate(rows):
         with at(f"{source}, message {row['id']}"):
-            if reason := _left_out(row, place in undone):
+            if reason := _left_out(row, index in undone):
                 intake.skip(reason)
                 continue
             role, text = row["role"], _text(row["content"])
@@ -125,8 +125,8 @@ def _exchanges(
             row["compacted"] = 1
         is_summary = role != "tool" and frames.is_summary(text)
         if is_summary or transcript.starts_a_turn(role, text):
-            yield exchange
-            exchange = HermesTurn()
+            yield turn
+            turn = HermesTurn()
         if is_summary:
             yield None
         if role == "tool":
@@ -134,11 +134,11 @@ def _exchanges(
         if (is_summary or role == "user") and text.strip() and not transcript.message(role, text):
             intake.skip("written by Hermes itself")
         else:
-            exchange.add(row, text, when)
-    if _is_under_way(exchange.messages):
-        intake.skip("turn that is under way", len(exchange.messages))
+            turn.add(row, text, when)
+    if _is_under_way(turn.messages):
+        intake.skip("turn that is under way", len(turn.messages))
     else:
-        yield exchange
+        yield turn
 
 
 def _left_out(row: Fields, is_undone: bool) -> str | None:
@@ -158,25 +158,25 @@ def _text(content: object) -> str:
         raise InputError("content is not valid JSON. Delete that message, or its session.") from None
 
 
-def _is_under_way(exchange: list[HermesMessage]) -> bool:
+def _is_under_way(turn: list[HermesMessage]) -> bool:
     """The provider captures it when it ends. It may be the very turn that runs this import."""
-    replies = [one for one in exchange if one.role == "assistant"]
-    working = bool(replies) and all(one.calls_a_tool for one in replies)
-    return working and 0 <= time.time() - exchange[-1].at < TURN_LASTS_S
+    replies = [message for message in turn if message.role == "assistant"]
+    working = bool(replies) and all(message.calls_a_tool for message in replies)
+    return working and 0 <= time.time() - turn[-1].at < TURN_LASTS_S
 
 
 def _spoken(intake: Intake, whole: HermesTurn) -> list[HermesMessage]:
     """As in a live chat, remarks between tool calls are left out, and so is a request to forget."""
-    exchange = whole.messages
+    turn = whole.messages
     if whole.forgets:
-        intake.skip("request to forget", len(exchange))
+        intake.skip("request to forget", len(turn))
         return []
-    worded = [one for one in exchange if one.text.strip()]
-    answered = any(one.role == "assistant" and not one.calls_a_tool for one in worded)
-    spoken = [one for one in worded if not (answered and one.calls_a_tool)]
-    empty = sum(not (one.text.strip() or one.calls_a_tool) for one in exchange)
+    worded = [message for message in turn if message.text.strip()]
+    answered = any(message.role == "assistant" and not message.calls_a_tool for message in worded)
+    spoken = [message for message in worded if not (answered and message.calls_a_tool)]
+    empty = sum(not (message.text.strip() or message.calls_a_tool) for message in turn)
     intake.skip("empty", empty)
-    intake.skip("tool call", len(exchange) - len(spoken) - empty)
+    intake.skip("tool call", len(turn) - len(spoken) - empty)
     return spoken
 
 
@@ -185,14 +185,14 @@ class _SessionReader:
         self._intake, self._session = intake, session
         self._scope = session.scope
         self._copying = False
-        self._taken = self._cut = 0  # exchanges so far, and the last that a summary came before
+        self._taken = self._cut = 0  # turns so far, and the last that a summary came before
 
-    def take(self, exchange: list[HermesMessage], activity: Activity) -> None:
+    def take(self, turn: list[HermesMessage], activity: Activity) -> None:
         intake, session = self._intake, self._session
-        speaker = self._speaker(exchange[0])
+        speaker = self._speaker(turn[0])
         erased = False
-        for message, is_copy in zip(exchange, self._copies(exchange), strict=True):
-            if message is exchange[-1] and message.role == "assistant" and not (is_copy or erased):
+        for message, is_copy in zip(turn, self._copies(turn), strict=True):
+            if message is turn[-1] and message.role == "assistant" and not (is_copy or erased):
                 self._take_steps(activity, message)
             if is_copy:
                 intake.skip("copy made by compression, /branch or /retry")
@@ -218,8 +218,8 @@ class _SessionReader:
         intake, session = self._intake, self._session
         digest = steps.digest(activity.steps.values()) if intake.options.steps else ""
         known = (
-            intake.holdings.captured(one, session.family)
-            for one in transcript.digests(reply.role, reply.text)
+            intake.holdings.captured(known_by, session.family)
+            for known_by in transcript.digests(reply.role, reply.text)
         )
         if digest and not any(known):
             intake.message(self._scope, session.id, STEPS, digest, reply.at, sessions=session.family)
@@ -243,24 +243,24 @@ class _SessionReader:
         text = frames.before_summary(message.text) or message.text
         return self._session.family[0], events.digest(message.role, text.strip())
 
-    def _copies(self, exchange: list[HermesMessage]) -> list[bool]:
+    def _copies(self, turn: list[HermesMessage]) -> list[bool]:
         """Rows have no lasting ids, so words decide. But "yes" twice in a chat is two messages."""
         intake, here = self._intake, self._session.id
-        earlier = [intake.noted("said", *self._key(one)) for one in exchange]
+        earlier = [intake.noted("said", *self._key(message)) for message in turn]
         self._taken += 1
-        for one in exchange:
-            intake.note(("said", *self._key(one)), [here, one.at, one.compacted, self._taken])
+        for message in turn:
+            intake.note(("said", *self._key(message)), [here, message.at, message.compacted, self._taken])
         if not earlier[0]:
             self._copying = False
-            return [False] * len(exchange)
+            return [False] * len(turn)
         session, when, compacted, number = earlier[0]
         # A compression writes the opening again before its summary, and the latest messages after it.
-        kept = compacted and (not exchange[0].compacted or number <= max(1, self._cut))
-        carried_over = self._copying or kept or session != here or when == exchange[0].at
-        self._copying = _is_telling(exchange[0]) or (carried_over and all(earlier))
-        return [self._copying and bool(one) for one in earlier]
+        kept = compacted and (not turn[0].compacted or number <= max(1, self._cut))
+        carried_over = self._copying or kept or session != here or when == turn[0].at
+        self._copying = _is_distinctive(turn[0]) or (carried_over and all(earlier))
+        return [self._copying and bool(copy) for copy in earlier]
 
 
-def _is_telling(message: HermesMessage) -> bool:
+def _is_distinctive(message: HermesMessage) -> bool:
     text = frames.without_machinery(message.text)
     return len(text) >= 40 or (len(text.split()) >= 3 and len(similarity.gist(text)) >= 2)

@@ -41,7 +41,7 @@ class _JsonReader:
 
     def _object(self) -> Iterator[SourceRecord]:
         """A record, or the records of an envelope."""
-        place, is_envelope = self._begin(), False
+        location, is_envelope = self._begin(), False
         fields: dict[str, Any] = {}
         for _ in self._members("}"):
             if self._peek() != '"':
@@ -55,7 +55,7 @@ class _JsonReader:
                 fields[key] = self._value()
         self._end()
         if not is_envelope or "role" in fields:
-            yield SourceRecord(place, fields)
+            yield SourceRecord(location, fields)
 
     def _list(self, envelope: dict[str, Any] | None) -> Iterator[SourceRecord]:
         self._end()

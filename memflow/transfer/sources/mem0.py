@@ -39,7 +39,7 @@ def read(intake: Intake, document: Document) -> None:
     for record, page in _memories(document, intake.advance):
         if page is not None:
             envelope = next(waiting)
-        with at(record.place):
+        with at(record.location):
             _fact(intake, record.lowered(), {} if record.envelope is None else envelope, dates)
         count += 1
     for page in pages:
@@ -54,7 +54,7 @@ def _memories(
     """Each memory, and with the first of a page that page's envelope."""
     page = None
     for found in document.records(advance):
-        with at(found.place):
+        with at(found.location):
             records = _unwrapped(found)
         for record in records:
             yield record, None if record.envelope is page else record.envelope
@@ -70,8 +70,8 @@ def _unwrapped(record: SourceRecord) -> list[SourceRecord]:
         raise InputError("this output of mem0's command holds no memories. Save that of `mem0 list -o json`.")
     envelope = output | data
     return [
-        SourceRecord(record.place, one, envelope)
-        for one in fields.objects("results", data.get("results", [data]))
+        SourceRecord(record.location, result, envelope)
+        for result in fields.objects("results", data.get("results", [data]))
     ]
 
 
@@ -119,7 +119,7 @@ def _user(line: Fields, envelope: Fields) -> str:
 
 def _categories(line: Fields, envelope: Fields) -> object:
     ids, known = _listed(line.get("category_ids")), map(fields.mapping, _listed(envelope.get("categories")))
-    return line.get("categories") or [one.get("name") for one in known if one.get("id") in ids]
+    return line.get("categories") or [category.get("name") for category in known if category.get("id") in ids]
 
 
 def _listed(value: object) -> list[Any]:
@@ -127,7 +127,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _tell_of_other_pages(intake: Intake, document: Document, last: Fields, count: int) -> None:
-    total = max((one for key in ("count", "total") if isinstance(one := last.get(key), int)), default=0)
+    total = max((number for key in ("count", "total") if isinstance(number := last.get(key), int)), default=0)
     fix = "Save the other pages, and import each."
     if total > count:
         intake.tell(

@@ -25,7 +25,7 @@ _UNERASED = re.compile(f"[^{ERASED}]+")
 def read(intake: Intake, document: Document) -> None:
     ended, arrived = False, _Arrived(intake)
     for record in document.records(intake.advance):
-        with at(record.place):
+        with at(record.location):
             fields = record.lowered()
             if export_format.MARK in fields:
                 _check_version(fields[export_format.MARK])
@@ -159,6 +159,6 @@ def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
 
 
 def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
-    if missing := [one for one in line.digests if not intake.copies(one, [line.session_id])]:
-        body = Turn([Message(one) for one in missing])
+    if missing := [digest for digest in line.digests if not intake.copies(digest, [line.session_id])]:
+        body = Turn([Message(digest) for digest in missing])
         intake.hold("marks", Event(Scope(line.user), body, line.session_id, time.time()))

@@ -88,7 +88,7 @@ class _MnemosyneReader:
             fields.text("content", row["content"]),
             when,
             session=session,
-            cites=[Said(*said) for place, said in filter(None, rows) if said and Scope(*place) == scope],
+            cites=[Said(*said) for where, said in filter(None, rows) if said and Scope(*where) == scope],
             kind="episode",
             **_details(row) | _validity(ends, when, superseded=bool(row["superseded_by"])),
         )

@@ -12,8 +12,8 @@ from memflow.records import scope as scoping
 from memflow.records.scope import EVERYWHERE
 from memflow.transfer.intake import Intake, NoteFact, NoteFile
 from memflow.transfer.sources import fields, hermes_notes, outline
+from memflow.transfer.sources.agent_sessions import INJECTED
 from memflow.transfer.sources.documents import Document
-from memflow.transfer.sources.exchanges import INJECTED
 from memflow.transfer.sources.hermes_sessions import key_parts
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d")

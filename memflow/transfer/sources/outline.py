@@ -73,7 +73,7 @@ def statements(text: str, *, titled: bool) -> Iterator[OutlineItem]:
         elif token.type != "inline":
             continue
         elif opener.type == "heading_open":
-            headings = {tag: one for tag, one in headings.items() if tag < opener.tag}
+            headings = {tag: heading for tag, heading in headings.items() if tag < opener.tag}
             headings |= {} if opener is title else {opener.tag: words}
             labels[0] = ""
         elif opener.type in ("th_open", "td_open"):

@@ -23,7 +23,7 @@ _UNSPOKEN = ("system", "developer", "tool", "function")
 def read(intake: Intake, document: Document) -> None:
     dates = fields.Dates(document, ("timestamp",), intake.options.day_first)
     for record in document.records(intake.advance):
-        with at(record.place):
+        with at(record.location):
             line = record.lowered()
             if "messages" in line and "role" not in line:
                 _conversation(intake, line, dates, document.changed)
@@ -48,11 +48,11 @@ def read_table(intake: Intake, document: Document, header: Header) -> None:
 def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, saved: float) -> None:
     """`{"messages": [...]}`, as chat APIs and mem0 take it. It seldom has times or an id."""
     listed = fields.objects("messages", chat["messages"])
-    messages = [SourceRecord("", one).lowered() for one in listed]
-    if any("role" not in one for one in messages):
+    messages = [SourceRecord("", message).lowered() for message in listed]
+    if any("role" not in message for message in messages):
         raise InputError(f"each of messages needs a role and a content. {unknown.FORMATS}")
-    spoken = [one for one in messages if fields.keyword(one["role"]) not in _UNSPOKEN]
-    opening = [digests.format_1("", _content(one.get("content"))) for one in spoken[:2]]
+    spoken = [message for message in messages if fields.keyword(message["role"]) not in _UNSPOKEN]
+    opening = [digests.format_1("", _content(message.get("content"))) for message in spoken[:2]]
     given = next(filter(None, map(chat.get, ("session_id", "run_id", "conversation_id", "id"))), None)
     shared = {
         "session_id": given or events.stable_id("chat", opening),  # stays the same as the chat grows
@@ -104,12 +104,12 @@ def _steps(value: object) -> list[steps.Step]:
     calls = value or []
     if isinstance(calls, str):  # a cell of a table
         calls = fields.mapping(f'{{"steps": {calls}}}').get("steps")
-    if not isinstance(calls, list) or not all(isinstance(one, dict) and one.get("tool") for one in calls):
+    if not isinstance(calls, list) or not all(isinstance(call, dict) and call.get("tool") for call in calls):
         raise InputError(
             'steps must be a list of objects, each with "tool" and perhaps "input" and "output".'
         )
     return [
-        steps.Step(fields.text("tool", one["tool"]), one.get("input"), one.get("output")) for one in calls
+        steps.Step(fields.text("tool", call["tool"]), call.get("input"), call.get("output")) for call in calls
     ]
 
 

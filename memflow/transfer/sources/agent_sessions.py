@@ -1,4 +1,4 @@
-"""What the readers of coding agents' sessions share: exchanges with their steps, and the project's workspace."""
+"""What the readers of coding agents' sessions share: turns with their steps, and the project's workspace."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from memflow.transfer.sources.documents import Document, SourceRecord
 
 TURN_LASTS_S = 3_600
 INJECTED = "written by the program, not by you"
-_UNDOABLE = 500  # exchanges that wait in memory, in case a later line undoes them
+_UNDOABLE = 500  # turns that wait in memory, in case a later line undoes them
 _STEP_CHARS = 20_000  # far more than a digest reads
 
 
@@ -64,14 +64,14 @@ class AgentTurn:
 
 
 class AgentSession:
-    """One session's exchanges, handed in as a live chat would have stored them."""
+    """One session's turns, handed in as a live chat would have stored them."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
         self._waiting: deque[AgentTurn] = deque()
 
-    def begin(self, exchange: AgentTurn) -> None:
-        self._waiting.append(exchange)
+    def begin(self, turn: AgentTurn) -> None:
+        self._waiting.append(turn)
         if len(self._waiting) > _UNDOABLE:
             self._take(self._waiting.popleft())
 
@@ -87,7 +87,7 @@ class AgentSession:
             self.begin(AgentTurn(last.scope, last.session))
 
     def undo(self, count: int) -> None:
-        """The last exchanges that the user began."""
+        """The last turns that the user began."""
         while count > 0 and self._waiting:
             undone = self._waiting.pop()
             self._intake.skip("undone", len(undone.said) + len(undone.replies))
@@ -95,7 +95,7 @@ class AgentSession:
 
     def rewind(self, after: str) -> None:
         """A second message after one line replaces the first, and all that followed it."""
-        begun = [one.after for one in self._waiting if one.said]
+        begun = [turn.after for turn in self._waiting if turn.said]
         if after in begun:
             self.undo(len(begun) - begun.index(after))
 
@@ -106,23 +106,23 @@ class AgentSession:
         while self._waiting:
             self._take(self._waiting.popleft())
 
-    def _take(self, exchange: AgentTurn) -> None:
-        intake, replies = self._intake, exchange.replies or exchange.remarks[-1:]
-        if exchange.forgets:
-            return intake.skip("request to forget", len(exchange.said) + len(replies))
-        if exchange.needs_reply and not (replies or exchange.calls):
-            return intake.skip(INJECTED, len(exchange.said))
-        intake.skip(
-            "remark between tool calls", len(exchange.remarks) - (not exchange.replies and len(replies))
-        )
-        lines = [("user", line) for line in exchange.said]
-        if exchange.first_call and intake.options.steps and (digest := steps.digest(exchange.calls.values())):
-            when = replies[-1].at if replies else exchange.last_at
-            lines.append((STEPS, LoggedText(digest, when, exchange.first_call.name)))
+    def _take(self, turn: AgentTurn) -> None:
+        intake, replies = self._intake, turn.replies or turn.remarks[-1:]
+        if turn.forgets:
+            return intake.skip("request to forget", len(turn.said) + len(replies))
+        if turn.needs_reply and not (replies or turn.calls):
+            return intake.skip(INJECTED, len(turn.said))
+        intake.skip("remark between tool calls", len(turn.remarks) - (not turn.replies and len(replies)))
+        lines = [("user", line) for line in turn.said]
+        if turn.first_call and intake.options.steps and (digest := steps.digest(turn.calls.values())):
+            when = replies[-1].at if replies else turn.last_at
+            lines.append((STEPS, LoggedText(digest, when, turn.first_call.name)))
         if replies:
-            lines.append(("assistant", replies[-1]._replace(text="\n\n".join(one.text for one in replies))))
+            lines.append(
+                ("assistant", replies[-1]._replace(text="\n\n".join(reply.text for reply in replies)))
+            )
         for role, line in lines:
-            intake.message(exchange.scope, exchange.session, role, line.text, line.at, name=line.name)
+            intake.message(turn.scope, turn.session, role, line.text, line.at, name=line.name)
         return None
 
 
