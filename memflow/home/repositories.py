@@ -2,33 +2,74 @@
 
 from __future__ import annotations
 
+import os
 import re
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
+from memflow.records import checks, projects
 from memflow.records.events import digest
 
 _REMOTE = re.compile(r'^[ \t]*\[remote "(.*)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^"\n]*[^"\s])', re.M)
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/\\]{2,}):(?!//)(.*)")
 
 
+def project_of(folder: str | Path | None = None) -> str | None:
+    """The label of the repository that a folder is in. By default, the working directory."""
+    try:
+        here = Path(folder or Path.cwd()).expanduser().resolve()
+        root = next((parent for parent in (here, *here.parents) if (parent / ".git").exists()), None)
+        if root is None or root == Path.home().resolve() or not here.exists():  # dotfiles are no project
+            return None
+        stores, address = _lineage(root)
+        keys = [*filter(None, [address and digest(address)]), *map(_birth_of, stores)]
+    except (OSError, RuntimeError, ValueError):  # a folder that is gone or unreadable, or a path that is none
+        return None
+    named = stores[0].parent if stores[0].name.startswith(".") else root  # a worktree takes its repository's
+    return projects.label(
+        checks.name("project", named.name or "root"), [key[: projects.KEY_CHARS] for key in keys]
+    )
+
+
+def project_named(given: object) -> str | None:
+    """A caller names a project by a word, or by the whole path of a folder in it. Nothing names none."""
+    if not (name := checks.optional_name("project", given)):
+        return None
+    if not name.startswith(("/", "~")) and not PureWindowsPath(name).is_absolute():
+        return name
+    if os.path.isdir(os.path.expanduser(name)):
+        return project_of(name)
+    return PureWindowsPath(name).name or None  # a folder of another machine
+
+
 def repository_of(checkout: Path) -> str | None:
     """The same for all worktrees and clones of one repository. A digest, since a remote's URL may hold a token."""
     if not (checkout.is_absolute() and (checkout / ".git").exists()):
         return None
+    stores, address = _lineage(checkout)
+    return digest(address or str(stores[-1]))
+
+
+def _lineage(checkout: Path) -> tuple[list[Path], str | None]:
+    """A checkout's store, those on this machine that it was cloned from, and the remote behind them."""
     seen = [store := _store_of(checkout)]
     while origin := _origin(store):
         if address := _address(origin):
-            return digest(address)
-        folder = (
-            unquote(re.sub(r"file://(/(?=[A-Za-z]:))?", "", origin))
-            if origin.startswith("file://")
-            else origin
-        )
-        if (store := _store_of(store.parent / folder)) in seen:
-            break
+            return seen, address
+        if origin.startswith("file://"):
+            origin = unquote(re.sub(r"file://(/(?=[A-Za-z]:))?", "", origin))
+        if (store := _store_of(store.parent / origin)) in seen:
+            return [*seen, min(seen[seen.index(store) :])], None  # clones that name each other end alike
         seen.append(store)
-    return digest(str(min(seen[seen.index(store) :])))  # of clones that name each other, always the same one
+    return seen, None
+
+
+def _birth_of(store: Path) -> str:
+    """Git writes `description` once, as it makes a store. A rename keeps that file, and a new store has its own."""
+    if (description := store / "description").is_file():
+        found = description.stat()
+        return digest(found.st_ino, found.st_mtime_ns)
+    return digest(store.stat().st_ino if store.exists() else str(store))
 
 
 def _store_of(checkout: Path) -> Path:
