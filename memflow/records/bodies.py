@@ -4,6 +4,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from memflow.legacy.events import Restore as Restore
 from memflow.records.fact import Fact
 from memflow.records.record import Record
 from memflow.records.rows import LIVE, Memory, Source
@@ -150,13 +151,12 @@ class Forget(NamedTuple):
     phrases: Phrases = _NONE
     # How the sweep finds the same in events that the plan did not see:
     identifiers: Sequence[str] = ()  # digests of its email addresses and long numbers
-    reach: str = ""  # all of a `session` or a `user`, or see `COPY` and `UNLISTED`
+    reach: str = ""  # all of a `session` or a `user`, or see `COPY`
     basis: int | None = None  # how far this home's log was read
 
 
 FROM_AN_EXPORT = -1  # the basis of a forget that saw only what was imported
 COPY = "copy"  # the reach of a user's forget in a home that has left its space: it was meant for that home
-UNLISTED = "unlisted"  # the reach of a user's forget of format 1 or 2, which lists no ids
 
 
 class Trash(NamedTuple):
@@ -280,15 +280,6 @@ class Swap(NamedTuple):
 
     pairs: Sequence[tuple[str, str | None]]  # (a fact that leaves, the one that takes its place)
     dropped: Sequence[str] = ()  # staged facts that a pinned or edited one already stands for
-
-
-class Restore(NamedTuple):
-    """The histories and the last replay of a home of format 1, which kept them outside the log."""
-
-    replacements: Sequence[tuple[str, str, str, int, int, int]]
-    differences: Sequence[tuple[str | None, str | None]] = ()
-    replaying: Parts = ()
-    replay: Mapping[str, object] | None = None
 
 
 class Erased(NamedTuple):

@@ -1,20 +1,36 @@
 """What an event changes. Ingest writes these changes to memory.db, and the overlay shows them until then."""
 
-from __future__ import annotations
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from collections.abc import Container, Iterable, Iterator
-from typing import Any
-
+from memflow.legacy.events import UNLISTED
 from memflow.records import bodies
-from memflow.records.bodies import Body, Details, Quote, Remember, Repeat, Replace, Restore, Turn
+from memflow.records.bodies import Body, Details, Quote, Remember, Removal, Repeat, Replace, Turn
 from memflow.records.events import AnyEvent, Event, fact_hash
 from memflow.records.fact import ATTRIBUTES, as_columns, fields_of
-from memflow.records.rows import ADDED, LIVE, STAGED, Memory, Replacement, Source
+from memflow.records.rows import ADDED, LIVE, OUTGOING, SHELVED, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.text import similarity
 
+
+class Update(NamedTuple):
+    id: str
+    apply: Callable[[Memory], Memory]
+
+
+class Remove(NamedTuple):
+    """Text is erased, or with `entry` goes to the trash."""
+
+    removal: Removal
+    hashes: Sequence[str]
+    seq: int  # facts that were said after this event are not kept out by the hashes
+    entry: str = ""
+    is_wipe: bool = False  # all that the user has goes too
+
+
 # A row, a source or a replacement is added. A body stands for whatever else its event does.
-Change = Memory | Source | Replacement | Body
+Change = Memory | Source | Replacement | Update | Remove | Body
 # What a `Remember` and its row hold in the same form, besides the fields of `Fact`.
 _SHARED = ("id", "kind", "content", "origin", "ref", "expires", "retired", "uses", "touched", "shelf", "mark")
 # What a new wording takes from the old one.
@@ -37,18 +53,25 @@ def changes_of(event: AnyEvent) -> Iterator[Change]:
         case Replace():
             shelf, mark = (STAGED, ADDED) if body.staged else (LIVE, 0)
             yield from (Replacement(body.id, target, how, 0, shelf, mark) for target, how in body.targets)
-        case Restore():
-            yield from map(Replacement._make, body.replacements)
+        case bodies.Amend():
+            yield Update(body.id, partial(amended, details=body.details))
+        case bodies.Reopen():
+            yield Update(body.id, partial(_reopened, at=event.at))
+        case bodies.Forget():
+            seq = body.place or event.seq
+            yield Remove(Removal.joined([body]), body.hashes, seq, is_wipe=body.reach == UNLISTED)
+        case bodies.Trash():
+            yield Remove(Removal.joined([body]), body.hashes, event.seq, body.name)
     yield body
 
 
-def asking_for(fact: Memory, turn: Turn) -> list[bodies.Quote]:
+def asking_for(fact: Memory, turn: Turn) -> list[Quote]:
     """The sentences in which the user asked for a fact that the agent remembered in this turn."""
     quotes = []
     for said in turn.messages:
         if said.role == "user" and said.text and fact.content:
             spans, shared = similarity.best_sentences(fact.content, said.text)
-            quotes += [bodies.Quote(said.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
+            quotes += [Quote(said.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
     return quotes
 
 
@@ -146,7 +169,14 @@ def only(details: Details, names: Container[str]) -> Details:
     return {name: value for name, value in details.items() if name in names}
 
 
-def reopened(fact: Memory, at: float) -> Memory:
+def swapped(fact: Memory, leaving: Container[str]) -> Memory:
+    """At a replay's swap its staged facts go live. Those that leave are shelved, unless the user has kept them."""
+    if fact.id in leaving and not fact.kept:
+        return fact._replace(shelf=SHELVED, mark=OUTGOING)
+    return fact._replace(shelf=LIVE) if fact.shelf == STAGED else fact
+
+
+def _reopened(fact: Memory, at: float) -> Memory:
     """The user's choice is kept, so no replay undoes it."""
     expires = fact.expires if fact.expires is not None and fact.expires > at else None
     return fact._replace(valid_to=None, replaced_by=None, retired=None, expires=expires, kept=1, mark=0)

@@ -11,8 +11,9 @@ from hashlib import blake2b
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from memflow.errors import StoreTooNew
+from memflow.legacy.events import upgraded_forget
 from memflow.records import checks, digests
-from memflow.records.bodies import KINDS, UNLISTED, Amend, Body, Erased, Message, Quote
+from memflow.records.bodies import KINDS, Amend, Body, Erased, Message, Quote
 from memflow.records.scope import Scope
 from memflow.text.clean import clip, scrub, without_context, without_encoded_data
 from memflow.text.redact import redact
@@ -71,7 +72,7 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
     if kind == "amend":
         return Amend(fields.pop("id"), fields)
     if kind == "forget":
-        fields = _upgraded_forget(fields)
+        fields = upgraded_forget(fields)
     try:
         return KINDS[kind](
             **fields | {name: read(fields[name]) for name, read in _NESTED.items() if name in fields}
@@ -80,14 +81,6 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
         raise StoreTooNew(
             f"The log has an event of the kind {kind!r:.40} that this release cannot read. Upgrade memflow."
         ) from None
-
-
-def _upgraded_forget(fields: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 also logged how the plan was made, and a user's forget listed no ids."""
-    if wipe := fields.get("wipe"):
-        fields["reach"] = UNLISTED if wipe == "user" else wipe
-    dropped = ("wipe", "spared", "mentions", "undone", "left")
-    return {name: value for name, value in fields.items() if name not in dropped}
 
 
 def to_list(event: AnyEvent) -> list[object]:

@@ -69,6 +69,16 @@ class Memory(StoredFact, Record):
         idle_days = 0.0 if self.pinned else max(0.0, now - max(self.at, self.touched or self.at)) / 86_400
         return float(self.importance * 0.5 ** (idle_days / half_life_days))
 
+    def unclosed(self) -> "Memory":
+        """The fact with no successor."""
+        return self._replace(valid_to=self.retired, replaced_by=None)
+
+    def closed_by(self, successor: str, at: float) -> "Memory":
+        """The fact once it is replaced. Of several successors the earliest counts."""
+        if self.valid_to is not None and self.valid_to <= at:
+            return self._replace(replaced_by=self.replaced_by or successor)
+        return self._replace(valid_to=at, replaced_by=successor)
+
     def is_current(self, now: float) -> bool:
         return self.valid_to is None and (self.expires is None or self.expires > now)
 

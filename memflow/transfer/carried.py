@@ -7,7 +7,8 @@ from contextlib import closing
 from memflow.errors import StoreError
 from memflow.home import config
 from memflow.home.paths import Home
-from memflow.records.bodies import COPY, UNLISTED, Amend, Forget, Trash, Untrash
+from memflow.legacy.events import UNLISTED
+from memflow.records.bodies import COPY, Amend, Forget, Trash, Untrash
 from memflow.records.events import AnyEvent
 from memflow.store import sqlite
 from memflow.store.memory import erasure

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
-from memflow.records.bodies import Amend, Body, Erased, Forget, Message, Note, Remember, Spans, Turn
+from memflow.records.bodies import Amend, Body, Erased, Message, Note, Remember, Removal, Spans, Turn
 from memflow.records.digests import after_erasure
 from memflow.records.events import AnyEvent, note_id
 from memflow.records.fact import fields_of, without_phrases
@@ -32,26 +32,26 @@ class Eraser:
     def __init__(self, db: Connection, editor: LogEditor) -> None:
         self._db, self._editor = db, editor
 
-    def erase(self, forget: Forget, place: int) -> list[str]:
-        """Erase what a forget lists, for the one at `place` in the log. Gives the facts to settle."""
-        db, ids, spans, keys = self._db, set(forget.ids), forget.spans, forget.hashes
+    def erase(self, removal: Removal, hashes: Collection[str], seq: int) -> list[str]:
+        """Erase text and leave tombstones, for the forget at `seq`. Gives the facts to settle."""
+        db, ids, spans = self._db, set(removal.ids), removal.spans
         gone, partly = memories.by_ids(db, ids), memories.by_ids(db, spans.keys() - ids)
-        for row in memories.by_ids(db, forget.phrases):
-            digests = forget.phrases[row.id]
-            held = [one.seq for one in derived.origins(db, [row.id])]
+        for row in memories.by_ids(db, removal.phrases):
+            digests = removal.phrases[row.id]
+            held = [origin.seq for origin in derived.origins(db, [row.id])]
             self._editor.rewrite(held, partial(_without_phrases, digests=digests))
             memories.update(db, row, row.without(digests))
         turns = [row for row in (*gone, *partly) if row.kind == "turn"]
         query = f"SELECT seq FROM copies WHERE turn IN {LIST}"
-        copies = {seq for (seq,) in db.execute(query, (listed(row.id for row in turns),))}
+        copies = {copy for (copy,) in db.execute(query, (listed(row.id for row in turns),))}
         self._editor.rewrite(
             copies | {row.seq for row in turns}, lambda event: _without(event.body, ids, spans)
         )
         self._editor.rewrite(rejections.delete(db, ids, [row.id for row in turns]), lambda event: Erased())
-        names = (one.name for one in derived.origins(db, ids))
-        marks = {*keys, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
+        names = (origin.name for origin in derived.origins(db, ids))
+        marks = {*hashes, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
         query = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET seq = max(seq, ?2)"
-        db.executemany(query, ((key, place) for key in marks))
+        db.executemany(query, ((key, seq) for key in marks))
         for turn in partly:
             left = erase(turn.content, spans[turn.id])
             digest = after_erasure(turn.role, turn.hash, turn.content, left)
@@ -65,7 +65,7 @@ class Eraser:
             elif row.kind == "fact":
                 unsettled += history.bridge(db, row.id)
             derived.delete(db, row)
-        if ids or spans or forget.phrases:
+        if ids or spans or removal.phrases:
             state.put(db, "purge", time.time())
         return unsettled
 
@@ -104,12 +104,14 @@ class Eraser:
         db.execute("INSERT OR IGNORE INTO copies VALUES (?, ?)", (turn.id, event.seq))
         spans = {row.id: [run.span() for run in re.finditer(f"{ERASED}+", row.content)] for row in stored}
         if turn.content and (not stored or spans[turn.id]):
-            self._editor.rewrite([event.seq], lambda one: _without(one.body, {turn.id} - spans.keys(), spans))
+            self._editor.rewrite(
+                [event.seq], lambda copy: _without(copy.body, {turn.id} - spans.keys(), spans)
+            )
             state.put(db, "purge", time.time())
         return True
 
     def _blank(self, ids: Collection[str]) -> None:
-        owners = {one.seq: one.memory for one in derived.origins(self._db, ids)}
+        owners = {origin.seq: origin.memory for origin in derived.origins(self._db, ids)}
         self._editor.rewrite(owners, lambda event: _textless(event.body, owners[event.seq]))
 
 
@@ -153,7 +155,7 @@ def omit(db: Connection, digest: str, user: str, session: str) -> None:
 
 
 def tombstones(db: Connection) -> Iterable[tuple[int, str]]:
-    """(the forget's place in the log, key), oldest first."""
+    """(the forget's seq, key), oldest first."""
     return db.execute("SELECT seq, key FROM tombstones ORDER BY seq, key")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from memflow.records import times
 from memflow.records.bodies import Selection, Swap
+from memflow.records.changes import swapped
 from memflow.records.rows import ADDED, LIVE, OUTGOING, SHELVED, STAGED, Memory
 from memflow.store.memory import history, memories
 from memflow.store.memory.erasure import Eraser
@@ -121,10 +122,8 @@ def swap_in(db: Connection, eraser: Eraser, swap: Swap, at: float) -> list[str]:
         f"UPDATE changes SET shelf = CASE mark WHEN {ADDED} THEN {LIVE} ELSE {SHELVED} END WHERE mark != 0"
     )
     touched += _hand_over(db, pairs, ADDED)
-    db.execute(
-        f"UPDATE memories SET shelf = {SHELVED}, mark = {OUTGOING} WHERE id IN {LIST}", (listed(leaving),)
-    )
-    db.execute(f"UPDATE memories SET shelf = {LIVE} WHERE shelf != 0 AND shelf = {STAGED}")
+    for fact in (*memories.by_ids(db, leaving), *_on_shelf(db, STAGED).values()):
+        memories.update(db, fact, swapped(fact, leaving))
     failed = db.execute("SELECT 1 FROM jobs WHERE dead = 1 AND task = 'replay'").fetchone()
     if not failed:
         jobs.drop(db, "replay")
@@ -191,7 +190,9 @@ def _counterpart(db: Connection, old: Memory, among: dict[str, Memory], least: f
     """The fact of the other generation that quotes the same words and reads most alike."""
     quotes = [source for source in memories.sources_of(db, [old.id]) if source.how == "quote"]
     others = memories.sources_in(db, {source.turn for source in quotes}) if quotes else []
-    found = [among[one.memory] for one in others if one.memory in among and any(map(one.overlaps, quotes))]
+    found = [
+        among[other.memory] for other in others if other.memory in among and any(map(other.overlaps, quotes))
+    ]
     best = max(found, key=lambda new: similarity.overlap(old.content, new.content), default=None)
     return best if best and similarity.overlap(old.content, best.content) >= least else None
 

@@ -79,10 +79,11 @@ def settle(db: Connection, history: Sequence[Memory]) -> None:
     for older, newer in pairwise(history):
         later[older.id].append((newer.at, newer.id))
     for fact in history:
-        at, successor = min(later[fact.id], default=(None, None))
-        valid_to = min((end for end in (fact.retired, at) if end is not None), default=None)
-        if (valid_to, successor) != (fact.valid_to, fact.replaced_by):
-            memories.update(db, fact, fact._replace(valid_to=valid_to, replaced_by=successor))
+        settled = fact.unclosed()
+        for at, successor in sorted(later[fact.id]):
+            settled = settled.closed_by(successor, at)
+        if settled != fact:
+            memories.update(db, fact, settled)
 
 
 def said_again(db: Connection, history: Sequence[Memory]) -> tuple[Memory, list[Memory]] | None:
@@ -101,18 +102,18 @@ def said_again(db: Connection, history: Sequence[Memory]) -> tuple[Memory, list[
 
 def bridge(db: Connection, id: str, mark: int = 0) -> list[str]:
     """Keep a history whole when one of its facts leaves. Gives the facts to settle afterwards."""
-    around = [one for one in replacements(db, [id]) if one.shelf == LIVE]
-    neighbours = sorted({end for one in around if one.how != "close" for end in one[:2]} - {id})
-    for one, other in pairwise(neighbours):
-        add(db, Replacement(one, other, mark=mark))
-    return [end for one in around for end in one[:2] if end != id]
+    around = [join for join in replacements(db, [id]) if join.shelf == LIVE]
+    neighbours = sorted({end for join in around if join.how != "close" for end in join[:2]} - {id})
+    for first, second in pairwise(neighbours):
+        add(db, Replacement(first, second, mark=mark))
+    return [end for join in around for end in join[:2] if end != id]
 
 
 def reopen(db: Connection, fact: Memory) -> list[str]:
     """Cut a history after this fact, and undo whatever else closed it. Gives the facts to settle."""
     history = members(db, fact.id)
-    earlier = [one.id for one in history if order(one) <= order(fact)]
-    later = [one.id for one in history[len(earlier) :]]
+    earlier = [member.id for member in history if order(member) <= order(fact)]
+    later = [member.id for member in history[len(earlier) :]]
     across = f"DELETE FROM changes WHERE fact IN {LIST} AND target IN {LIST} AND how != 'close'"
     db.executemany(across, [(listed(earlier), listed(later)), (listed(later), listed(earlier))])
     db.execute("DELETE FROM changes WHERE target = ? AND how = 'close'", (fact.id,))

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
-from memflow.records.bodies import UNLISTED, Amend, Forget, Removal, Reopen, Swap, Trash, Turn, Untrash
-from memflow.records.changes import amended, asking_for, changes_of, reopened
+from memflow.records.bodies import Removal, Swap, Turn, Untrash
+from memflow.records.changes import Remove, Update, asking_for, changes_of, swapped
 from memflow.records.events import AnyEvent
-from memflow.records.rows import LIVE, SHELVED, STAGED, Memory, Replacement, Source
+from memflow.records.rows import LIVE, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.store.memory import history, memories, trash
 from memflow.store.sqlite import Connection
@@ -36,16 +36,16 @@ class Overlay:
         self.sources_of: dict[str, list[Source]] = defaultdict(list)
         self.sources_in: dict[str, list[Source]] = defaultdict(list)
         self.replacements: dict[str, list[Replacement]] = defaultdict(list)  # by either end
-        self.forgotten: dict[str, int] = {}  # the ids and hashes that are erased or trashed, and where
+        self.forgotten: dict[str, int] = {}  # the ids and hashes that are erased or trashed, with the seq
         self.spans: dict[str, list[Sequence[int]]] = {}
         self.phrases: dict[str, list[str]] = {}
-        self.wiped = 0  # the place of this person's last forget that lists no ids
+        self.wiped = 0  # the seq of this person's last forget that lists no ids
         self.untrashed: set[str] = set()  # the names of entries
         self.restored: dict[str, Memory] = {}  # the rows of those, as they were
         self.turns: list[AnyEvent] = []
         self.changed = False
         self._updates: dict[str, list[Callable[[Memory], Memory]]] = defaultdict(list)
-        self._removals: list[tuple[Forget | Trash, int]] = []
+        self._removals: list[Remove] = []
         self._numbered = 0
 
     @property
@@ -70,18 +70,14 @@ class Overlay:
                         self._cite(db, change)
                     case Replacement() if change.shelf == LIVE:
                         self._replace(db, change)
-                    case Amend(id, details):
-                        self._updates[id].append(partial(amended, details=details))
-                    case Reopen(id):
-                        self._updates[id].append(partial(reopened, at=event.at))
+                    case Update():
+                        self._updates[change.id].append(change.apply)
                     case Swap():
                         self._swap(db, change)
-                    case Forget():
-                        self._remove(change, change.place or event.seq)
-                        if change.reach == UNLISTED and event.scope.user in self.identities:
+                    case Remove() if not (change.entry and self._is_shown(db, change.entry)):
+                        self._remove(change)
+                        if change.is_wipe and event.scope.user in self.identities:
                             self.wiped = event.seq
-                    case Trash(name) if not (self._with_trash or self._is_closed(db, name)):
-                        self._remove(change, event.seq)
                     case Untrash(names):
                         self.restore(db, names)
 
@@ -118,24 +114,21 @@ class Overlay:
             older, newer = (fact, target) if fact.at < target.at else (target, fact)
             self.replacements[fact.id].append(replacement)
             self.replacements[target.id].append(replacement)
-            self._updates[older.id].append(partial(_closed, by=newer))
+            self._updates[older.id].append(partial(Memory.closed_by, successor=newer.id, at=newer.at))
 
     def _swap(self, db: Connection, swap: Swap) -> None:
         staged = {row.id for row in (*memories.off_shelf(db), *self.rows.values()) if row.shelf == STAGED}
-        shelves = dict.fromkeys(staged - {*swap.dropped}, LIVE) | {old: SHELVED for old, _ in swap.pairs}
-        for id, shelf in shelves.items():
-            self._updates[id].append(partial(Memory._replace, shelf=shelf))
+        leaving = {old for old, _ in swap.pairs}
+        for id in (staged - {*swap.dropped}) | leaving:
+            self._updates[id].append(partial(swapped, leaving=leaving))
 
-    def _is_closed(self, db: Connection, name: str) -> bool:
-        return name in self.untrashed or trash.is_closed(db, name)
+    def _is_shown(self, db: Connection, entry: str) -> bool:
+        return self._with_trash or entry in self.untrashed or trash.is_closed(db, entry)
 
-    def _remove(self, body: Forget | Trash, place: int) -> None:
-        self._removals.append((body, place))
-        self.forgotten |= dict.fromkeys(body.hashes, place)
-        self._hide(body, place)
-
-    def _hide(self, removal: Removal | Forget | Trash, place: int) -> None:
-        self.forgotten |= dict.fromkeys(removal.ids, place)
+    def _remove(self, change: Remove) -> None:
+        removal = change.removal
+        self._removals.append(change)
+        self.forgotten |= dict.fromkeys((*removal.ids, *change.hashes), change.seq)
         for id, spans in removal.spans.items():
             self.spans.setdefault(id, []).extend(spans)
         for id, digests in removal.phrases.items():
@@ -154,12 +147,12 @@ class Overlay:
         for replacement in history.replacements(db, (row.id for row in returning)):
             if replacement.shelf == LIVE:
                 self._replace(db, replacement)
-        pending, self._removals = self._removals, []
+        pending = [change for change in self._removals if change.entry not in self.untrashed]
         self.forgotten, self.spans, self.phrases = {}, {}, {}
-        self._hide(trash.hidden(db, self.restored, self.untrashed), self.head)
-        for body, place in pending:
-            if isinstance(body, Forget) or body.name not in self.untrashed:
-                self._remove(body, place)
+        self._remove(Remove(trash.hidden(db, self.restored, self.untrashed), (), self.head))
+        self._removals = []
+        for change in pending:
+            self._remove(change)
 
     def apply(self, memory: Memory) -> Memory | None:
         """A row as it will be once the worker has caught up, or None if it will be gone."""
@@ -175,13 +168,4 @@ class Overlay:
             memory = Removal((), self.spans, self.phrases).cut(memory)
             if self.spans.get(memory.id) and is_blank(memory.content):
                 return None
-        if memory.replaced_by in self.forgotten:
-            return memory._replace(valid_to=memory.retired, replaced_by=None)
-        return memory
-
-
-def _closed(fact: Memory, by: Memory) -> Memory:
-    """The earliest successor counts, which may be one that is back from the trash."""
-    if fact.valid_to is not None and fact.valid_to < by.at:
-        return fact._replace(replaced_by=fact.replaced_by or by.id)
-    return fact._replace(valid_to=by.at, replaced_by=by.id)
+        return memory.unclosed() if memory.replaced_by in self.forgotten else memory

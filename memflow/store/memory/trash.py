@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from memflow.records.bodies import Removal, Trash, Untrash
+from memflow.records.changes import Remove
 from memflow.records.events import Event
 from memflow.records.fact import PHRASE_FIELDS
 from memflow.records.rows import LIVE, Memory
@@ -25,14 +26,15 @@ DAYS = 7
 _JOBS = "task, start, stop, priority, queued, attempts, dead, error"
 
 
-def add(db: Connection, entry: Trash, seq: int) -> None:
-    keys = [(key, None, None) for key in (*entry.ids, *entry.hashes)]
+def add(db: Connection, change: Remove) -> None:
+    removal = change.removal
+    keys = [(key, None, None) for key in (*removal.ids, *change.hashes)]
     parts = [
-        (id, json.dumps(entry.spans.get(id, [])), json.dumps(entry.phrases.get(id, [])))
-        for id in {*entry.spans, *entry.phrases}
+        (id, json.dumps(removal.spans.get(id, [])), json.dumps(removal.phrases.get(id, [])))
+        for id in {*removal.spans, *removal.phrases}
     ]
     query = "INSERT OR IGNORE INTO trash (name, seq, key, spans, phrases) VALUES (?, ?, ?, ?, ?)"
-    db.executemany(query, [(entry.name, seq, *part) for part in (*keys, *parts)])
+    db.executemany(query, [(change.entry, change.seq, *part) for part in (*keys, *parts)])
 
 
 def close(db: Connection, names: Collection[str]) -> None:
@@ -57,7 +59,7 @@ def keys_of(db: Connection, names: Collection[str]) -> set[str]:
 
 
 def trashed_at(db: Connection, keys: Iterable[str]) -> int:
-    """The place in the log of the last entry that hides anything of these ids or hashes, or 0."""
+    """The seq of the last entry that hides anything of these ids or hashes, or 0."""
     return db.execute(f"SELECT max(seq) FROM trash WHERE key IN {LIST}", (listed(keys),)).fetchone()[0] or 0
 
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
-from memflow.records import times
-from memflow.records.authorship import is_agent_note
 from memflow.records.bodies import (
     Amend,
     Boundary,
@@ -36,7 +33,6 @@ from memflow.store.memory.rejections import Rejection
 from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
-from memflow.text.clean import mark_forgotten
 
 if TYPE_CHECKING:
     from memflow.records.public import Row
@@ -85,7 +81,9 @@ class View:
         self.repositories = checkouts.repositories(db, behind, self.position, self.identities)
         self.workspaces = scoping.checkouts_of(scope.workspace, self.repositories)
         self._seen = _EveryWorkspace() if every_workspace else self.workspaces
-        stored = {num: one for num, one in memories.scopes(db, self.identities).items() if self.sees(one)}
+        stored = {
+            num: other for num, other in memories.scopes(db, self.identities).items() if self.sees(other)
+        }
         self.scope_nums = list(stored)
         self.overlay = Overlay(scope, self.identities, self._seen, stored, self.position, with_trash)
         self._with_trash = with_trash
@@ -122,15 +120,12 @@ class View:
     def _overlay_newest(self, outbox: Connection, depth: int, turns: bool) -> None:
         newest = max(self.position, self.head - 50 * depth)
         pending: list[AnyEvent] = [
-            *log.turns(outbox, self.identities, newest, depth * turns, depth * 5_000),
+            *log.turns(outbox, self.identities, newest, depth if turns else 0, depth * 5_000),
             *log.of_kind(outbox, Remember, self.position, depth),
             *log.of_kind(outbox, Replace, self.position, depth),
-            *log.of_kind(outbox, Forget, self.position),
-            *log.of_kind(outbox, Trash, self.position),
-            *log.of_kind(outbox, Untrash, self.position),
-            *log.of_kind(outbox, Amend, self.position),
-            *log.of_kind(outbox, Reopen, self.position),
         ]
+        for kind in (Forget, Trash, Untrash, Amend, Reopen):
+            pending += log.of_kind(outbox, kind, self.position)
         self.overlay.add(self.db, sorted(pending, key=lambda event: event.seq))
 
     @cached_property
@@ -147,7 +142,7 @@ class View:
     def is_reached(self, row: Memory, subjects: Iterable[Memory]) -> bool:
         """A forget reaches other workspaces only through a fact that holds in all of them."""
         return self.is_here(row) or any(
-            self.scopes[one.scope].workspace == scoping.EVERYWHERE for one in subjects
+            self.scopes[subject.scope].workspace == scoping.EVERYWHERE for subject in subjects
         )
 
     def check_deadline(self) -> None:
@@ -204,8 +199,8 @@ class View:
             stored = {row.id for id in frontier for row in history.members(self.db, id)}
             reached = frontier | stored
             found |= {row.id: row for row in self.by_ids(reached)}
-            joins = [one for one in _under(self.overlay.replacements, reached) if one.how != "close"]
-            frontier = {end for one in joins for end in one[:2]} - seen - reached
+            joins = [join for join in _under(self.overlay.replacements, reached) if join.how != "close"]
+            frontier = {end for join in joins for end in (join.fact, join.target)} - seen - reached
             seen |= frontier | reached
         return sorted(found.values(), key=history.order)
 
@@ -227,10 +222,11 @@ class View:
         """The rejected claims as rows, for a forget to read."""
         return [
             Memory(
-                0, one.id, "claim", one.scope, one.session, one.at, one.seq, f"{one.content}\n{one.quote}", ""
+                0, claim.id, "claim", claim.scope, claim.session, claim.at, claim.seq,
+                f"{claim.content}\n{claim.quote}", "",
             )
-            for one in self.rejections()
-        ]
+            for claim in self.rejections()
+        ]  # fmt: skip
 
     def notes(self, session: str | None = None) -> list[Memory]:
         """Scratchpad notes as rows, for a forget to read."""
@@ -257,7 +253,7 @@ class View:
         return [found[id] for id in ids if id in found]
 
     def logged_at(self) -> dict[str, int]:
-        """Each row's place in the log, by its id."""
+        """The seq of the event that each row came from, by the row's id."""
         stored = memories.seqs(self.db, self.scope_nums)
         pending = {row.id: row.seq for row in self.pending}
         return {id: seq for id, seq in stored.items() if id not in self.overlay.forgotten} | pending
@@ -276,18 +272,18 @@ class View:
 
     def hashes(self, content: str, scope: Scope) -> set[str]:
         workspaces = {scoping.EVERYWHERE, *scoping.checkouts_of(scope.workspace, self.repositories)}
-        places = (Scope(user, workspace, scope.chat) for user in self.identities for workspace in workspaces)
-        return {fact_hash(place, content) for place in places}
+        scopes = (Scope(user, workspace, scope.chat) for user in self.identities for workspace in workspaces)
+        return {fact_hash(seen, content) for seen in scopes}
 
     def forgotten_at(self, keys: Collection[str]) -> int:
-        """The place in the log at which any of these ids or hashes was last erased or put in the trash, or 0."""
+        """The seq of the last event that erased or trashed any of these ids or hashes, or 0."""
         pending = (self.overlay.forgotten.get(key, 0) for key in keys)
         hidden = trash.hidden(self.db, keys, self.overlay.untrashed).ids
         trashed = trash.trashed_at(self.db, hidden) if hidden else 0
         return max([memories.forgotten_at(self.db, keys), trashed, *pending])
 
     def forgot_since(self, position: int) -> bool:
-        """Whether this person has forgotten anything after a place in the log."""
+        """Whether this person has forgotten anything after a position in the log."""
         removals = log.removals(self.outbox, position) if self.outbox else []
         return any(event.scope.user in self.identities for event in removals)
 
@@ -310,60 +306,9 @@ class View:
         return since, ids
 
     def rows(self, found: Sequence[Memory], as_of: float | None = None) -> list[Row]:
-        """The public form. A turn is outdated once a fact that quotes it is closed, and so is its episode."""
-        cited: dict[str, list[str]] = defaultdict(list)
-        if derived := {one.id for one in found if one.kind != "turn"}:
-            sources = [source for source in self.sources_of(derived) if source.is_provenance]
-            turns = {turn.id: turn for turn in self.by_ids({source.turn for source in sources})}
-            known = (source for source in sources if source.turn in turns)
-            for source in sorted(known, key=lambda source: (turns[source.turn].at, turns[source.turn].num)):
-                # The assistant repeating a fact is no evidence for it.
-                if source.how == "quote" or turns[source.turn].role == "user":
-                    cited[source.memory].append(source.turn)
-        episodes = {one.id: cited[one.id] for one in found if one.kind == "episode"}
-        said = {one.id for one in found if one.kind == "turn"}.union(*episodes.values())
-        quoted = self.sources_in(said)
-        quoted = [source for source in quoted if source.is_provenance]
-        facts = self.by_ids({source.memory for source in quoted}) if quoted else []
-        closed = {fact.id for fact in [*facts, *found] if _has_ended(fact, as_of)}
-        changed = closed - self._corrected([fact for fact in facts if fact.id in closed])
-        closed |= {source.turn for source in quoted if source.memory in changed}
-        closed |= {id for id, drawn_on in episodes.items() if not closed.isdisjoint(drawn_on)}
-        return [self._row(one, list(dict.fromkeys(cited[one.id])), one.id in closed) for one in found]
+        from memflow.store.memory import public  # a briefing needs none, and dataclasses are slow to import
 
-    def _corrected(self, facts: Sequence[Memory]) -> set[str]:
-        """A fact that was misread never held, so its message is no more outdated than it was."""
-        never = {fact.id: fact for fact in facts if fact.valid_to == fact.at}
-        edited = {one.target for one in self.replacements(never) if one.how == "edit"} if never else set()
-        return {id for id, fact in never.items() if id in edited or fact.retired is not None}
-
-    def _row(self, memory: Memory, provenance: list[str], outdated: bool) -> Row:
-        from memflow.records.public import Row  # a briefing needs none
-
-        scope = self.scopes[memory.scope]
-        fields = memory.fact_fields()
-        fields["importance"] = round(memory.importance, 4)
-        fields["open"] = list(filter(None, fields["open"]))
-        return Row(
-            **fields,
-            id=memory.id,
-            kind=memory.kind,
-            content=mark_forgotten(memory.content),
-            created_at=times.iso(memory.at),
-            session_id=memory.session or None,
-            role=memory.role or None,
-            ref=memory.ref,
-            provenance_turn_ids=provenance,
-            user=scope.user,
-            workspace=scope.workspace,
-            speaker=memory.speaker or None,
-            pinned=bool(memory.pinned),
-            replaced_by=memory.replaced_by,
-            outdated=outdated,
-            agent_note=is_agent_note(memory),
-            expires_at=None if memory.expires is None else times.iso(memory.expires),
-            valid_to=None if memory.valid_to is None else times.iso(memory.valid_to),
-        )
+        return public.rows(self, found, as_of)
 
 
 def _note_row(note: Event[Note]) -> Memory:
@@ -372,9 +317,3 @@ def _note_row(note: Event[Note]) -> Memory:
 
 def _under(index: Mapping[str, list[T]], keys: Iterable[str]) -> list[T]:
     return [item for key in dict.fromkeys(keys) for item in index.get(key, ())] if index else []
-
-
-def _has_ended(memory: Memory, as_of: float | None) -> bool:
-    if as_of is None:
-        return not memory.is_current(time.time())
-    return memory.at <= as_of and not memory.held_at(as_of)

@@ -155,7 +155,7 @@ def _meet(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
     if events.encode(least) != text:
         write.overwrite(db, {event.seq: least})
         shared.add_disorder(db, [theirs.stream], erased=True)
-    return events.encode(least) != theirs.body
+    return events.encode(least) != events.encode(theirs.decoded())  # an earlier format spelled it otherwise
 
 
 def _overtaken(db: Connection, entries: Sequence[Entry]) -> Iterator[str]:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
+from memflow.legacy.events import completes_a_forget
 from memflow.records.bodies import Body
 from memflow.records.events import AnyEvent
-from memflow.store.outbox import log
+from memflow.store.outbox import log, shared
 from memflow.store.outbox.write import Outbox
 from memflow.store.sqlite import Connection
 
 FOLLOW_UP = "then:"  # starts the key of an event that ingest worked out from another
 
 
-def goes_with_its_cause(event: AnyEvent) -> bool:
-    """Format 2 also logged what ingest added to a forget. Such an event now counts where it stands."""
+def is_follow_up(event: AnyEvent) -> bool:
     key = event.key or ""
-    return key.startswith(FOLLOW_UP) and not key.split(":")[3].startswith(("forget", "unseen"))
+    return key.startswith(FOLLOW_UP) and not completes_a_forget(key)
 
 
 class LogEditor:
@@ -31,6 +31,9 @@ class LogEditor:
         self.has_erased = False
         self.unlogged: list[AnyEvent] = []  # the follow-ups of a shared log, when there is no `outbox`
 
+    def shared_entry(self, seq: int) -> shared.Entry | None:
+        return shared.entry(self.reader, seq) if self.is_shared else None
+
     def rewrite(self, seqs: Collection[int], rest: Callable[[AnyEvent], Body]) -> None:
         if self._outbox and seqs:
             bodies = ((event, rest(event)) for event in log.get(self.reader, seqs))
@@ -43,9 +46,11 @@ class LogEditor:
     ) -> Sequence[AnyEvent]:
         """Events that follow from `cause`. They are logged, as a rebuild may find their text erased.
 
-        Gives those to apply together with it. In a shared log that is none: they count where they stand,
-        as they do on every other machine.
+        Gives those to apply together with it. In a shared log that is none: only the machine that logged
+        the cause works them out, before it sends it, and every machine applies them as events of their own.
         """
+        if (entry := self.shared_entry(cause.seq)) and (entry.pulled or entry.number):
+            return ()
         prefix = f"{FOLLOW_UP}{log.identity(self.reader)[:8]}:{cause.seq}:{name}:"
         if not (found := log.keyed(self.reader, prefix)):
             found = [event._replace(key=f"{prefix}{n}") for n, event in enumerate(work_out())]

@@ -1,0 +1,32 @@
+"""What ingest does with the events of legacy/events.py."""
+
+from __future__ import annotations
+
+from memflow.legacy.events import Restore
+from memflow.records.scope import Scope
+from memflow.store.memory import generations, memories, rejections
+from memflow.store.memory.view import View
+from memflow.store.outbox.shared import OLDER, Entry
+from memflow.store.queue import jobs, state
+from memflow.store.sqlite import Connection
+
+
+def unlisted_ids(db: Connection, scope: Scope, entry: Entry | None) -> list[str]:
+    """What a user's forget takes if it lists no ids: all of their rows."""
+    scopes = memories.scopes(db, View(db, scope).identities)
+    if entry and (entry.early or entry.pulled == OLDER):
+        # It predates the join of two homes, and must spare the other's rows. Its own have no text left.
+        return memories.textless(db, scopes)
+    return [*(claim.id for claim in rejections.in_scopes(db, scopes)), *memories.seqs(db, scopes)]
+
+
+def restore_replay(db: Connection, restore: Restore) -> None:
+    """The memory.db that was migrated has all this already. A rebuilt one has not."""
+    if not restore.replay or generations.phase(db) != "none":
+        return
+    state.put(db, "replay", restore.replay)
+    generations.add_differences(db, restore.differences)
+    nums = {row.id: row.num for row in memories.by_ids(db, (id for id, _, _ in restore.replaying))}
+    for id, start, stop in restore.replaying:
+        if id in nums:
+            jobs.add(db, "replay", nums[id], jobs.BULK, (start, stop))
