@@ -30,15 +30,17 @@ class Due(NamedTuple):
 def due(db: Connection, reader: Connection) -> Due | None:
     """It waits for the end of a long pull, so as to be done once."""
     position = state.position(db).seq
-    notes = [one for one in shared.disorder(reader, state.get(db, "reordered") or 0) if one.seq <= position]
+    notes = [
+        note for note in shared.disorder(reader, state.get(db, "reordered") or 0) if note.seq <= position
+    ]
     member = shared.membership(reader) if notes else None
     if not notes or (member and member.behind):
         return None
-    circles, streams = shared.circles(reader), {one.stream for one in notes}
+    circles, streams = shared.circles(reader), {note.stream for note in notes}
     users: set[str] | None = {user for stream in streams for user in circles.get(stream, [stream])}
     if COMMON in streams:
         users = set(member.reach) if member and member.users else None
-    return Due(notes[-1].id, position, users, any(one.erased for one in notes))
+    return Due(notes[-1].id, position, users, any(note.erased for note in notes))
 
 
 def work_out(scratch: Connection, editor: LogEditor, settings: Settings, job: Due) -> None:

@@ -47,13 +47,13 @@ class Scope(NamedTuple):
 
 def of_chat(platform: object, user_id: object, chat_id: object, chat_type: object, workspace: str) -> Scope:
     """The scope of a Hermes chat. A chat of a type that is not known to be private counts as a group."""
-    place = str(platform or "cli").lower()
+    channel = str(platform or "cli").lower()
     if user_id is None or user_id == "":
-        user = OWNER if place in OWNERS_PLATFORMS else f"{place}:{ANONYMOUS}"
+        user = OWNER if channel in OWNERS_PLATFORMS else f"{channel}:{ANONYMOUS}"
     else:
-        user = f"{place}:{user_id}"
+        user = f"{channel}:{user_id}"
     is_private = str(chat_type or "dm").lower() in ("dm", "private", "direct", "im", "p2p")
-    chat = PRIVATE if is_private else f"{place}:{chat_id or ''}"
+    chat = PRIVATE if is_private else f"{channel}:{chat_id or ''}"
     return Scope(
         checks.name("user", user), checks.name("workspace", workspace), checks.name("chat", chat, blank=True)
     )

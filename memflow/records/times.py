@@ -53,9 +53,8 @@ def midnight(day: date, zone: Zone) -> float:
 
 
 def duration(seconds: float) -> str:
-    size, unit = next(
-        (one for one in ((DAY, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * one[0]), (1, "s")
-    )
+    units = (DAY, "d"), (3600, "h"), (60, "min")
+    size, unit = next(((size, unit) for size, unit in units if seconds >= 2 * size), (1, "s"))
     return f"{seconds / size:.0f} {unit}"
 
 

@@ -81,7 +81,7 @@ def test_a_worker_killed_at_every_commit_boundary_lands_everything_once(
 
 
 def agent_forgets(memory, id):
-    agent = ForgetTool(memory)
+    agent = ForgetTool(memory._handle, memory._scope)
     agent.preview(None, [id], 0)
     agent.delete([id], False)
 

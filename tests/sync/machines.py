@@ -75,7 +75,7 @@ class Machine:
             outbox.append([turn._replace(session=session, at=at or turn.at)])
 
     def agent_forgets(self, id):
-        agent = ForgetTool(self.memory)
+        agent = ForgetTool(self.memory._handle, self.memory._scope)
         agent.preview(None, [id], 0)
         agent.delete([id], False)
 

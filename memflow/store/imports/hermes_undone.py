@@ -64,15 +64,15 @@ def messages(path: Path, session: str, **equal: object) -> list[Marked]:
             row["timestamp"] or 0,
             row["role"],
             _content(row),
-            place in undone,
+            index in undone,
             bool(row["compacted"]),
         )
-        for place, row in enumerate(rows)
+        for index, row in enumerate(rows)
     ]
 
 
 def undone_places(rows: Iterable[Fields]) -> set[int]:
-    """Which of a session's rows were undone, by their places in it.
+    """Which of a session's rows were undone, by their indexes in it.
 
     A compression flags the originals of the messages that it carries over just as undone rows are flagged. Their
     copies have the same uid, or are joined into a row that lists that uid or holds their text.
@@ -80,18 +80,18 @@ def undone_places(rows: Iterable[Fields]) -> set[int]:
     flagged: dict[int, str] = {}
     asked: dict[int, str] = {}
     carried: set[str] = set()
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if row["active"] == 0 and not row["compacted"]:
-            flagged[place] = str(row["message_uid"])
+            flagged[index] = str(row["message_uid"])
             if row["role"] == "user" and _content(row).strip():
-                asked[place] = _spaced(row)
+                asked[index] = _spaced(row)
             continue
         carried.update(_uids(row))
         if asked and (row["role"] == "user" or _content(row).startswith("[PRIOR CONTEXT")):
             words = _spaced(row)  # the very same words are no sign of a join: they were said again
             for joined in [earlier for earlier, own in asked.items() if own != words and own in words]:
                 del flagged[joined], asked[joined]
-    return {place for place, uid in flagged.items() if uid not in carried}
+    return {index for index, uid in flagged.items() if uid not in carried}
 
 
 def _content(row: Fields) -> str:

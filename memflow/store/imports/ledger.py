@@ -117,7 +117,7 @@ class Holdings:
         stored = [row.content for row in memories.by_ids(self._db, [id])]
         unread = (event.body for event in log.get(self._outbox, self._unread_seqs(id)))
         pending = [
-            one.text for body in unread if isinstance(body, Turn) for one in body.messages if one.id == id
+            said.text for body in unread if isinstance(body, Turn) for said in body.messages if said.id == id
         ]
         return erase(next(iter(stored + pending), ""), self._spans.get(id, ()))
 

@@ -22,7 +22,9 @@ def repositories(
         db.execute(f"SELECT workspace, repository FROM checkouts WHERE user IN {LIST}", (listed(users),))
     )
     pending = log.of_kind(outbox, Checkout, position) if outbox else []
-    return found | {one.scope.workspace: one.body.repository for one in pending if one.scope.user in users}
+    return found | {
+        event.scope.workspace: event.body.repository for event in pending if event.scope.user in users
+    }
 
 
 def workspaces(db: Connection, outbox: Connection | None, position: int, users: Collection[str]) -> set[str]:

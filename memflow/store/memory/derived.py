@@ -43,13 +43,15 @@ class Belongings(NamedTuple):
 
 
 def belongings(db: Connection, id: str) -> Belongings:
-    aliases = sorted({one.name for one in origins(db, [id])} - {id})
+    aliases = sorted({origin.name for origin in origins(db, [id])} - {id})
     return Belongings(memories.sources_of(db, [id]), history.replacements(db, [id]), aliases)
 
 
 def from_messages(db: Connection, turns: Iterable[str]) -> list[Memory]:
     """The facts and episodes that rest on any of these messages."""
-    return memories.by_ids(db, {one.memory for one in memories.sources_in(db, turns) if one.how == "quote"})
+    return memories.by_ids(
+        db, {source.memory for source in memories.sources_in(db, turns) if source.how == "quote"}
+    )
 
 
 def origins(db: Connection, ids: Collection[str]) -> list[Origin]:

@@ -168,7 +168,7 @@ def set_context(db: Connection, session: str, since: float, shown: list[str]) ->
 
 
 def forgotten_at(db: Connection, keys: Iterable[str]) -> int:
-    """The place in the log of the last forget of any of these ids or hashes, or 0."""
+    """The seq of the last forget of any of these ids or hashes, or 0."""
     return (
         db.execute(f"SELECT max(seq) FROM tombstones WHERE key IN {LIST}", (listed(keys),)).fetchone()[0] or 0
     )

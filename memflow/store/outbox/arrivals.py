@@ -88,40 +88,60 @@ def trash_erased_copy(db: Connection, space: str) -> None:
         events.make(event.scope, Trash(events.new_id("bin"), "copy", event.body.ids)) for event in forgets
     )
     write.insert_stored(
-        db, [(VERSION, one.kind, *one.scope, "", one.at, None, events.encode(one.body)) for one in entries]
+        db, [(VERSION, new.kind, *new.scope, "", new.at, None, events.encode(new.body)) for new in entries]
     )
     shared.add_disorder(db, {event.scope.user for event in forgets})
 
 
 def take(db: Connection, member: Membership, arrivals: Sequence[Arrival], skew: float) -> Membership:
     """Append the events that are new, and number those that this log has. All of it must be enlisted."""
-    known, seq = shared.by_names(db, (one.name for one in arrivals)), log.head(db)
-    mine = {event.seq: event for event in log.get(db, [one.seq for one in known.values()])}
+    known, seq = shared.by_names(db, (arrival.name for arrival in arrivals)), log.head(db)
+    mine = {event.seq: event for event in log.get(db, [entry.seq for entry in known.values()])}
     entries, new, changed = [], [], set()
-    for one in arrivals:
-        before = known.get(one.name)
+    for arrival in arrivals:
+        before = known.get(arrival.name)
         if before and is_request(before, mine[before.seq]):
             write.overwrite(db, {before.seq: Erased()})
             before = None
         if before and before.dirty == RECLAIMED:
-            write.overwrite(db, {before.seq: one.decoded()})
-            entry = _entry(one, before.seq, before.pulled)
-            changed.add(one.stream)
+            write.overwrite(db, {before.seq: arrival.decoded()})
+            entry = _entry(arrival, before.seq, before.pulled)
+            changed.add(arrival.stream)
         elif before:
-            entry = _entry(one, before.seq, before.pulled)._replace(dirty=_meet(db, mine[before.seq], one))
-            if (before.author, before.early, mine[before.seq].at) != (one.author, one.early, one.at):
-                write.set_time(db, before.seq, one.at)  # two homes sent it, and the other was first
-                changed.add(one.stream)
+            entry = _entry(arrival, before.seq, before.pulled)._replace(
+                dirty=_meet(db, mine[before.seq], arrival)
+            )
+            if (before.author, before.early, mine[before.seq].at) != (
+                arrival.author,
+                arrival.early,
+                arrival.at,
+            ):
+                write.set_time(db, before.seq, arrival.at)  # two homes sent it, and the other was first
+                changed.add(arrival.stream)
         else:
-            new.append(one)
-            entry = _entry(one, seq + len(new), OLDER if one.number <= member.joined_number else PULLED)
+            new.append(arrival)
+            entry = _entry(
+                arrival, seq + len(new), OLDER if arrival.number <= member.joined_number else PULLED
+            )
         entries.append(entry)
     write.insert_stored(
-        db, [(one.version, one.kind, *one.scope, one.session, one.at, one.key, one.body) for one in new]
+        db,
+        [
+            (
+                arrival.version,
+                arrival.kind,
+                *arrival.scope,
+                arrival.session,
+                arrival.at,
+                arrival.key,
+                arrival.body,
+            )
+            for arrival in new
+        ],
     )
     shared.put(db, entries)
     shared.add_disorder(db, changed | set(_overtaken(db, entries)))
-    theirs = [one for one in new if one.kind in ("amend", "remember") and not one.early]
+    theirs = [arrival for arrival in new if arrival.kind in ("amend", "remember") and not arrival.early]
     if theirs and (ours := log.get(db, shared.unsent_changes(db))):
         _yield_details(db, ours, theirs, skew)
         _yield_wordings(db, ours, theirs, skew)
@@ -130,20 +150,30 @@ def take(db: Connection, member: Membership, arrivals: Sequence[Arrival], skew: 
 
 def take_revisions(db: Connection, arrivals: Sequence[Arrival]) -> None:
     """Erase here what was erased in the shared log. Mostly a forget that came before has done that."""
-    known = shared.by_names(db, (one.name for one in arrivals))
-    mine = {event.seq: event for event in log.get(db, [one.seq for one in known.values()])}
-    for one in arrivals:
-        if entry := known.get(one.name):
-            shared.set_dirty(db, entry.seq, _meet(db, mine[entry.seq], one))
+    known = shared.by_names(db, (arrival.name for arrival in arrivals))
+    mine = {event.seq: event for event in log.get(db, [entry.seq for entry in known.values()])}
+    for arrival in arrivals:
+        if entry := known.get(arrival.name):
+            shared.set_dirty(db, entry.seq, _meet(db, mine[entry.seq], arrival))
 
 
 def is_request(entry: Entry, event: AnyEvent) -> bool:
-    """A replay discards facts, so its command waits until it comes back with its place in the shared log."""
+    """A replay discards facts, so its command waits until it comes back with its number in the shared log."""
     return isinstance(event.body, Command) and not entry.pulled and not entry.early
 
 
-def _entry(one: Arrival, seq: int, pulled: int) -> Entry:
-    return Entry(seq, one.name, one.number, one.stream, one.weight, one.author, one.early, one.seen, pulled)
+def _entry(arrival: Arrival, seq: int, pulled: int) -> Entry:
+    return Entry(
+        seq,
+        arrival.name,
+        arrival.number,
+        arrival.stream,
+        arrival.weight,
+        arrival.author,
+        arrival.early,
+        arrival.seen,
+        pulled,
+    )
 
 
 def _meet(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
@@ -162,28 +192,32 @@ def _overtaken(db: Connection, entries: Sequence[Entry]) -> Iterator[str]:
     """The streams in which an event now counts before one that it clashes with, and that ingest reads first."""
     if not entries:
         return
-    later = shared.first_unsent(db, max(one.seq for one in entries))
-    if not later and [one.seq for one in entries] == sorted(one.seq for one in entries):
+    later = shared.first_unsent(db, max(entry.seq for entry in entries))
+    if not later and [entry.seq for entry in entries] == sorted(entry.seq for entry in entries):
         return
     circles = shared.circles(db)
     first: dict[str, dict[int, int]] = defaultdict(dict)  # by stream and weight, of those that count later
     for stream, weight, seq in later:
         first[stream][weight] = seq
-    for one in reversed(entries):
-        rivals = list(first) if one.stream == COMMON else [COMMON, *circles.get(one.stream, [one.stream])]
+    for entry in reversed(entries):
+        rivals = (
+            list(first) if entry.stream == COMMON else [COMMON, *circles.get(entry.stream, [entry.stream])]
+        )
         for stream in rivals:
-            if any(seq < one.seq and weight + one.weight >= BARRIER for weight, seq in first[stream].items()):
-                yield one.stream or stream
-        first[one.stream][one.weight] = min(one.seq, first[one.stream].get(one.weight, one.seq))
+            if any(
+                seq < entry.seq and weight + entry.weight >= BARRIER for weight, seq in first[stream].items()
+            ):
+                yield entry.stream or stream
+        first[entry.stream][entry.weight] = min(entry.seq, first[entry.stream].get(entry.weight, entry.seq))
 
 
 def _yield_details(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float) -> None:
     """An unsent amendment will count last, so it gives up what another machine has changed since it was made."""
     latest: dict[tuple[str, str], float] = {}
-    for one in theirs:
-        if isinstance(body := one.decoded(), Amend):
+    for arrival in theirs:
+        if isinstance(body := arrival.decoded(), Amend):
             for detail in body.details.keys() & INHERITED:
-                latest[body.id, detail] = max(one.made, latest.get((body.id, detail), 0))
+                latest[body.id, detail] = max(arrival.made, latest.get((body.id, detail), 0))
     for event in ours:
         if isinstance(body := event.body, Amend):
             rest = {
@@ -206,9 +240,9 @@ def _yield_wordings(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[A
                 return firsts.setdefault(body.id, firsts.get(target, target))
         return None
 
-    for one in theirs:
-        if first := first_wording(one.decoded()):
-            latest[first] = max(one.made, latest.get(first, 0))
+    for arrival in theirs:
+        if first := first_wording(arrival.decoded()):
+            latest[first] = max(arrival.made, latest.get(first, 0))
     for event in ours:
         if latest.get(first_wording(event.body) or "", 0) > event.logged + skew:
             write.set_time(db, event.seq, event.at - _INSTANT_S)

@@ -92,7 +92,8 @@ def entry(db: Connection, seq: int) -> Entry | None:
 
 def by_names(db: Connection, names: Iterable[str]) -> dict[str, Entry]:
     return {
-        one.name: one for one in _entries(db, f"SELECT * FROM shared WHERE name IN {LIST}", listed(names))
+        entry.name: entry
+        for entry in _entries(db, f"SELECT * FROM shared WHERE name IN {LIST}", listed(names))
     }
 
 
@@ -209,7 +210,9 @@ def awaits_its_place(db: Connection, seq: int) -> bool:
 def add_disorder(db: Connection, streams: Iterable[str], *, erased: bool = False) -> None:
     """`erased` is whether text has left the log that memory.db may still hold."""
     head = log.head(db)
-    db.executemany("INSERT INTO disorder VALUES (NULL, ?, ?, ?)", [(head, one, erased) for one in streams])
+    db.executemany(
+        "INSERT INTO disorder VALUES (NULL, ?, ?, ?)", [(head, stream, erased) for stream in streams]
+    )
 
 
 def disorder(db: Connection, after: int) -> list[Disorder]:

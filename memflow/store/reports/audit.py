@@ -62,7 +62,7 @@ def page(
     kinds = ["fact"] if pinned else [query.kind] if query.kind else KINDS
     # SQL narrows the rows, but one with a pending amendment must be judged as it will be.
     amended = log.of_kind(view.outbox, Amend, view.position) if view.outbox else []
-    narrowing = (query.category, query.category, pinned, listed(one.body.id for one in amended))
+    narrowing = (query.category, query.category, pinned, listed(event.body.id for event in amended))
     order = "ASC" if back else "DESC"
     statement = f"""{SELECT} WHERE scope = ? AND kind = ? AND (at, num) >= (?, ?) AND (at, num) < (?, ?)
         AND ((? IS NULL OR category = ?) AND pinned >= ? OR id IN {LIST})
@@ -94,7 +94,7 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
     """Rows, history included, by (period, kind). Period n runs from `edges[n]` up to the next edge."""
     counts: Counter[tuple[int, str]] = Counter()
 
-    def places(rows: Collection[Memory]) -> list[tuple[int, str]]:
+    def periods(rows: Collection[Memory]) -> list[tuple[int, str]]:
         return [(bisect_right(edges, row.at) - 1, row.kind) for row in rows if edges[0] <= row.at < edges[-1]]
 
     if not view.overlay.wiped:
@@ -105,8 +105,8 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
                 query, (listed(view.scope_nums), kind, *span)
             ).fetchone()
         hidden = {*memories.off_shelf(view.db), *memories.by_ids(view.db, view.overlay.forgotten)}
-        counts.subtract(places([row for row in hidden if row.scope in view.scope_nums]))
-    counts.update(places(view.pending))
+        counts.subtract(periods([row for row in hidden if row.scope in view.scope_nums]))
+    counts.update(periods(view.pending))
     return +counts
 
 
@@ -126,7 +126,7 @@ def differences(view: View) -> list[Difference]:
         WHERE scope IN {LIST} AND (old IS NULL OR EXISTS (SELECT 1 FROM memories WHERE id = old))
         ORDER BY differences.rowid"""
     found = map(Difference._make, view.db.execute(query, (listed(view.scope_nums),)))
-    return [one for one in found if view.overlay.forgotten.keys().isdisjoint(one)]
+    return [pair for pair in found if view.overlay.forgotten.keys().isdisjoint(pair)]
 
 
 def hourly(db: Connection, first_hour: int) -> list[tuple[str, int, int]]:
