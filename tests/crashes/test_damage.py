@@ -2,7 +2,6 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -156,37 +155,6 @@ def test_a_lancedb_that_dies_on_import_leaves_capture_and_keywords(
         assert contents(memory.recall("shed")) == ["The shed is green"]
         assert "lancedb-compat" in cli("doctor", "--json", code=1)["problems"][0]
         assert memory.drain(60)["worker_pid"] == status["worker_pid"]
-
-
-def test_a_changed_setting_reaches_the_running_worker(memory, server, cli, monkeypatch, home):
-    server.knows("I keep bees", "The user keeps bees.")
-    memory.add_turn("I keep bees.")
-    assert "llm_model" in memory.drain(60)["notes"][0]
-    for key, value in server.llm.items():
-        cli("config", "set", key, value)
-    assert memory.drain(60)["facts"] == 1
-    monkeypatch.setenv("MEMFLOW_LLM_MODEL", "another")
-    memory.add_turn("I keep hens.")
-    cli("drain")
-    assert server.chats[-1]["model"] == "another"
-
-
-def test_an_upgraded_memflow_replaces_the_old_worker(home, memory, tmp_path):
-    import memflow
-
-    old = tmp_path / "old"
-    for package in ("memflow", "workers"):
-        shutil.copytree(os.path.join(memflow.__path__[0], "..", package), old / package)
-    version = old / "memflow" / "__init__.py"
-    version.write_text(version.read_text().replace(memflow.__version__, "0.0.1"))
-    subprocess.run([sys.executable, "-m", "memflow", "--home", home, "drain"], cwd=old, check=True)
-    memory.drain(60)
-    versions = [
-        line.split("version=")[1].split()[0]
-        for line in (home / "worker.log").read_text().splitlines()
-        if "version=" in line
-    ]
-    assert versions == ["0.0.1", memflow.__version__]
 
 
 def test_a_failed_clean_up_shows_in_status(memory, home, filled):

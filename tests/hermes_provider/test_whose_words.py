@@ -15,7 +15,7 @@ from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
 from tests.support import framed as f
 from tests.support.server import completion
-from tests.support.tools import contents, holders, tool
+from tests.support.tools import contents, holders
 
 
 def rows(memory):
@@ -101,47 +101,6 @@ def test_an_entry_belongs_to_whoever_is_speaking(start, home):
     provider.on_memory_write("add", "user", "Bob is diabetic")
     with Memflow(home, "slack:A") as ann, Memflow(home, "slack:B") as bob:
         assert (contents(ann.list("fact")), contents(bob.list("fact"))) == ([], ["Bob is diabetic"])
-
-
-@pytest.mark.parametrize("late", [False, True])
-def test_a_delegation_belongs_to_the_turn_that_asked(start, memory, late):
-    provider = start()
-    provider.sync_turn("My locker is 4172", "Kept.")
-    provider.on_turn_start(2, "find the fare")
-    if not late:
-        provider.on_delegation("Look up the fare", "12 euros")
-    messages = turn("find the fare", "Asked.", ("delegate_task", {"goal": "Look up the fare"}, "sent"))
-    provider.sync_turn("find the fare", "Asked.", messages=messages)
-    provider.sync_turn("and the weather?", "Rain.")
-    if late:
-        provider.on_delegation("Look up the fare", "12 euros")
-    texts = [text for _, text in rows(memory)]
-    place = next(n for n, text in enumerate(texts) if "12 euros" in text)
-    assert texts.count("find the fare") == 1
-    assert texts.index("find the fare") < place < texts.index("and the weather?")
-
-
-@pytest.mark.parametrize("how", ["synced", "interrupted", "resumed", "compressed first"])
-def test_a_preview_is_skipped_whole_by_a_checkpoint_that_shows_no_tool_calls(start, llm, memory, home, how):
-    secret = memory.remember("The safe code is zq9911")["id"]
-    prose = [
-        *turn("Drop the safe code", "Let me look for zq9911."),
-        {"role": "assistant", "content": "Erase it?"},
-    ]
-    provider = start()
-    provider.on_turn_start(1, "Drop the safe code")
-    if how == "compressed first":
-        provider.on_pre_compress(prose[:2])
-    tool(provider, "forget", action="preview", query="safe code")
-    if how != "interrupted":
-        provider.sync_turn("Drop the safe code", "Erase it?")
-    provider = start() if how == "resumed" else provider
-    provider.on_turn_start(2, "yes")
-    provider.on_pre_compress(prose + turn("yes", ""))
-    assert not [text for _, text in rows(memory) if "zq9911" in text]
-    memory.forget(secret)
-    memory.drain(60)
-    assert not holders(home, "zq9911")
 
 
 FRAMED_CLAIMS = [

@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 from memflow import Memflow
-from tests.real_hermes.test_chats import hermes, turns_sent  # noqa: F401
+from tests.real_hermes.conftest import turns_sent
 from tests.support.api_server import ApiServer
 from tests.support.server import tool_call
 from tests.support.tools import contents, until
@@ -14,7 +14,7 @@ def last_request(server):
     return json.dumps(turns_sent(server)[-1]["messages"])
 
 
-def test_clients_of_the_api_server_share_nothing(hermes, server, llm, home, memory, cli):  # noqa: F811
+def test_clients_of_the_api_server_share_nothing(hermes, server, llm, home, memory, cli):
     memory.remember("The owner's diagnosis is asthma.", pinned=True)
     with Memflow(home, user="api_server:anonymous") as earlier:
         earlier.remember("An earlier client's diagnosis is gout.", pinned=True)
@@ -49,7 +49,7 @@ def test_clients_of_the_api_server_share_nothing(hermes, server, llm, home, memo
     assert contents(memory.list("fact")) == ["The owner's diagnosis is asthma."]
 
 
-def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory, cli, home):  # noqa: F811
+def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory, cli, home):
     memory.remember("The release train leaves on Thursdays.", pinned=True)
     hermes.env["HERMES_KANBAN_TASK"] = "t_0a1b2c3d"
     server.script.append(tool_call("memflow_remember", content="The user works on kanban tasks."))
@@ -60,7 +60,7 @@ def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory, cli, h
     assert contents(memory.list()) == ["The release train leaves on Thursdays."]
 
 
-def test_the_prompt_names_no_tool_that_the_model_lacks(hermes, server, memory, configure):  # noqa: F811
+def test_the_prompt_names_no_tool_that_the_model_lacks(hermes, server, memory, configure):
     configure(extraction=False, briefing_max_tokens=80)
     for number in range(20):
         memory.remember(f"Shed number {number} is blue.", pinned=True)

@@ -1,27 +1,14 @@
 import json
 import os
 
-import pytest
-
 from memflow import Memflow
 from memflow.hermes.model import Hermes, record_hermes
 from memflow.home import config
 from memflow.home.paths import Home
+from tests.real_hermes.conftest import turns_sent
 from tests.support import hermes as real
 from tests.support.server import completion, error, text_of, tool_call
 from tests.support.tools import contents, holders, run, until
-
-
-@pytest.fixture
-def hermes(request, home, server, cli):
-    hermes = real.Hermes(real.environment(request.config.cache.mkdir("hermes")), home.parent, server.url)
-    server.on_chat = lambda request: completion("Noted.") if request.get("tools") else None
-    cli("install", "--hermes-home", home.parent)
-    return hermes
-
-
-def turns_sent(server):
-    return [request for request in server.chats if request.get("tools")]
 
 
 def test_what_one_chat_said_reaches_the_model_in_the_next(hermes, server, configure, memory):

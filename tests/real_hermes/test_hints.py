@@ -4,8 +4,6 @@ import json
 import re
 import shlex
 
-from tests.real_hermes.test_chats import hermes  # noqa: F401
-
 
 def hinted(text):
     program, *arguments = shlex.split(re.search(r"`(.+?)`", text)[1])
@@ -13,7 +11,7 @@ def hinted(text):
     return arguments
 
 
-def test_doctor_names_a_cloned_profile_and_its_hints_work(hermes, configure, home):  # noqa: F811
+def test_doctor_names_a_cloned_profile_and_its_hints_work(hermes, configure, home):
     configure(extraction=False)
     hermes("profile", "create", "work", "--clone", "--no-alias")
     (problem,) = json.JSONDecoder().raw_decode(hermes("memflow", "doctor", "--json", code=1))[0]["problems"]

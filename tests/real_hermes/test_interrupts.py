@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hermes_provider.test_capture import said
-from tests.real_hermes.test_chats import hermes, turns_sent  # noqa: F401
+from tests.real_hermes.conftest import turns_sent
 from tests.support.server import error, text_of
 from tests.support.tools import holders, run
 
@@ -36,7 +36,7 @@ agent.shutdown_memory_provider(second["messages"])
 
 
 @pytest.fixture
-def chat(hermes, server, configure, home):  # noqa: F811
+def chat(hermes, server, configure, home):
     def hang(request):
         (home.parents[1] / "asked").touch()
         server.hang(request)
@@ -58,7 +58,7 @@ def test_an_interrupted_message_is_kept_once(chat, server, memory, home):
     assert run(home, "import", home.parent, "--json")["imported"] == 0
 
 
-def test_a_forget_after_an_interrupt_holds(chat, hermes, memory, home):  # noqa: F811
+def test_a_forget_after_an_interrupt_holds(chat, hermes, memory, home):
     command = [str(hermes.command), "memflow", "forget", "--session", "s1", "--yes"]
     chat(meanwhile=f"subprocess.run({command!r}, check=True)")
     run(home, "import", home.parent)
@@ -72,7 +72,7 @@ def test_the_message_outlives_a_hermes_that_dies_in_the_turn(chat, memory):
     assert said(memory) == [ASKED]
 
 
-def test_the_message_of_a_failed_turn_is_kept_once(hermes, server, configure, memory):  # noqa: F811
+def test_the_message_of_a_failed_turn_is_kept_once(hermes, server, configure, memory):
     configure(extraction=False)
     server.script.append(error(400))
     hermes("chat", "-Q", "-q", ASKED, code=1)

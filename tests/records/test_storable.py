@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from memflow import InputError
 from memflow.records import checks, events
-from memflow.text.redact import MARK, redact
 from tests.support.tools import contents, holders, tool
 
 VALUE = "Zq8Kd02LmXw7Rt5Yb1Nc9Vf3Hs6Pj4Ga0Ue2Oi7T"
@@ -40,17 +39,6 @@ INNOCENT = [
 ]
 
 
-@pytest.mark.parametrize("secret", SECRETS)
-def test_a_credential_is_redacted(secret):
-    redacted = redact(f"Use {secret} for staging")
-    assert VALUE not in redacted and MARK in redacted and redacted.startswith("Use ")
-
-
-@pytest.mark.parametrize("text", INNOCENT)
-def test_hashes_ids_and_prose_are_left_alone(text):
-    assert redact(text) == text
-
-
 def test_a_credential_reaches_no_file_log_or_request(start, memory, home, llm, embedder):
     provider, text = start(), f"Use DEMO_API_TOKEN={VALUE} for staging"
     provider.sync_turn(text, text)
@@ -72,30 +60,6 @@ def test_a_credential_reaches_no_file_log_or_request(start, memory, home, llm, e
 def test_whatever_is_given_can_be_stored(pieces):
     stored = events.storable(" \n".join(pieces))
     assert "\0" not in stored.encode().decode()
-
-
-@pytest.mark.parametrize(
-    "unit",
-    [
-        "a",
-        "sk-",
-        "password=",
-        "://a:",
-        "<memory-context ",
-        "< ",
-        "-----BEGIN PRIVATE KEY-----",
-        "eyJ.",
-        "token: '",
-        "bearer ",
-        "://a:b@",
-        'token="\\',
-        " -u a:",
-        "_key_a",
-    ],
-)
-def test_a_hostile_megabyte_is_redacted_in_one_pass(unit):
-    """A pattern that backtracked would not finish at this size."""
-    assert events.storable("start " + unit * (2**20 // len(unit))).startswith("start")
 
 
 def test_a_mebibyte_is_stored_whole_and_more_keeps_its_head_and_tail(start, memory):

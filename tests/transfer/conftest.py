@@ -28,12 +28,6 @@ def new_home(path, **settings):
 
 
 @pytest.fixture
-def no_worker(configure):
-    """Appended events are read through the overlay."""
-    configure(worker_autostart=False)
-
-
-@pytest.fixture
 def other(tmp_path):
     return new_home(tmp_path / "other")
 

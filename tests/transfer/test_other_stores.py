@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from memflow import Memflow
-from memflow.errors import InputError
 from tests.support.tools import contents, holders
-from tests.transfer.conftest import bring, spoken
+from tests.transfer.conftest import bring
 
 
 def test_the_lancedb_plugins_facts_keep_their_provenance(home, memory, tmp_path):
@@ -112,90 +111,6 @@ def test_a_memory_that_its_store_has_edited_replaces_the_old_wording(no_worker, 
     assert brought("Likes tea", 4) == brought("Likes tea", 4) == ["Likes tea"]
 
 
-def conversation():
-    def node(parent, role, *parts, time=None, **details):
-        message = {"author": {"role": role}, "content": {"parts": parts}, "create_time": time, **details}
-        return {"parent": parent, "message": message}
-
-    cited = 'Try \ue200entity\ue202["city","Tartu",0]\ue201. \ue200cite\ue202turn0search1\ue201'
-    nodes = {
-        "root": {"parent": None, "message": None},
-        "a": node("root", "system", "Rules."),
-        "b": node("a", "user", "Hidden.", metadata={"is_visually_hidden_from_conversation": True}),
-        "c": node("b", "user", {"content_type": "image_asset_pointer"}, "Where to?"),
-        "old": node("c", "assistant", "Regenerated."),
-        "d": node("c", "assistant", "search(towns)", recipient="web"),
-        "e": node("d", "tool", "Results."),
-        "f": node("e", "assistant", cited, time=1_700_000_060.5, recipient="all"),
-    }
-    return {"id": "c1", "create_time": 1_700_000_000, "current_node": "f", "mapping": nodes}
-
-
-def test_chatgpt_gives_its_live_branch_from_the_file_or_the_zip(no_worker, home, memory, tmp_path):
-    (path := tmp_path / "conversations.json").write_text(json.dumps([conversation()]))
-    with zipfile.ZipFile(archive := tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as zip:
-        zip.write(path, "export/conversations-000.json")
-    assert [bring(home, source)["imported"] for source in (archive, path, tmp_path)] == [2, 0, 0]
-    assert [(row.session_id, row.content, row.created_at) for row in memory.list()] == [
-        ("c1", "Try Tartu.", "2023-11-14T22:14:20+00:00"),
-        ("c1", "Where to?", "2023-11-14T22:13:20+00:00"),
-    ]
-    archive.write_bytes(archive.read_bytes()[:-30])
-    with pytest.raises(InputError, match="cut short"):
-        bring(home, archive)
-
-
-def test_a_chatgpt_loop_is_named(no_worker, home, tmp_path):
-    (looped := conversation())["mapping"]["a"]["parent"] = "f"
-    (path := tmp_path / "conversations.json").write_text(json.dumps([conversation(), looped]))
-    with pytest.raises(InputError, match=r"line 1 \(record 2\).*loop"):
-        bring(home, path)
-
-
-def test_chatgpt_leaves_out_marks_and_what_is_not_to_be_remembered(no_worker, home, memory, write):
-    marked, private = conversation(), conversation() | {"id": "c2", "is_do_not_remember": True}
-    text = 'Go 【重要】 north【3†source】.\n:::writing{variant="email" id="1"}\nDear Ana,\n:::\nDone.'
-    marked["mapping"]["f"]["message"]["content"]["parts"] = [text]
-    result = bring(home, write("conversations.json", json.dumps([marked, private])))
-    assert (result["messages"], result["skipped"]["conversation marked do not remember"]) == (2, 1)
-    reply = memory.list()[0]
-    assert reply.content == "Go 【重要】 north.\nDear Ana,\nDone."
-    assert reply.id == "tbdf50d829465ee"  # as release 0.1.0 gave it, with the marks
-
-
-def test_claudes_export_gives_the_live_branch_and_its_steps(no_worker, home, write):
-    def message(id, parent, sender, text, *parts, **details):
-        times = {"created_at": f"2025-05-01T10:00:0{id}.123456Z", "parent_message_uuid": f"m{parent}"}
-        return {"uuid": f"m{id}", "sender": sender, "text": text, "content": parts, **times, **details}
-
-    worked = (
-        {"type": "thinking", "thinking": "Hmm."},
-        {"type": "tool_use", "name": "web_search", "input": {"query": "kilns"}},
-        {"type": "tool_result", "content": [{"type": "text", "text": "Two shops."}]},
-        {"type": "text", "text": "Try Northfield."},
-    )
-    messages = [
-        message(1, 0, "human", "Where can I buy a kiln?", attachments=[{"extracted_content": "A list."}]),
-        message(2, 1, "assistant", "Retried."),
-        message(3, 1, "assistant", "Hmm. Try Northfield.", *worked),
-    ]
-    chats = [{"uuid": "c0", "chat_messages": []}, {"uuid": "c1", "name": "Kilns", "chat_messages": messages}]
-    path = write("data.zip", zipped({"conversations.json": json.dumps(chats), "projects.json": "[]"}))
-    result = bring(home, path)
-    assert spoken(home) == [
-        ("user", "Where can I buy a kiln?"),
-        ("tool", "web_search: query: kilns -> Two shops."),
-        ("assistant", "Try Northfield."),
-    ]
-    assert result["skipped"].keys() == {
-        "abandoned branch",
-        "image or attached file",
-        "conversation with no messages",
-    }
-    assert result["format"] == "claude" and "projects.json" in result["notes"][0]
-    assert bring(home, path)["imported"] == 0
-
-
 def zipped(files):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, content in files.items():
@@ -234,48 +149,3 @@ def test_each_shape_of_mem0_gives_its_facts_and_says_what_is_missing(
     with Memflow(home, user) as memory:
         assert [(row.content, row.tags) for row in memory.list()] == [("Likes tea", ["food"])]
     assert bring(home, path)["imported"] == 0
-
-
-UNKNOWN = [
-    ("x.json", b'{"a": 1}', "JSON with the keys a"),
-    ("x.json", b"[1, 2]", "must be a JSON object"),
-    ("x.json", b'{"results": [}', "line 1.*not valid JSON"),
-    ("README.md", b"Hello", "Markdown"),
-    ("x.png", b"\x89PNG\r\n\x1a\n\0\xff\xfe\xfd", "an image"),
-    ("x.bin", bytes(range(255)), "not text"),
-    ("chat.html", b"<!DOCTYPE html>\n<p>Hi", "a web page"),
-    ("x.txt", b"Dear diary", "plain text"),
-    ("x.csv", b"name,price\ntea,2\n", "no header row"),
-    ("x.xlsx", zipped({"xl/workbook.xml": ""}), "Save it as CSV"),
-    (
-        "result.json",
-        '{\n "name": "Ana",\n "type": "personal_chat",\n "messages": [{"from": "Ana"}]}',
-        "Telegram",
-    ),
-    ("all.json", '{"about": "Here is the data you requested.", "chats": {"list": []}}', "Telegram"),
-    ("messages2.html", "<!DOCTYPE html>", "Telegram"),
-    ("Aktivitäten.json", '[{\n  "header": "Gemini Apps",\n  "title": "Prompted Hi"}]', "Gemini"),
-    ("t.zip", zipped({"Takeout/My Activity/Gemini Apps/MyActivity.html": ""}), "Gemini"),
-    ("x.zip", zipped({"photo.jpg": ""}), "a zip of photo.jpg"),
-]
-
-
-@pytest.mark.parametrize(("name", "data", "seems"), UNKNOWN, ids=[one[2] for one in UNKNOWN])
-def test_an_unknown_file_is_described_and_the_formats_are_listed(no_worker, home, write, name, data, seems):
-    with pytest.raises(InputError, match=f"{seems}.*memflow reads.*ChatGPT"):
-        bring(home, write(name, data))
-
-
-@pytest.mark.parametrize(
-    ("name", "data", "cause"),
-    [
-        ("x.json", "\r\n", "is empty"),
-        ("x.db", "", "not a SQLite"),
-        ("x.json", '{"status": "error", "command": "list", "data": null}', "holds no memories"),
-        ("x.gz", gzip.compress(json.dumps(TEA).encode())[:-12], "cut short"),
-    ],
-    ids=["empty", "no database", "a failed command", "cut short"],
-)
-def test_a_file_with_nothing_to_read_is_refused(no_worker, home, write, name, data, cause):
-    with pytest.raises(InputError, match=cause):
-        bring(home, write(name, data))

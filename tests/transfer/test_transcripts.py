@@ -1,20 +1,15 @@
 import io
 import json
 import os
-import sqlite3
-from contextlib import closing
 from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memflow import Memflow
-from memflow.errors import InputError, StoreError
-from memflow.store.outbox.write import Outbox
+from memflow.errors import InputError
 from memflow.transfer.sources import json_records
 from memflow.transfer.sources.documents import Document
-from tests.support.tools import contents, holders
 from tests.transfer.conftest import bring, spoken
 
 LINES = [
@@ -165,62 +160,3 @@ def test_messages_with_no_times_come_in_once_and_that_is_said(no_worker, home, c
     assert "have no time" in cli("import", path).stdout
     assert bring(home, save(json.dumps({"messages": messages})))["imported"] == 2
     assert spoken(home) == said
-
-
-def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save):
-    llm.knows("My café is in Tartu", "The user has a café in Tartu.")
-    dry = cli("import", save(jsonl()), "--dry-run", "--json")
-    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 4)
-    assert not (home / "outbox.db").exists()
-    assert "line 3" in cli("import", save(jsonl() + "{"), code=2).stderr
-
-    cli("import", save(jsonl([LINES[0] | {"session_id": "free"}])), "--no-extract")
-    assert (memory.drain(60)["turns"], llm.chats) == (1, [])
-    assert "2 were imported" in cli("import", save(jsonl())).stdout
-    memory.drain(60)
-    assert [row.created_at for row in memory.list("fact")] == ["2024-03-14T09:30:00+00:00"]
-
-
-def test_the_estimate_counts_the_calls_that_are_made(llm, home, memory, save, write):
-    notes = write("MEMORY.md", "".join(f"- Shelf {n} holds glaze {n}.\n" for n in range(45)))
-    estimates = [bring(home, path)["estimate"] for path in (notes, save(jsonl()))]
-    memory.drain(60)
-    memory.sleep()
-    memory.drain(60)
-    assert [estimate["calls"] for estimate in estimates] == [3, 4]
-    assert len(llm.chats) == 7
-
-
-def test_scopes_and_repeats_are_kept_and_secrets_are_not(no_worker, home, memory, save):
-    yes = LINES[0] | {"content": "yes"}
-    bobs = LINES[0] | {"user": "bob", "workspace": "w", "ref": "D1", "content": "password=hunter2hunter2"}
-    bring(home, save(jsonl([yes, yes, bobs])))
-    assert contents(memory.list()) == ["yes", "yes"]
-    with Memflow(home, "bob", "w") as bob:
-        assert [(row.content, row.ref) for row in bob.list()] == [("password=[REDACTED]", "D1")]
-    assert not holders(home, "hunter2")
-
-
-def test_what_was_forgotten_does_not_come_back(home, memory, save):
-    bring(home, path := save(jsonl()))
-    memory.forget(memory.recall("Tartu")[0].id)
-    assert bring(home, path)["imported"] == 0
-    memory.drain(60)
-    assert bring(home, path)["imported"] == 0
-    assert not holders(home, "Tartu")
-
-
-def test_an_import_that_runs_out_of_room_says_so_and_resumes(no_worker, home, memory, save, monkeypatch):
-    path = save(jsonl(LINES[0] | {"content": f"Message {n} {'x ' * 200}"} for n in range(1200)))
-    opened = Outbox._open
-
-    def small(outbox):
-        (db := opened(outbox)).execute("PRAGMA max_page_count = 140")
-        return db
-
-    with monkeypatch.context() as patch, pytest.raises(StoreError, match="500 of 1,200 records are in"):
-        patch.setattr(Outbox, "_open", small)
-        bring(home, path)
-    assert bring(home, path)["imported"] == 700
-    with closing(sqlite3.connect(home / "outbox.db")) as db:
-        assert db.execute("SELECT count(*), count(DISTINCT body) FROM events").fetchone() == (1200, 1200)

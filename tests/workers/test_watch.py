@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -73,3 +76,34 @@ def test_a_date_that_is_only_a_month_is_mended_at_import(memory, cli, tmp_path):
     (path := tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, lines)))
     cli("import", path)
     assert memory.recall("moved house in March 2024")[0].event_date == "2024-03-01"
+
+
+def test_a_changed_setting_reaches_the_running_worker(memory, server, cli, monkeypatch, home):
+    server.knows("I keep bees", "The user keeps bees.")
+    memory.add_turn("I keep bees.")
+    assert "llm_model" in memory.drain(60)["notes"][0]
+    for key, value in server.llm.items():
+        cli("config", "set", key, value)
+    assert memory.drain(60)["facts"] == 1
+    monkeypatch.setenv("MEMFLOW_LLM_MODEL", "another")
+    memory.add_turn("I keep hens.")
+    cli("drain")
+    assert server.chats[-1]["model"] == "another"
+
+
+def test_an_upgraded_memflow_replaces_the_old_worker(home, memory, tmp_path):
+    import memflow
+
+    old = tmp_path / "old"
+    for package in ("memflow", "workers"):
+        shutil.copytree(os.path.join(memflow.__path__[0], "..", package), old / package)
+    version = old / "memflow" / "__init__.py"
+    version.write_text(version.read_text().replace(memflow.__version__, "0.0.1"))
+    subprocess.run([sys.executable, "-m", "memflow", "--home", home, "drain"], cwd=old, check=True)
+    memory.drain(60)
+    versions = [
+        line.split("version=")[1].split()[0]
+        for line in (home / "worker.log").read_text().splitlines()
+        if "version=" in line
+    ]
+    assert versions == ["0.0.1", memflow.__version__]
