@@ -147,7 +147,7 @@ class Chat:
             briefing, ids = self._briefing(has_tools), self._context.briefed
         if message := self._recorder.repeats.hidden(frames.own_words(text_of(query))):
             self._await_warm_up()
-            text, found = self._context.prefetch(self.scope, self.session, message)
+            text, found = self._context.prefetch(self.scope, self.session, message, has_tools=has_tools)
             ids += found
         self._turns.current.shown += ids
         return paragraphs(briefing, text), len(ids)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +13,7 @@ from memflow.cli.common import Json, caller, memory, name_workspace, report, use
 from memflow.cli.dates import AsOf, Expires, HappensSince, HappensUntil, Now, Since, Until
 from memflow.cli.ids import memory_id
 from memflow.cli.prompt import warn_if_left_out
+from memflow.client.lists import FILTERS
 from memflow.client.reads import Traced
 from memflow.errors import InputError
 from memflow.home.config import FUSIONS, MODES
@@ -26,6 +27,7 @@ from memflow.text.clean import printable
 app = typer.Typer()
 _JSON_ROWS = 50
 _SCREEN_ROWS = 20
+_COUNTED = 2_000  # beyond those that are listed, so that a large home lists as quickly as a small one
 _SOURCES, _SOURCE_CHARS = 5, 400
 Id = Annotated[str, typer.Argument(metavar="ID", help="Its first few characters are enough.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="The most rows.")]
@@ -105,7 +107,7 @@ def recall(
 ) -> None:
     """Search memory."""
     text = " ".join(query)
-    rows = memory(context).recall(text, limit, **_options(context))
+    rows = memory(context).recall(text, limit, **_options(context, Options.__annotations__))
     report(as_json, {"results": rows}, lambda: tables.rows(rows, user_zone(context), about=text))
     name_workspace(context, rows)
 
@@ -119,6 +121,13 @@ def list_rows(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help=f"Else {_SCREEN_ROWS}, or {_JSON_ROWS} with --json.")
     ] = None,
+    offset: Annotated[int, typer.Option(metavar="N", help="Skip the first N.")] = 0,
+    topic: Annotated[str | None, typer.Option(metavar="NAME", help="Only facts filed under it.")] = None,
+    entity: Annotated[str | None, typer.Option(metavar="NAME", help="Only facts about it.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only rows of this project.")] = None,
+    session_id: Annotated[
+        str | None, typer.Option("--session", metavar="ID", help="Its rows, in order.")
+    ] = None,
     category: Category = None,
     tag: Tag = None,
     min_importance: MinImportance = None,
@@ -131,28 +140,37 @@ def list_rows(
     as_json: Json = False,
 ) -> None:
     """List memories, newest first."""
+    client, filters = memory(context), _options(context, FILTERS)
 
     def newest(kind: str | None, most: int) -> list[Row]:
-        return memory(context).list(limit=most, **_options(context) | {"kind": kind})
+        return client.list(limit=most, offset=offset, **filters | {"kind": kind})
 
     most = (_JSON_ROWS if as_json else _SCREEN_ROWS) if limit is None else limit
     rows = newest(kind, most)
+    stop = offset + len(rows)
+    total = client.count(up_to=stop + _COUNTED, **filters) if len(rows) == most or offset else stop
+    is_exact = total < stop + _COUNTED
     if as_json:
-        report(as_json, {"results": rows}, "")
+        report(as_json, {"results": rows, "total": total if is_exact else None}, "")
     else:
-        shown = rows if kind else _overview(newest, most) or rows
+        shown = rows if kind or offset or session_id else _overview(newest, most) or rows
         tables.rows(shown, user_zone(context))
-        hints = ["--limit N lists more."] if len(shown) == most else []
-        if {row.id for row in shown} != {row.id for row in rows}:
-            hints.append("Facts lead and replies are left out; --kind any has all.")
-        if hints:
-            tables.line(" ".join(hints), "dim")
+        is_overview = [row.id for row in shown] != [row.id for row in rows]
+        if (more := total - offset - len(shown)) > 0:
+            how = (
+                "Facts lead and replies are left out; --kind any has all."
+                if is_overview
+                else f"--offset {stop} lists the next."
+            )
+            tables.line(
+                f"{more:,}{'' if is_exact else ' or'} more. {how} --limit N lists more at once.", "dim"
+            )
     name_workspace(context, rows)
 
 
-def _options(context: typer.Context) -> dict[str, Any]:
+def _options(context: typer.Context, names: Collection[str]) -> dict[str, Any]:
     """The command's options that the library takes under the same names."""
-    return {name: value for name, value in context.params.items() if name in Options.__annotations__}
+    return {name: value for name, value in context.params.items() if name in names}
 
 
 def _overview(newest: Callable[[str, int], list[Row]], most: int) -> list[Row]:
@@ -189,6 +207,9 @@ def _show(found: Traced, zone: Zone) -> None:
         tables.console().print(text, soft_wrap=True)
     if rest := len(sources[_SOURCES:]):
         tables.line(f"\nAnd {rest:,} more sources, which --json lists.", "dim")
+    if found["around"]:
+        tables.line("\nAround it", "bold")
+        tables.rows(found["around"], zone)
     if found["history"]:
         tables.line("\nHistory", "bold")
         tables.rows(tables.screenful(found["history"]), zone)

@@ -77,11 +77,7 @@ def topics(
     """List the topics that facts are filed under, or show one."""
     if name:
         topic = " ".join(name)
-        rows = [
-            row
-            for row in memory(context).list("fact", 10**9)
-            if (row.topic or "").casefold() == topic.casefold()
-        ]
+        rows = memory(context).list(limit=10**9, topic=topic)
         if not rows:
             raise NotFound(
                 f"No current fact is filed under {topic!r:.60}. `memflow topics` lists the topics."

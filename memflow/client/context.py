@@ -37,7 +37,9 @@ class Context:
             return self._briefing.text
         return self._briefing._replace(note="").text  # the note names a tool
 
-    def prefetch(self, scope: Scope, session: str, message: str) -> tuple[str, list[str]]:
+    def prefetch(
+        self, scope: Scope, session: str, message: str, *, has_tools: bool = True
+    ) -> tuple[str, list[str]]:
         from memflow.client.prefetch import prefetch
 
         previous, self._previous = self._previous, message
@@ -49,6 +51,7 @@ class Context:
             shown=self._shown,
             previous=previous,
             briefing=self._briefing,
+            has_tools=has_tools,
         )
         self.add(ids)
         return text, ids

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from memflow.client import forget
 from memflow.client.forget import Choice, Forgotten, Preview, Request
+from memflow.client.lists import Lists
 from memflow.client.operation import operation
 from memflow.client.reads import Reads
 from memflow.client.trash import checked_ids
@@ -13,7 +14,7 @@ from memflow.errors import InputError
 from memflow.records import checks
 
 
-class Forgetting(Reads):
+class Forgetting(Reads, Lists):
     @operation
     def preview_forget(
         self,

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from typing import Self
 
+from memflow.client.capture import Recorder
 from memflow.client.entities import Entities
 from memflow.client.forgetting import Forgetting
 from memflow.client.handle import Handle
+from memflow.client.lists import Lists
 from memflow.client.reads import Reads
 from memflow.client.rejected import Rejections
 from memflow.client.trash import Trashing
@@ -15,11 +17,10 @@ from memflow.client.upkeep import Upkeep
 from memflow.client.workspaces import scope_for
 from memflow.client.writes import Writes
 from memflow.home.paths import Home
-from memflow.records.repeats import Repeats
 from memflow.records.scope import OWNER, Scope
 
 
-class _AllOperations(Writes, Forgetting, Reads, Trashing, Entities, Rejections, Upkeep):
+class _AllOperations(Writes, Forgetting, Reads, Trashing, Lists, Entities, Rejections, Upkeep):
     pass
 
 
@@ -30,7 +31,7 @@ class Client(_AllOperations):
         self, handle: Handle, scope: Scope, cold_start_s: float = 20.0, origin: str = "manual"
     ) -> None:
         self._handle, self._scope, self._cold_start_s, self._origin = handle, scope, cold_start_s, origin
-        self._repeats = Repeats()
+        self._recorder = Recorder(handle)
 
 
 class Memflow(Client):

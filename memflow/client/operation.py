@@ -7,9 +7,9 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 if TYPE_CHECKING:
+    from memflow.client.capture import Recorder
     from memflow.client.handle import Handle
     from memflow.client.memory import AsyncMemflow
-    from memflow.records.repeats import Repeats
     from memflow.records.scope import Scope
 
 P = ParamSpec("P")
@@ -25,7 +25,7 @@ class Operations:
     _scope: Scope
     _cold_start_s: float  # how long a search waits for the worker's models
     _origin: str  # of the facts that it remembers
-    _repeats: Repeats
+    _recorder: Recorder
     _is_async = False
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import queue
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import Generic, TypeVar
 
-from memflow.client import tally
+from memflow.client import cuts, tally
 from memflow.client.handle import Handle
 from memflow.errors import OutOfTime
 from memflow.hermes.frames import own_words
@@ -20,11 +21,12 @@ from memflow.records import times
 from memflow.records.public import Row
 from memflow.records.query import Query
 from memflow.records.scope import Scope
-from memflow.text.clean import scrub, without_context
+from memflow.text.clean import count_tokens, scrub, without_context
 from memflow.text.redact import redact
 
+T = TypeVar("T")
 # Shares of the deadline. The rest is for rendering, and for a scheduler that wakes this thread late.
-_WORKER_ALONE, _COLD_WORKER_ALONE, _GIVE_UP = 0.45, 0.1, 0.85
+_WORKER_ALONE, _COLD_WORKER_ALONE, _GIVE_UP, _STOP_COUNTING = 0.45, 0.1, 0.85, 0.92
 _ROWS = 16
 _DEPTH = 200  # pending events that are searched too
 _READ_CHARS = 4_000
@@ -41,6 +43,7 @@ def prefetch(
     previous: str = "",
     briefing: Briefing | None = None,
     now: float | None = None,
+    has_tools: bool = True,
 ) -> tuple[str, list[str]]:
     """The lines to add, and the ids in them. `shown` is what this chat was given already."""
     started = time.monotonic()
@@ -52,7 +55,57 @@ def prefetch(
         return "", []
     rows, outcome = _search(handle, scope, query, settings, started)
     tally.record(handle.home, outcome)
-    return render(rows, settings.prefetch_max_tokens, times.zone(query.zone))
+    until = started + settings.prefetch_timeout_ms / 1000 * _STOP_COUNTING
+    return lines(handle, scope, query, rows, settings.prefetch_max_tokens, until, has_tools=has_tools)
+
+
+def lines(
+    handle: Handle,
+    scope: Scope,
+    query: Query,
+    rows: Sequence[Row],
+    budget: int,
+    until: float,
+    *,
+    has_tools: bool = True,
+) -> tuple[str, list[str]]:
+    """The rows that fit, and then how many more each list has. Topics are counted only `until` then."""
+    names, topics = cuts.listed_topics(rows), list[cuts.Topic]()
+    if names:
+        topics = _Background(lambda: _topics(handle, scope, names, query.now, until), until).result() or []
+    counted = {id for topic in topics for id in topic.ids}
+    facts = [row.id for row in rows if row.kind == "fact" and row.id not in counted]
+    reserved = 0
+    while True:  # the notes take tokens from the rows, which may change the notes
+        text, ids = render(rows, budget - reserved, times.zone(query.zone))
+        notes = cuts.more_in(topics, {*query.shown, *ids}, has_tools=has_tools)
+        if not topics:  # there was no time to count them
+            notes += [
+                cuts.line(f"There may be more in {name}", "list", has_tools=has_tools, topic=name)
+                for name in names
+            ]
+        if cut := len(set(facts).difference(ids)):
+            count = f"At least {cut}" if len(rows) >= query.limit else cut
+            notes.append(
+                cuts.line(
+                    f"{count} more facts match",
+                    "recall",
+                    has_tools=has_tools,
+                    query="…",
+                    kind="fact",
+                    limit=50,
+                )
+            )
+        if not text and reserved:  # so small a budget is better spent on a row
+            return render(rows, budget, times.zone(query.zone))
+        if (cost := sum(count_tokens(note) + 1 for note in notes)) <= reserved or not text:
+            return "\n".join([text, *notes]) if text else "", ids
+        reserved = cost
+
+
+def _topics(handle: Handle, scope: Scope, names: Sequence[str], now: float, until: float) -> list[cuts.Topic]:
+    with handle.reader.view(scope, depth=_DEPTH, turns=False, deadline=until) as view:
+        return [cuts.whole(view, name, now) for name in names]
 
 
 def query_for(
@@ -106,7 +159,7 @@ def _search(
     call = _send(handle, scope, query, until) if by_meaning and not handle.silence.is_frozen() else None
     head_start = _WORKER_ALONE if handle.silence.is_warm else _COLD_WORKER_ALONE
     reply = _reply(call, started + head_start * budget) if call else {}
-    keywords = None if reply and "rows" in reply else _Keywords(handle, scope, query, until, wake=not call)
+    keywords = None if reply and "rows" in reply else _keywords(handle, scope, query, until, wake=not call)
     if call and reply is None and (reply := _reply(call, until)) is None:
         handle.silence.unanswered(call, budget)
     elif call:
@@ -116,7 +169,7 @@ def _search(
     if reply and "rows" in reply:
         outcome = tally.KEYWORDS if reply.get("keywords") else tally.IN_TIME
         return [Row(**row) for row in reply["rows"]], outcome
-    if keywords is None or (rows := keywords.rows()) is None:
+    if keywords is None or (rows := keywords.result()) is None:
         return [], tally.LATE
     return rows, tally.KEYWORDS if by_meaning else tally.IN_TIME
 
@@ -144,27 +197,35 @@ def _reply(call: channel.Call, until: float) -> channel.Message | None:
         return {}
 
 
-class _Keywords:
-    """On a thread of its own, so that the deadline holds even while a disk stalls."""
+def _keywords(
+    handle: Handle, scope: Scope, query: Query, until: float, *, wake: bool
+) -> _Background[list[Row]]:
+    def wake_worker() -> None:  # after the search, with which a starting worker would compete for the core
+        if wake and handle.home.outbox.exists():
+            handle.nudge()
 
-    def __init__(self, handle: Handle, scope: Scope, query: Query, until: float, *, wake: bool) -> None:
+    return _Background(lambda: handle.search_keywords(scope, query, _DEPTH, until), until, then=wake_worker)
+
+
+class _Background(Generic[T]):
+    """A read on a thread of its own, so that the deadline holds even while a disk stalls."""
+
+    def __init__(self, read: Callable[[], T], until: float, then: Callable[[], None] = lambda: None) -> None:
         self._until = until
-        self._outcome: queue.SimpleQueue[list[Row] | Exception | None] = queue.SimpleQueue()
-        arguments = handle, scope, query, wake
-        threading.Thread(target=self._run, args=arguments, name="memflow-prefetch", daemon=True).start()
+        self._outcome: queue.SimpleQueue[T | Exception | None] = queue.SimpleQueue()
+        threading.Thread(target=self._run, args=(read, then), name="memflow-prefetch", daemon=True).start()
 
-    def _run(self, handle: Handle, scope: Scope, query: Query, wake: bool) -> None:
+    def _run(self, read: Callable[[], T], then: Callable[[], None]) -> None:
         try:
-            self._outcome.put(handle.search_keywords(scope, query, _DEPTH, self._until))
+            self._outcome.put(read())
         except OutOfTime:
             self._outcome.put(None)
-        except Exception as error:  # noqa: BLE001 - raised again by `rows`
+        except Exception as error:  # noqa: BLE001 - raised again by `result`
             self._outcome.put(error)
-        if wake and handle.home.outbox.exists():
-            handle.nudge()  # afterwards: a starting worker would compete for the core
+        then()
 
-    def rows(self) -> list[Row] | None:
-        """None if they were not found in time."""
+    def result(self) -> T | None:
+        """None if it was not ready in time."""
         try:
             outcome = self._outcome.get(timeout=max(0.0, self._until - time.monotonic()))
         except queue.Empty:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from memflow.client import facts
+from memflow.client import facts, sdk_messages
 from memflow.client.facts import Remembered
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError
@@ -14,7 +14,6 @@ from memflow.records import checks, events, times
 from memflow.records.bodies import Message, Turn
 from memflow.records.events import Event
 from memflow.records.public import Row
-from memflow.records.repeats import Repeats
 from memflow.records.scope import EVERYWHERE
 from memflow.records.times import When
 
@@ -27,21 +26,29 @@ class Writes(Operations):
         self, user: str, assistant: str = "", session_id: str = "", at: When | None = None
     ) -> list[str]:
         """Store one exchange. Gives the ids of its messages."""
-        said = [
-            _message({"role": "user", "content": user}, self._repeats),
-            _message({"role": "assistant", "content": assistant}, self._repeats),
-        ]
-        return self._add([(_time(at), list(filter(None, said)))], session_id, extract=True)
+        messages = [self._message("user", user, {}), self._message("assistant", assistant, {})]
+        return self._add([(_time(at), list(filter(None, messages)))], session_id, extract=True)
 
     @operation
     def add_messages(
-        self, messages: Iterable[Mapping[str, Any]], session_id: str = "", *, extract: bool = True
+        self, messages: Iterable[object], session_id: str = "", *, extract: bool = True
     ) -> list[str]:
-        """Store many messages, all or none. Each has `role` and `content`; `speaker`, `ref` and `at` may follow."""
-        if not isinstance(messages, Iterable):
+        """Store a history as the OpenAI and Anthropic SDKs hold it, all or none. Gives the ids of its rows."""
+        if not isinstance(messages, Iterable) or isinstance(messages, str | Mapping):
             raise InputError("messages must be a list of dicts with role and content.")
-        checked = [(_message(given, self._repeats), _time(given.get("at"))) for given in messages]
-        return self._add([(at, [message]) for message, at in checked if message], session_id, extract)
+        turns: list[tuple[float, Sequence[Message]]] = []
+        for role, text, calls, fields in sdk_messages.entries(messages):
+            steps = self._recorder.turn_messages([], calls, "") if calls else []
+            stored = [*map(self._recorder.repeats.without, steps), self._message(role, text, fields)]
+            turns.append((_time(fields.get("at")), list(filter(None, stored))))
+        return self._add(turns, session_id, extract)
+
+    def _message(self, role: str, content: object, fields: Mapping[str, Any]) -> Message | None:
+        text = checks.text(f"The {role}'s message", content, checks.MESSAGE_CHARS, blank=True)
+        given = {"speaker": fields.get("speaker") or fields.get("name"), "ref": fields.get("ref")}
+        details = {key: checks.name(key, value) for key, value in given.items() if value not in (None, "")}
+        message = events.message(role, text)
+        return message and self._recorder.repeats.taking(message, text)._replace(**details)
 
     def _add(
         self, turns: Sequence[tuple[float, Sequence[Message]]], session_id: str, extract: bool
@@ -73,7 +80,7 @@ class Writes(Operations):
         at: When | None = None,
     ) -> Remembered:
         """Store a fact as it is worded. With `everywhere` it holds in all of the user's workspaces."""
-        text = self._repeats.hidden(facts.checked_content(content))
+        text = self._recorder.repeats.hidden(facts.checked_content(content))
         details = facts.checked_details(
             category=category, tags=tags, importance=importance, pinned=pinned, expires=expires
         )
@@ -131,19 +138,6 @@ class Writes(Operations):
     def _row(self, id: str) -> Row:
         with self._handle.reader.view(self._scope) as view:
             return view.rows([view.get(id)])[0]
-
-
-def _message(given: object, repeats: Repeats) -> Message | None:
-    if not isinstance(given, Mapping):
-        raise InputError(f"A message must be a dict with role and content, not {type(given).__name__}.")
-    role = checks.choice("role", given.get("role"), ("user", "assistant"))
-    said = events.message(
-        role, checks.text(f"The {role}'s message", given.get("content"), checks.MESSAGE_CHARS, blank=True)
-    )
-    details = {
-        key: checks.name(key, given[key]) for key in ("speaker", "ref") if given.get(key) not in (None, "")
-    }
-    return said and repeats.taking(said, given["content"])._replace(**details)
 
 
 def _time(at: object) -> float:

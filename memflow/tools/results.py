@@ -2,31 +2,48 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
+from memflow.records import times
 from memflow.records.public import Row
+from memflow.records.times import Zone
 from memflow.text.clean import clip, defused
 
 Result = dict[str, Any]
-READ_CHARS, SOURCE_CHARS, _GLIMPSE_CHARS = 20_000, 4_000, 200
+READ_CHARS, SOURCE_CHARS, MATCH_CHARS, LINE_CHARS, _GLIMPSE_CHARS = 20_000, 4_000, 1_500, 400, 200
 _ALWAYS = (
     *("id", "kind", "content", "created_at", "session_id", "role", "ref"),
     *("category", "tags", "importance", "provenance_turn_ids"),
 )
+_NEVER = ("user", "workspace", "cues", "score")
+# They are for ranking and tracing. memflow_read gives them.
+_DETAILS = ("session_id", "tags", "importance", "provenance_turn_ids", "entities")
 
 
 def shown(row: Row, most: int = READ_CHARS) -> Result:
-    fields = {
-        key: value
-        for key, value in row.to_dict().items()
-        if key in _ALWAYS or (value and key not in ("user", "workspace", "cues"))
+    fields = row.to_dict().items()
+    return {
+        key: _safe(value, most) for key, value in fields if key in _ALWAYS or (value and key not in _NEVER)
     }
-    fields |= {"content": defused(clip(row.content, most)), "tags": [defused(tag) for tag in row.tags]}
-    fields |= {"quotes": [defused(clip(quote, most)) for quote in row.quotes]} if row.quotes else {}
-    fields |= {"entities": list(map(defused, row.entities))} if row.entities else {}
-    fields |= {"open": list(map(defused, row.open))} if row.open else {}
-    fields |= {"speaker": defused(row.speaker)} if row.speaker else {}
-    return fields | ({} if row.score is None else {"score": round(row.score, 3)})
+
+
+def compact(row: Row, zone: Zone, most: int, without: Collection[str] = ()) -> Result:
+    """A row of a list: its text, the user's day on which it was said, and only what qualifies it."""
+    fields = {
+        key: value for key, value in shown(row, most).items() if value and key not in (*_DETAILS, *without)
+    }
+    if fields.get("category") == "general":
+        del fields["category"]
+    if len(row.content) > most:
+        fields["partial"] = True
+    return fields | {"created_at": times.day(times.parse("time", row.created_at), zone)}
+
+
+def _safe(value: object, most: int) -> object:
+    if isinstance(value, list):
+        return [_safe(item, most) for item in value]
+    return defused(clip(value, most)) if isinstance(value, str) else value
 
 
 def glimpse(row: Row) -> Result:

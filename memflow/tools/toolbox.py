@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memflow.client import cuts
 from memflow.client.handle import Handle, logger
 from memflow.client.memory import Client
 from memflow.client.reads import await_worker
@@ -17,7 +19,7 @@ from memflow.records.public import Row
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
 from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in
-from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
+from memflow.tools.results import LINE_CHARS, MATCH_CHARS, SOURCE_CHARS, Result, compact, glimpse, shown
 from memflow.tools.schemas import SCHEMAS
 from memflow.tools.wishes import UserMessage
 
@@ -64,11 +66,46 @@ class Toolbox:
             logger.error("memflow: a tool failed: %s", describe(error))
             return {"error": describe(error)}
 
-    def _recall(self, query: Any = None, limit: Any = 5, **options: Any) -> Result:
-        text = checks.text("query", query, checks.QUERY_CHARS)
-        rows = self._memory.recall(text, checks.count("limit", limit, 1, _RESULTS), **options)
+    def _recall(self, query: Any = None, limit: Any = 5, offset: Any = 0, **options: Any) -> Result:
+        text, zone = checks.text("query", query, checks.QUERY_CHARS), self._handle.zone()
+        start = checks.count("offset", offset, 0, checks.RESULTS - 2 * _RESULTS)
+        stop = start + checks.count("limit", limit, 1, _RESULTS)
+        found = self._memory.recall(
+            text, stop + _RESULTS, **options
+        )  # those beyond the limit are only counted
+        rows, more = found[start:stop], []
         self._note_use(rows[:_USED])
-        return {"results": [shown(row) for row in rows]}
+        if names := cuts.listed_topics(rows):
+            with self._handle.reader.view(self._scope, turns=False) as view:
+                topics = [cuts.whole(view, name, time.time()) for name in names]
+            more = cuts.more_in(topics, {row.id for row in found[:stop]})
+        if weaker := len(found[stop:]):
+            count = f"{weaker} or more" if weaker == _RESULTS else f"{weaker} more"
+            more.append(f"{count} matches, each weaker: this call again with offset={stop}")
+        return {"results": [compact(row, zone, MATCH_CHARS) for row in rows]} | _more(more)
+
+    def _list(self, offset: Any = 0, **filters: Any) -> Result:
+        start = checks.count("offset", offset, 0, 10**9)
+        page: list[Result]
+        if filters:
+            asked: Result = {"kind": "any" if "session_id" in filters else "fact"} | filters
+            rows, zone = self._memory.list(limit=_RESULTS, offset=start, **asked), self._handle.zone()
+            same = [name for name in ("topic", "category", "project") if name in filters]
+            page, total = [compact(row, zone, LINE_CHARS, same) for row in rows], self._memory.count(**asked)
+        else:
+            topics = self._memory.topics()
+            page = [{**topic, "name": defused(topic["name"])} for topic in topics[start : start + _RESULTS]]
+            total = len(topics)
+        result: Result = {"results": page, "total": total}
+        if (more := total - start - len(page)) > 0:
+            return result | _more([cuts.line(f"{more:,} more", "list", **filters, offset=start + len(page))])
+        if not total:
+            result["note"] = (
+                "Nothing passes these filters. With none this tool gives the topics, and with kind turn, messages."
+                if filters
+                else "No fact has a topic yet. Give kind fact for all of them."
+            )
+        return result
 
     def _briefing(self) -> Result:
         return {"briefing": self._memory.briefing()}
@@ -89,19 +126,32 @@ class Toolbox:
         self.remembered.append(result["id"])
         return {**result, "note": note} if note and result["status"] == "stored" else {**result}
 
-    def _read(self, id: Any = None, include_provenance: Any = True) -> Result:
-        traced = self._memory.read(id)
-        self._note_use([traced["memory"]])
-        sources = (
-            traced["provenance"][:_SOURCES] if checks.flag("include_provenance", include_provenance) else []
-        )
-        result = {
-            "memory": shown(traced["memory"]),
-            "provenance": [shown(row, SOURCE_CHARS) for row in sources],
+    def _read(self, id: Any = None, include_provenance: Any = True, offset: Any = 0) -> Result:
+        """`offset` pages through the sources from the first, and through the history from the latest."""
+        traced, start = self._memory.read(id), checks.count("offset", offset, 0, 10**9)
+        row, stop, zone = traced["memory"], start + _SOURCES, self._handle.zone()
+        self._note_use([row])
+        sources = traced["provenance"] if checks.flag("include_provenance", include_provenance) else []
+        result: Result = {
+            "memory": shown(row),
+            "provenance": [compact(turn, zone, SOURCE_CHARS) for turn in sources[start:stop]],
         }
-        return result | (
-            {"history": list(map(glimpse, traced["history"][-_SOURCES:]))} if traced["history"] else {}
-        )
+        if versions := traced["history"][::-1]:
+            result["history"] = list(map(glimpse, reversed(versions[start:stop])))
+        more = [
+            cuts.line(f"{len(rows) - stop:,} more {noun}", "read", id=row.id, offset=stop)
+            for noun, rows in (("sources", sources), ("versions", versions))
+            if rows[stop:]
+        ]
+        if around := traced["around"]:
+            result["around"] = [
+                compact(turn, zone, MATCH_CHARS) | {"created_at": turn.created_at} for turn in around
+            ]
+            total = self._memory.count("turn", session_id=row.session_id) if row.session_id else 0
+            if (others := total - len(around) - 1) > 0:
+                remark = f"{others:,} more messages in this session"
+                more.append(cuts.line(remark, "list", session_id=row.session_id, kind="turn"))
+        return result | _more(more)
 
     def _forget(
         self,
@@ -169,6 +219,10 @@ def _checked(name: object, arguments: object, schemas: Sequence[Result]) -> dict
             f"{name} has no argument {unknown[0]!r:.60}. Its arguments are: {', '.join(known[name])}."
         )
     return given
+
+
+def _more(lines: list[str]) -> Result:
+    return {"more": "\n".join(lines)} if lines else {}
 
 
 def _ids_in(result: Result) -> list[str]:

@@ -1,6 +1,7 @@
 """The docs name what exists, and all of it."""
 
 import dataclasses
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import typer
 from memflow import Memflow, Row
 from memflow.cli import app
 from memflow.home import config
+from tests.support.server import completion
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,3 +58,22 @@ def test_the_python_example_runs(tmp_path):
     assert "I moved to Tartu." in subprocess.check_output(
         [sys.executable, "-c", example], cwd=tmp_path, text=True
     )
+
+
+def test_the_chatbot_example_remembers(tmp_path, server):
+    example = next(
+        code for code in re.findall(r"```python\n(.*?)```", page("python.md"), re.S) if "OpenAI" in code
+    )
+    server.on_chat = lambda request: completion("Noted.")
+    environment = os.environ | {
+        "OPENAI_BASE_URL": server.url,
+        "OPENAI_API_KEY": "none",
+        "MEMFLOW_WORKER_AUTOSTART": "false",
+    }
+    environment |= {"MEMFLOW_PREFETCH_TIMEOUT_MS": "10000"}
+    for typed in ("My bicycle lock is in the shed.\n\n", "Where is my bicycle lock?\n\n"):
+        printed = subprocess.check_output(
+            [sys.executable, "-c", example], cwd=tmp_path, text=True, input=typed, env=environment
+        )
+        assert "Noted." in printed
+    assert "in the shed" in server.chats[-1]["messages"][0]["content"]

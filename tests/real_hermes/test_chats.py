@@ -27,7 +27,7 @@ def test_what_one_chat_said_reaches_the_model_in_the_next(hermes, server, config
     hermes.chat(message)
     first = turns_sent(server)[-1]
     assert briefing in first["messages"][0]["content"] and fetched in first["messages"][-1]["content"]
-    assert sum(one["function"]["name"].startswith("memflow_") for one in first["tools"]) == 5
+    assert sum(one["function"]["name"].startswith("memflow_") for one in first["tools"]) == 6
     memory.drain(120)
     assert not any("memory-context" in text for text in contents(memory.list("turn")))
 

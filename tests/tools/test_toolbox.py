@@ -10,8 +10,8 @@ from memflow.tools.schemas import SCHEMAS
 from tests.support.tools import tool
 
 
-def test_the_five_schemas_stay_under_4_kb():
-    assert len(SCHEMAS) == 5 and len(json.dumps(SCHEMAS).encode()) < 4000
+def test_the_schemas_stay_under_4_kb():
+    assert len(SCHEMAS) == 6 and len(json.dumps(SCHEMAS).encode()) < 4000
 
 
 def test_remember_recall_read_and_replace(start):

@@ -56,6 +56,21 @@ def before(view: View, turn: Memory, most: int) -> list[Memory]:
     return view.admit(memories.fetch(view.db, query, turn.session, turn.scope, turn.at, turn.num, most))
 
 
+def around(view: View, turn: Memory, most: int) -> list[Memory]:
+    """Up to `most` messages of its session on each side of one, in order. Any of them may be pending."""
+    stored = turn if turn.num > 0 else turn._replace(num=2**62)
+    query = f"""{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND (at, num) > (?, ?)
+        ORDER BY at, num LIMIT ?"""
+    later = view.admit(memories.fetch(view.db, query, turn.session, turn.scope, turn.at, stored.num, most))
+    place = "turn", turn.session, turn.scope
+    pending = [
+        row for row in view.pending if (row.kind, row.session, row.scope) == place and row.id != turn.id
+    ]
+    rows = sorted([*before(view, stored, most), turn, *later, *pending], key=history.order)
+    own = rows.index(turn)
+    return rows[max(0, own - most) : own] + rows[own + 1 : own + 1 + most]
+
+
 def filed_under(view: View, topic: str) -> list[Memory]:
     """A topic's stored facts that nothing has closed."""
     query = f"""{SELECT} INDEXED BY memories_current
