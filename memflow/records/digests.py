@@ -45,7 +45,7 @@ def after_erasure(role: str, digest: str, stored_text: str, left: str) -> str:
 
 def format_1(role: str, text: str) -> str:
     """The digest that format 1 gave a message. Imports make their ids from it."""
-    from memflow.text import redact_v1  # no new message needs it
+    from memflow.legacy import redact_v1  # no new message needs it
 
     return as_exported(role, redact_v1.redact(_as_once_cleaned(text)).strip())
 
@@ -58,7 +58,7 @@ def format_2(role: str, text: str) -> str:
 
 def as_exported(role: str, stored_text: str) -> str:
     """The digest of a stored text in formats 1 and 2, and so of an export's line that names none."""
-    from memflow.text import redact_v1
+    from memflow.legacy import redact_v1
 
     return exact(role, redact_v1.redact(stored_text))
 

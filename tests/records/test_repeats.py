@@ -105,7 +105,7 @@ def test_the_digests_of_formats_1_and_2_are_recognised():
 def test_a_new_message_does_not_load_the_redaction_of_format_1():
     code = (
         "import sys; from memflow.hermes import transcript; transcript.message('user', 'token=a1b2c3d4e5');"
-        "sys.exit('memflow.text.redact_v1' in sys.modules)"
+        "sys.exit('memflow.legacy.redact_v1' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

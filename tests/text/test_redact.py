@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memflow.text import redact_v1
+from memflow.legacy import redact_v1
 from memflow.text.redact import MARK, redact
 
 RANDOM = "Zq8Kd02LmXw7Rt5Yb1Nc9Vf3Hs6Pj4Ga0Ue2Oi7T"
