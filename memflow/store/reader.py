@@ -203,6 +203,7 @@ def _open(path: Path, wait: float) -> Connection | None:
 def _empty(store: str) -> Connection:
     db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     schema.upgrade(db, store)
+    db.execute("PRAGMA user_version = 0")  # tells this stand-in from a real file
     return db
 
 
