@@ -1,6 +1,6 @@
 """Hermes' desktop panel. Hermes loads this file by its path, so it imports nothing of memflow."""
 
-_FIELDS = (  # key, label, description, then any choices
+FIELDS = (  # key, label, description, then any choices. The other settings are in `memflow config`
     ("llm_model", "Extraction model", "Sees your conversations. Blank uses Hermes' own model."),
     ("llm_base_url", "Extraction endpoint", "Any OpenAI-compatible URL."),
     ("embedding_provider", "Embeddings", "local needs no key.", "local", "openai", "none"),
@@ -26,6 +26,6 @@ def __getattr__(name: str) -> object:
             options=tuple(ProviderFieldOption(value=choice, label=choice) for choice in choices),
             inline=True,
         )
-        for key, label, about, *choices in _FIELDS
+        for key, label, about, *choices in FIELDS
     )
     return ProviderConfigSchema(name="memflow", label="memflow", fields=fields)

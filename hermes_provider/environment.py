@@ -17,7 +17,7 @@ from pathlib import Path
 from memflow.errors import MemflowError
 from memflow.home.files import read_hint, write_whole
 from memflow.home.locks import FileLock
-from memflow.home.paths import Home, stamp
+from memflow.home.paths import Home, default_profile, stamp
 from memflow.ipc import launch
 
 _PINS = ".ci/constraints.txt"
@@ -70,7 +70,7 @@ class Environment:
 
     def _find_uv(self) -> str | None:
         """Hermes keeps a copy that is not on the PATH: in its home, or in its Docker image."""
-        root = self._profile.parents[1] if self._profile.parent.name == "profiles" else self._profile
+        root = default_profile(self._profile)
         tools = Path(os.environ.get("HERMES_RUNTIME_DIR") or root / "tools")
         folders = [None, self._profile / "bin", root / "bin", *sorted(tools.glob("uv-*"), reverse=True)]
         return next(filter(None, (shutil.which("uv", path=folder) for folder in folders)), None)

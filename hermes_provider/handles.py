@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memflow.client.handle import Handle
 from memflow.hermes.model import Hermes, record_hermes
-from memflow.home.paths import Home, hermes_home
+from memflow.home.paths import Home, default_profile, hermes_home
 from memflow.ipc.launch import Launcher
 
 _handles: dict[tuple[Path, str | None], Handle] = {}
@@ -22,8 +22,8 @@ def handle_for(profile: Path, python: str | None) -> Handle:
     with _lock:
         if (key := (home.path, python)) not in _handles:
             # A gateway's own environment holds the keys of its default profile, and of no other.
-            is_own = "HERMES_HOME" not in os.environ or hermes_home().resolve() == profile.resolve()
-            is_own = is_own and (profile.parent.name != "profiles" or "HERMES_HOME" in os.environ)
+            own = hermes_home() if "HERMES_HOME" in os.environ else default_profile(profile)
+            is_own = own.resolve() == profile.resolve()
             _handles[key] = Handle(home, Launcher(home, python, share_keys=is_own), lenient=True)
         return _handles[key]
 

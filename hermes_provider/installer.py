@@ -19,7 +19,7 @@ from hermes_provider.hermes_config import HermesConfig
 from memflow.errors import InputError
 from memflow.hermes.model import Hermes, find_hermes, record_hermes
 from memflow.home.files import remove, write_whole
-from memflow.home.paths import Home
+from memflow.home.paths import Home, default_profile
 
 _HERE = Path(__file__).resolve().parent
 
@@ -80,7 +80,7 @@ def wiring_fault(profile: Path) -> str | None:
 
 def profiles_without_plugin(profile: Path) -> list[Path]:
     """The other profiles that name memflow. `hermes profile create --clone` copies the setting and not the plugin."""
-    root = profile.parents[1] if profile.parent.name == "profiles" else profile
+    root = default_profile(profile)
     others = (path.parent for path in (root / "config.yaml", *sorted(root.glob("profiles/*/config.yaml"))))
     return [
         other

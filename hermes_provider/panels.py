@@ -6,18 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from hermes_provider.config_schema import FIELDS
 from memflow.home import config
 from memflow.home.paths import Home, hermes_home
-
-# The rest are in `memflow config`.
-SHOWN = (
-    "llm_model",
-    "llm_base_url",
-    "embedding_provider",
-    "embedding_model",
-    "embedding_base_url",
-    "workspace_from",
-)
 
 
 def active_home() -> Home:
@@ -30,7 +21,7 @@ def setup_fields() -> list[dict[str, Any]]:
     """Each default is the stored value, so that accepting every prompt changes nothing."""
     settings = config.load_valid(active_home())[0]
     found = []
-    for key in SHOWN:
+    for key, *_ in FIELDS:
         about = config.FIELDS[key].metadata
         field = {"key": key, "description": about["about"], "default": getattr(settings, key) or ""}
         found.append(field | ({"choices": list(about["choices"])} if "choices" in about else {}))
@@ -61,8 +52,5 @@ def _extractor(home: Home) -> str:
     settings = config.load_valid(home)[0]
     if not settings.extraction:
         return "no model (extraction is off)"
-    return (
-        describe_llm(home, settings)
-        or hermes_model(home.given.parent)
-        or "Hermes' own model, once it has one"
-    )
+    model = describe_llm(home, settings) or hermes_model(home.given.parent)
+    return model or "Hermes' own model, once it has one"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memflow.client.handle import Handle
 from memflow.home.files import read_hint, write_whole
-from memflow.home.paths import identity
+from memflow.home.paths import default_profile, identity
 from memflow.records.rows import MIRRORED, Memory
 from memflow.records.scope import Scope
 from memflow.store.imports import hermes_marks, hermes_undone
@@ -20,7 +20,7 @@ _CLIENT_HOLDS_HISTORY = ("acp", "api_server")  # a shorter transcript from these
 
 def databases(profile: Path) -> list[Path]:
     """A gateway that serves several profiles keeps their sessions in the default profile's file."""
-    folders = [profile, profile.parents[1]] if profile.parent.name == "profiles" else [profile]
+    folders = dict.fromkeys((profile, default_profile(profile)))
     return [path for folder in folders if (path := folder / "state.db").is_file()]
 
 

@@ -71,9 +71,8 @@ def _with_quotations(text: str) -> Iterator[Piece]:
 
     for piece in pieces(text):
         done = piece.start
-        for low, high in (
-            quotations.find(text[piece.start : piece.stop]).certain if piece.kind == "words" else ()
-        ):
+        quoted = quotations.find(text[piece.start : piece.stop]).certain if piece.kind == "words" else ()
+        for low, high in quoted:
             yield piece._replace(start=done, stop=piece.start + low)
             yield piece._replace(kind="context", start=piece.start + low, stop=(done := piece.start + high))
         yield piece._replace(start=done)

@@ -20,7 +20,6 @@ from memflow.text import similarity
 from memflow.text.clean import clip
 
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.M)
-_REWRITE_OVERLAP = 0.5
 
 
 def entry_text(text: str) -> str:
@@ -39,13 +38,10 @@ def written(view: View, path: Path, content: str, old_text: str, session: str) -
     """For a write that Hermes announced. `old_text` is only a fragment of the entry that went."""
     origin, content = path.name, _as_in_file(content, path)
     fragment = entry_text(masks.as_handed_over(old_text))
-    holding = [
-        fact for fact in _current(view, origin) if fragment and fragment in masks.as_handed_over(fact.content)
-    ]
-    old = next(
-        (fact for fact in holding if masks.as_handed_over(fact.content) == fragment),
-        holding[0] if holding else None,
-    )
+    facts = _current(view, origin) if fragment else []
+    holding = [fact for fact in facts if fragment in masks.as_handed_over(fact.content)]
+    whole = [fact for fact in holding if masks.as_handed_over(fact.content) == fragment]
+    old = next(iter(whole or holding), None)
     if old and old.pinned and old.content != content:
         old = None  # the agent writes these files, and a pinned fact changes only at the user's word
     if not content:
@@ -93,14 +89,10 @@ def _was_restored(view: View, fact: Memory) -> bool:
 def is_new(view: View, entry: str) -> bool:
     """An entry that was corrected or forgotten here, and still stands in the file, does not come back."""
     twins = view.twins(entry, view.scope)
-    if any(
-        twin.origin.endswith(".md") and twin.retired is None and not _was_rewritten(view, twin)
-        for twin in twins
-    ):
+    from_files = (twin for twin in twins if twin.origin.endswith(".md") and twin.retired is None)
+    if any(not _was_rewritten(view, twin) for twin in from_files):
         return False
-    return not listing.is_mirrored_for_anyone(view, entry) and not listing.was_forgotten_by_anyone(
-        view, entry
-    )
+    return not (listing.is_mirrored_for_anyone(view, entry) or listing.was_forgotten_by_anyone(view, entry))
 
 
 def _was_rewritten(view: View, fact: Memory) -> bool:
@@ -109,7 +101,7 @@ def _was_rewritten(view: View, fact: Memory) -> bool:
 
 def _rewritten(entry: str, gone: Sequence[Memory]) -> Memory | None:
     best = max(gone, key=lambda fact: similarity.overlap(fact.content, entry), default=None)
-    return best if best and similarity.overlap(best.content, entry) >= _REWRITE_OVERLAP else None
+    return best if best and similarity.overlap(best.content, entry) >= similarity.REWRITTEN else None
 
 
 def _add(view: View, origin: str, content: str, old: Memory | None, at: float, session: str) -> AnyEvent:

@@ -41,7 +41,7 @@ def digest(steps: Iterable[Step]) -> str:
     calls = [
         (step.tool, given, as_text(step.output)) for step, given in read if not _READS_MEMORY.search(given)
     ]
-    ranked = _most_telling([output for _, _, output in calls])
+    ranked = _most_useful([output for _, _, output in calls])
     whole, chosen = ranked[:_MOST_OUTPUTS], sorted(ranked[:MOST_STEPS])
     lines = [_line(*calls[number]) if number in whole else _call(*calls[number][:2]) for number in chosen]
     if left_out := len(calls) - len(chosen):
@@ -49,7 +49,7 @@ def digest(steps: Iterable[Step]) -> str:
     return "\n".join(lines)
 
 
-def _most_telling(outputs: list[str]) -> list[int]:
+def _most_useful(outputs: list[str]) -> list[int]:
     """The first failure, the steps that follow a failure, which hold the fix, and then the latest."""
     numbers = range(len(outputs))
     if len(outputs) <= _MOST_OUTPUTS:
@@ -92,10 +92,10 @@ def as_text(value: object) -> str:
 def _fields(value: object) -> Iterator[str]:
     waiting: list[tuple[str, object]] = [("", value)]
     while waiting:
-        key, one = waiting.pop()
-        if isinstance(one, Mapping):
-            waiting += [(str(name), item) for name, item in reversed(list(one.items()))]
-        elif isinstance(one, list | tuple):
-            waiting += [(key, item) for item in reversed(one)]
-        elif one is not None and one != "":
-            yield f"{key}: {one}" if key and key not in _MAIN_KEYS else str(one)
+        key, inner = waiting.pop()
+        if isinstance(inner, Mapping):
+            waiting += [(str(name), item) for name, item in reversed(list(inner.items()))]
+        elif isinstance(inner, list | tuple):
+            waiting += [(key, item) for item in reversed(inner)]
+        elif inner is not None and inner != "":
+            yield f"{key}: {inner}" if key and key not in _MAIN_KEYS else str(inner)

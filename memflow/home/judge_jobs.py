@@ -20,7 +20,7 @@ class JudgeJob(NamedTuple):
     scope: Sequence[str]
     subjects: Sequence[Sequence[Any]]  # as `forgetting.mentions.Subject`
     roots: Sequence[str]  # what the forget named. If they are back, it was restored
-    until: int  # the forget's place in the log. What the user says later, they have said anew
+    until: int  # the forget's seq. It does not cover later messages
     only: Sequence[str] = ()  # messages to read whole, in place of a search
 
 

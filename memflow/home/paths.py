@@ -20,6 +20,11 @@ def hermes_home() -> Path:
     return Path.home() / ".hermes"
 
 
+def default_profile(profile: Path) -> Path:
+    """Hermes keeps its other profiles in the default one's profiles/ folder."""
+    return profile.parents[1] if profile.parent.name == "profiles" else profile
+
+
 class Home:
     """One directory of memory, served by at most one worker."""
 

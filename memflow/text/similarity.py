@@ -7,6 +7,7 @@ from functools import lru_cache
 from memflow.text.clean import Span, sentences
 from memflow.text.terms import content_terms, terms
 
+REWRITTEN = 0.5  # from this overlap on, a note's new line is taken for an edit of one that went
 _SUBJECT = frozenset(terms("user user's assistant"))
 
 

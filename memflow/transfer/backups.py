@@ -184,8 +184,11 @@ def _swap(home: Home, copy: Home, *, settings: bool) -> None:
     """memory.db leaves first and arrives last, so that it never stands beside another home's log."""
     sides = ("", *sqlite.SIDES)
     leaving = [Path(f"{store}{side}") for store in (home.memory, home.outbox) for side in sides]
-    leaving += [home.lance, home.next_lance, home.spool, damaged_copy(home), *[home.config] * settings]
-    arriving = [copy.outbox, copy.memory, *[copy.config] * settings]
+    leaving += [home.lance, home.next_lance, home.spool, damaged_copy(home)]
+    arriving = [copy.outbox, copy.memory]
+    if settings:
+        leaving.append(home.config)
+        arriving.append(copy.config)
     moves = [(file, copy.path / f"old.{file.name}") for file in leaving if file.exists()]
     _move([*moves, *((file, home.path / file.name) for file in arriving if file.exists())])
 

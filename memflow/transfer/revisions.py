@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
+from memflow.hermes.notes import entry_text
 from memflow.records import checks, events
 from memflow.records.bodies import Amend
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.text import similarity
-from memflow.text.clean import clip
 from memflow.transfer.intake import Intake, NoteFact, NoteFile
 
-_REWRITE_OVERLAP = 0.5
 _COMMON = 50  # a term that more facts than this have cannot tell them apart
 
 
@@ -51,9 +50,8 @@ def take_notes(intake: Intake) -> None:
         earlier = _earlier(intake, note, set(hashes))
         latest = {events.fact_hash(note.scope, fact.content): fact for fact in reversed(earlier)}
         current = {hash: fact for hash, fact in latest.items() if fact.valid_to is None}
-        gone = _Gone(
-            [fact for hash, fact in current.items() if hash not in stated and fact.at <= note.changed]
-        )
+        unstated = (fact for hash, fact in current.items() if hash not in stated)
+        gone = _Gone([fact for fact in unstated if fact.at <= note.changed])
         ids = {fact.id for fact in earlier}
         for fact, hash in zip(note.facts, hashes, strict=True):
             closed = latest.get(hash)
@@ -86,9 +84,8 @@ def _earlier(intake: Intake, note: NoteFile, hashes: set[str]) -> list[Memory]:
     for ref in intake.refs_named(note.scope, note.path.name):
         if ref != str(note.path) and not (PurePath(ref).is_absolute() and Path(ref).exists()):
             current = [fact for fact in imported[ref] if fact.valid_to is None]
-            if 2 * sum(events.fact_hash(note.scope, fact.content) in hashes for fact in current) >= len(
-                current
-            ):
+            kept = sum(events.fact_hash(note.scope, fact.content) in hashes for fact in current)
+            if 2 * kept >= len(current):
                 found += imported[ref]
     return sorted(found, key=lambda fact: (fact.valid_to is None, fact.at), reverse=True)
 
@@ -100,13 +97,12 @@ def _left_its_note(intake: Intake, fact: Memory, ids: set[str]) -> bool:
 def _retire(intake: Intake, scope: Scope, fact: Memory, at: float) -> None:
     key = f"import:left:{fact.id}"
     if not intake.holdings.has_key(key) and intake.count(key) == 1:  # else the user has reopened it
-        intake.hold(
-            "retired", events.make(scope, Amend(fact.id, {"retired": max(at, fact.at)}))._replace(key=key)
-        )
+        event = events.make(scope, Amend(fact.id, {"retired": max(at, fact.at)}))
+        intake.hold("retired", event._replace(key=key))
 
 
 def _hash(scope: Scope, content: str) -> str:
-    return events.fact_hash(scope, events.storable(clip(content, checks.FACT_CHARS)))
+    return events.fact_hash(scope, entry_text(content))
 
 
 class _Gone:
@@ -122,7 +118,6 @@ class _Gone:
     def rewritten_as(self, text: str) -> Memory | None:
         sharing = (self._with_term.get(term, ()) for term in similarity.gist(text)) if self.facts else ()
         ids = {id for found in sharing if len(found) <= _COMMON for id in found if id in self.facts}
-        overlap, id = max(
-            ((similarity.overlap(self.facts[id].content, text), id) for id in ids), default=(0, "")
-        )
-        return self.facts.pop(id) if overlap >= _REWRITE_OVERLAP else None
+        overlaps = ((similarity.overlap(self.facts[id].content, text), id) for id in ids)
+        overlap, id = max(overlaps, default=(0, ""))
+        return self.facts.pop(id) if overlap >= similarity.REWRITTEN else None

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from memflow.errors import InputError
+from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import Document, at
 
-Node = dict[str, Any]
 # Private-use marks wrap a citation, which goes, or a named thing, whose name is part of the sentence.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]{0,200}",\\s*"([^"]{0,500})"[^\ue200\ue201]*+\ue201')
 _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]")
@@ -28,7 +27,7 @@ def read(intake: Intake, document: Document) -> None:
             _conversation(intake, record.lowered(), dates)
 
 
-def _conversation(intake: Intake, conversation: Node, dates: fields.Dates) -> None:
+def _conversation(intake: Intake, conversation: Fields, dates: fields.Dates) -> None:
     nodes = conversation.get("mapping")
     if not isinstance(nodes, dict) or not all(isinstance(node, dict) for node in nodes.values()):
         raise InputError("a conversation needs mapping, an object of its nodes. Export it again.")
@@ -59,7 +58,7 @@ def _conversation(intake: Intake, conversation: Node, dates: fields.Dates) -> No
     return None
 
 
-def _branch(nodes: dict[str, Node], current: str) -> list[str]:
+def _branch(nodes: dict[str, Fields], current: str) -> list[str]:
     """With no current node, the last leaf is the newest."""
     if current not in nodes:
         parents = {str(node.get("parent")) for node in nodes.values()}
@@ -73,19 +72,19 @@ def _branch(nodes: dict[str, Node], current: str) -> list[str]:
     return list(reversed(branch))
 
 
-def _object(what: str, value: object) -> Node:
+def _object(what: str, value: object) -> Fields:
     if not isinstance(value, dict):
         raise InputError(f"a node's {what} must be an object. Export the conversation again, or remove it.")
     return value
 
 
-def _is_spoken(role: str, message: Node) -> bool:
+def _is_spoken(role: str, message: Fields) -> bool:
     hidden = fields.mapping(message.get("metadata")).get("is_visually_hidden_from_conversation")
     to_a_tool = role == "assistant" and str(message.get("recipient") or "all").strip().lower() != "all"
     return role in ("user", "assistant") and not to_a_tool and str(hidden).lower() not in ("true", "1")
 
 
-def _text(message: Node) -> str:
+def _text(message: Fields) -> str:
     """Images and the model's reasoning have no text part. Speech has its transcript."""
     content = _object("content", message.get("content") or {})
     parts = content.get("parts") or [content.get("text")]

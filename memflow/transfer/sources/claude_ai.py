@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from memflow.errors import InputError
 from memflow.hermes import steps
 from memflow.hermes.transcript import text_of
 from memflow.records.rows import STEPS
+from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import Document, at
 
-Fields = dict[str, Any]
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 # What the export writes in place of a tool call or an artifact.
 _STAND_IN = re.compile(r"```\s*This block is not supported on your current device yet\.\s*```\s*")

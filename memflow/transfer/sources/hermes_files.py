@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from memflow.home.files import read_hint
+from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields, hermes_sessions, hermes_state
 from memflow.transfer.sources.documents import Document, at
 
-Fields = dict[str, Any]
 _SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]+")
 
 
@@ -84,14 +84,10 @@ def _from_index(document: Document, id: str) -> Fields:
 
 def _moment(what: str, value: object) -> float:
     """Hermes wrote these by the machine's clock, with no zone."""
-    try:
-        return (
-            datetime.fromisoformat(value).timestamp()
-            if isinstance(value, str)
-            else fields.moment(what, value)
-        )
-    except (ValueError, OverflowError, OSError):
-        return fields.moment(what, value)
+    if isinstance(value, str):
+        with suppress(ValueError, OverflowError, OSError):
+            return datetime.fromisoformat(value).timestamp()
+    return fields.moment(what, value)
 
 
 def _take(intake: Intake, document: Document, rows: list[Fields]) -> None:

@@ -15,19 +15,11 @@ from memflow.transfer.intake import ImportOptions
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
 
-_PLACE = ("user_id", "session_key", "chat_id", "chat_type", "thread_id", "cwd", "git_repo_root")
-_INHERITED = (*_PLACE, "profile_name")
+_CHAT = ("user_id", "session_key", "chat_id", "chat_type", "thread_id")
+_INHERITED = (*_CHAT, "cwd", "git_repo_root", "profile_name")
+_SPAN = ("started_at", "ended_at", "end_reason")
+COLUMNS = ("id", "source", "parent_session_id", "model_config", *_SPAN, *_INHERITED)
 UNATTENDED_SESSION = "cron or subagent session"
-COLUMNS = (
-    "id",
-    "source",
-    "parent_session_id",
-    "model_config",
-    "started_at",
-    "ended_at",
-    "end_reason",
-    *_INHERITED,
-)
 
 
 class Session(NamedTuple):

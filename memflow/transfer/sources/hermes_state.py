@@ -49,12 +49,10 @@ class HermesTurn:
         calls = row["tool_calls"] not in (None, "", "[]", "null", [])
         self.forgets |= calls and is_forget_call(row["tool_calls"])
         self.activity.add(row | {"content": text})
-        if role != "tool" and len(self.activity.steers) == steers:
-            self.messages.append(HermesMessage(role, text, when, bool(row["compacted"]), calls))
-        self.messages += [
-            HermesMessage("user", steer, when, bool(row["compacted"]), False)
-            for steer in self.activity.steers[steers:]
-        ]
+        compacted, steered = bool(row["compacted"]), self.activity.steers[steers:]
+        if role != "tool" and not steered:
+            self.messages.append(HermesMessage(role, text, when, compacted, calls))
+        self.messages += [HermesMessage("user", steer, when, compacted, False) for steer in steered]
 
 
 def recognises(db: Foreign) -> bool:
@@ -217,10 +215,8 @@ class _SessionReader:
         """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
         intake, session = self._intake, self._session
         digest = steps.digest(activity.steps.values()) if intake.options.steps else ""
-        known = (
-            intake.holdings.captured(known_by, session.family)
-            for known_by in transcript.digests(reply.role, reply.text)
-        )
+        known_by = transcript.digests(reply.role, reply.text)
+        known = (intake.holdings.captured(form, session.family) for form in known_by)
         if digest and not any(known):
             intake.message(self._scope, session.id, STEPS, digest, reply.at, sessions=session.family)
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from memflow.errors import InputError
+from memflow.store.imports.foreign import Fields
 from memflow.transfer import revisions
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import Document, OnRead, SourceRecord, at, unwatched
 
-Fields = dict[str, Any]
 _TIMES = ("created_at", "updated_at", "expiration_date")
 _COMMAND_PAGE = 100  # what `mem0 list` prints unless it is told otherwise
 

@@ -60,7 +60,7 @@ class _MnemosyneReader:
         intake = self._intake
         if intake.noted("row", row["id"]) is not None:
             return
-        scope, session = self._place(row)
+        scope, session = self._scope_and_session(row)
         content, (when, ends) = fields.verbatim("content", row["content"]), _times(row, "timestamp")
         ref, said = fields.name("id", row["id"]), None
         turn = _TURN.match(content)
@@ -81,7 +81,7 @@ class _MnemosyneReader:
         if all(rows) and fields.mapping(row["metadata_json"]).get("llm_used") is False:
             intake.skip("abbreviation of rows that came in whole")
             return
-        (scope, session), (when, ends) = self._place(row), _times(row, "timestamp")
+        (scope, session), (when, ends) = self._scope_and_session(row), _times(row, "timestamp")
         intake.fact(
             scope,
             row["id"],
@@ -118,7 +118,7 @@ class _MnemosyneReader:
         if id and next:
             self._superseded[scope, next].append(id)
 
-    def _place(self, row: Fields) -> tuple[Scope, str]:
+    def _scope_and_session(self, row: Fields) -> tuple[Scope, str]:
         """In a gateway the session is Hermes' key for the chat. No other field says whose it is."""
         session = fields.name("session_id", row["session_id"]).removeprefix("hermes_")
         default = self._intake.options.scope
