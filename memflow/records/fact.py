@@ -9,6 +9,7 @@ from memflow.records import checks
 from memflow.records.record import Fields
 
 DEFAULT_IMPORTANCE = 0.5
+_pack = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Attributes(Fields, kw_only=True):
@@ -110,9 +111,7 @@ def as_columns(fields: Mapping[str, Any]) -> dict[str, Any]:
     columns = {}
     for name, value in fields.items():
         if name in LISTS:
-            columns[name] = (
-                json.dumps(list(value), ensure_ascii=False) if value else getattr(StoredFact, name)
-            )
+            columns[name] = _pack(list(value)) if value else getattr(StoredFact, name)
         elif name in CHECKS:
             columns["base" if name == "importance" else name] = None if value == "" else value
     return columns
