@@ -1,5 +1,4 @@
 import os
-import shutil
 import time
 
 import pytest
@@ -120,7 +119,7 @@ def test_notes_that_did_not_come_along_with_the_home_were_not_reset(
     write("Lives in Tartu")
     start().shutdown()
     (home.parent / "memories" / "USER.md").unlink()
-    shutil.rmtree(home.parent / lost)
+    (home.parent / lost).rename(home.parent / "lost")  # in one step, as a warm-up may still write there
     start().shutdown()
     assert facts(memory) == ["Lives in Tartu"]
 

@@ -66,5 +66,3 @@ def test_the_prompt_names_no_tool_that_the_model_lacks(hermes, server, memory, c
         memory.remember(f"Shed number {number} is blue.", pinned=True)
     hermes.chat("What colour is my shed?", "-t", "todo")
     assert "is blue" in last_request(server) and "memflow_" not in json.dumps(turns_sent(server)[-1])
-    hermes.chat("What colour is my shed?")
-    assert "memflow_recall" in turns_sent(server)[-1]["messages"][0]["content"]

@@ -27,6 +27,7 @@ def test_what_one_chat_said_reaches_the_model_in_the_next(hermes, server, config
     hermes.chat(message)
     first = turns_sent(server)[-1]
     assert briefing in first["messages"][0]["content"] and fetched in first["messages"][-1]["content"]
+    assert "memflow_recall" in first["messages"][0]["content"]
     assert sum(one["function"]["name"].startswith("memflow_") for one in first["tools"]) == 6
     memory.drain(120)
     assert not any("memory-context" in text for text in contents(memory.list("turn")))
@@ -46,8 +47,8 @@ def test_the_agent_forgets_into_the_trash_and_the_news_of_that_turn_is_kept(
     hermes.chat("Forget that my locker code is zq4172. My surgery is on 12 March.")
     assert f"trash restore {secret}" in turns_sent(server)[-1]["messages"][-1]["content"]
     assert [row.content for row in memory.list()] == ["[forgotten] My surgery is on 12 March."]
-    assert secret in hermes("memflow", "trash", "--json")
-    hermes("memflow", "trash", "empty", "--yes")
+    assert secret in json.dumps(run(home, "trash", "--json"))
+    run(home, "trash", "empty", "--yes")
     memory.drain(60)
     assert not holders(home, "zq4172")
 
