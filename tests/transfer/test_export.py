@@ -147,7 +147,7 @@ def test_an_imported_fact_can_be_replayed_and_then_forgotten(llm, home, memory, 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda lines: ['{"memflow_export": 3}', *lines[1:]], "version 3.*Upgrade memflow"),
+        (lambda lines: ['{"memflow_export": 4}', *lines[1:]], "version 4.*Upgrade memflow"),
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: [line.replace('"update"', '"merge"') for line in lines], "line 3: replaces"),
         (lambda lines: [lines[0], lines[2], lines[1], lines[3]], "line 3.*in order"),
