@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,7 @@ class Chat:
         self._profile, self._platform = profile, details.get("platform")
         self._takebacks = self._new_takebacks()
         self._ended = self._rewound = self._scanned_history = False
-        self._warm_up: WarmUp | None = None
+        self._warm_up = WarmUp(self.handle, self.scope)
 
     def start(self) -> None:
         """The worker is started now, so that it is warm by the time of the first message."""
@@ -66,7 +67,6 @@ class Chat:
             self.handle.wake()
             self.mirror.follow_reset()
             self.mirror.catch_up_in_background(self.scope)
-        self._warm_up = WarmUp(self.handle, self.scope)
         self._takebacks.start()
 
     def _new_takebacks(self) -> Takebacks:
@@ -88,17 +88,7 @@ class Chat:
         """Hermes keeps it under the session's id. Where clients may share that, it holds nothing of theirs."""
         if self._caller.shares_session:
             return ""
-        return paragraphs(self._advice(), self._briefing(has_tools))
-
-    def _briefing(self, has_tools: bool) -> str:
-        text = self._context.briefing(self.scope, has_tools=has_tools)
-        if self._warm_up:
-            self._warm_up.begin()
-        return text
-
-    def _await_warm_up(self) -> None:
-        if self._warm_up:
-            self._warm_up.wait()
+        return paragraphs(self._advice(), self._context.briefing(self.scope, has_tools=has_tools))
 
     def _advice(self) -> str:
         if self.scope.user == scope.OWNER:
@@ -126,7 +116,6 @@ class Chat:
         if self.writes:
             self._hold(text)
         self.mirror.follow_reset()
-        self._await_warm_up()
 
     def _hold(self, text: str) -> None:
         """Hermes never syncs a turn that is interrupted or fails, so its message goes to disk now."""
@@ -135,7 +124,7 @@ class Chat:
         event = self._recorder.screened(events.make(self.scope, Turn(messages), self.session))
         if self._unfinished.release_before(event):
             self._takebacks.rewound()  # what was interrupted may have been undone since
-        self._takebacks.look()
+        self._takebacks.before_turn()
         self._unfinished.hold(text, message, event)
 
     def prefetch(self, query: object, *, has_tools: bool) -> tuple[str, int]:
@@ -144,10 +133,10 @@ class Chat:
             return self._advice(), 0
         briefing, text, ids = "", "", list[str]()
         if self._caller.shares_session:  # its system prompt has no briefing
-            briefing, ids = self._briefing(has_tools), self._context.briefed
+            briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
         if message := self._recorder.repeats.hidden(frames.own_words(text_of(query))):
-            self._await_warm_up()
-            text, found = self._context.prefetch(self.scope, self.session, message, has_tools=has_tools)
+            search = partial(self._context.prefetch, self.scope, self.session, message, has_tools=has_tools)
+            text, found = self._warm_up.around(search)
             ids += found
         self._turns.current.shown += ids
         return paragraphs(briefing, text), len(ids)
@@ -214,6 +203,10 @@ class Chat:
         if where == self.session:
             self._takebacks.synced(messages, asked, reply)
         self.mirror.catch_up(self.scope)
+
+    def after_turn(self) -> None:
+        """What `sync_turn` put off. Should Hermes not call this, it is done in the background."""
+        self._takebacks.look_if_due()
 
     def _read_transcript(self, messages: object) -> list[Entry]:
         """The first is scanned for secrets: a resumed chat may have told one to another process."""

@@ -144,6 +144,7 @@ class MemflowProvider(MemoryProvider):
     @_hook(None)
     def queue_prefetch(self, /, query: object = "", session_id: object = "", **_: object) -> None:
         """Recall is for the current message, so nothing is fetched ahead. Hermes calls this in the background."""
+        self._chat.after_turn()
         self._check_health()
 
     @_hook(None)

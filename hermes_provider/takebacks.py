@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_provider import deferred
 from memflow.client import undone
 from memflow.client.handle import Handle, logger
 from memflow.errors import StoreError, describe
@@ -38,7 +39,9 @@ class Takebacks:
         self._listed: set[Words] = set()  # all that it has held
         self._resumed: dict[Path, int] = {}  # the newest row that state.db had when this chat began
         self._dropped: dict[Path, set[int]] = {}
+        self._is_due = False  # a look at state.db has been deferred
         self._lock = threading.Lock()
+        deferred.start()
 
     def _databases(self) -> list[Path]:
         return undone.databases(self._profile) if self._profile else []
@@ -64,13 +67,35 @@ class Takebacks:
             with self._lock:
                 self._messages, self._length = messages, -1
                 self._listed.add((frames.own_words(asked), reply.strip()))
-        self.look()
+        self._look_later()
+
+    def before_turn(self) -> None:
+        """The reply waits for a full look only if something was taken back, or the last one is still due."""
+        with self._looking():
+            home, session = self._handle.home, self._session
+            self._is_due |= not all(hermes_marks.is_intact(home, path, session) for path in self._databases())
+        if self._is_due:
+            self.look()
+        else:
+            self._follow_length()
+            self._look_later()  # so that an edit of this message is noticed, even if it gets no reply
+
+    def _look_later(self) -> None:
+        self._is_due = True
+        deferred.defer(self.look_if_due)
+
+    def look_if_due(self) -> None:
+        if self._is_due:
+            self.look()
 
     def look(self) -> None:
-        """Before and after each turn, and when the chat ends."""
+        self._is_due = False
         for path in self._databases():
             with self._looking():
                 undone.follow_deletions(self._handle, path, self._session)
+        self._follow_length()
+
+    def _follow_length(self) -> None:
         with self._looking():
             if (length := len(self._messages)) != self._length:
                 entries = transcript.entries_of(self._messages)

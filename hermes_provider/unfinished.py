@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_provider.deferred import defer
 from memflow.client.handle import Handle
 from memflow.hermes import transcript
 from memflow.records.bodies import Message, Turn
@@ -35,7 +36,8 @@ class Unfinished:
         with self._lock:
             started = _Started(transcript.current_digests("user", text))
             if event.body.messages:
-                started = started._replace(message=message, path=self._handle.outbox.hold(event))
+                started = started._replace(message=message, path=(path := self._handle.outbox.hold(event)))
+                defer(lambda: held.make_durable(path))
             self._started = [*self._started, started][-_REMEMBERED:]
 
     def release_before(self, event: Event[Turn]) -> bool:

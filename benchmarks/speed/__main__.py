@@ -20,6 +20,7 @@ _MEASURES = {
     "recall": searching.recall,
     "large": searching.large,
     "first": reply_path.first,
+    "new-chat": reply_path.new_chat,
     "prefetch": reply_path.prefetch,
     "backlog": background.backlog,
     "rest": background.rest,

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import sys
 import time
+from functools import partial
 from importlib import import_module
 
 import psutil
@@ -59,12 +60,18 @@ def sync(provider, turns, pause):
     bare.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE IF NOT EXISTS t (body)"
     )
-    times = {"bare": [], "sync": []}
-    for user, assistant in turns:
-        times["bare"].append(timed(bare.execute, "INSERT INTO t VALUES (?)", (user + assistant,))[0])
-        time.sleep(pause)
-        times["sync"].append(timed(provider.sync_turn, user, assistant, session_id="bench")[0])
-        time.sleep(pause)
+    times = {"bare": [], "sync": [], "bare_cpu": [], "sync_cpu": []}
+    for number, (user, assistant) in enumerate(turns):
+        if provider.name == "memflow":
+            provider.on_turn_start(number, user)
+        for name, call in (
+            ("bare", partial(bare.execute, "INSERT INTO t VALUES (?)", (user + assistant,))),
+            ("sync", partial(provider.sync_turn, user, assistant, session_id="bench")),
+        ):
+            time.sleep(pause)
+            cpu = time.thread_time()
+            times[name].append(timed(call)[0])
+            times[f"{name}_cpu"].append((time.thread_time() - cpu) * 1000)
     return times
 
 
@@ -97,6 +104,13 @@ def first(provider, question):
     return [waited, *timed(provider.prefetch, question)]
 
 
+def new_chat(provider, questions):
+    """The first turn as in `first`, and then the whole reply path of each later one."""
+    opening = first(provider, questions[0])[:2]
+    time.sleep(1)
+    return [*opening, [ms for ms, _ in prefetch(provider, questions[1:], 0.15)]]
+
+
 def main():
     job = json.load(sys.stdin)
     import_module("agent.memory_manager")  # Hermes has loaded it before any provider
@@ -104,9 +118,8 @@ def main():
     load_ms, provider = timed(load, job["provider"])
     if job["provider"] == "mnemosyne":
         use_the_same_model()
-    result = {one.__name__: one for one in (start, sync, recall, prefetch, first)}[job["measure"]](
-        provider, **job["arguments"]
-    )
+    measures = {measure.__name__: measure for measure in (start, sync, recall, prefetch, first, new_chat)}
+    result = measures[job["measure"]](provider, **job["arguments"])
     added = (psutil.Process().memory_info().rss - before) / 1e6
     print(json.dumps(result or {"ms": load_ms, "mb": added}), flush=True)
     os._exit(0)  # a provider's own threads are not what is measured

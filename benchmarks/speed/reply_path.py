@@ -59,6 +59,9 @@ def sync(bench: Bench) -> Iterator[Figure]:
         busy = bench.in_hermes("sync", "sync", turns=turns * 2, pause=_PAUSE_S)
         assert memory.status()["pending"], "the backlog ran out before the measure did"
     yield Figure("`sync_turn` p50", median(calm["sync"]), "ms", median(calm["bare"]), "bare insert")
+    yield Figure(
+        "`sync_turn` p50, CPU time", median(calm["sync_cpu"]), "ms", median(calm["bare_cpu"]), "bare insert"
+    )
     yield Figure("`sync_turn` p50", median(calm["sync"]), "ms", theirs, "Mnemosyne")
     ours, bare = (percentile(busy[name], 0.99) for name in ("sync", "bare"))
     yield Figure("`sync_turn` p99, worker busy", ours, "ms", bare, "bare insert")
@@ -83,9 +86,23 @@ def first(bench: Bench) -> Iterator[Figure]:
             for loop in loops:
                 loop.kill()
                 loop.wait()
-    found = sum(ms <= _DEADLINE_MS and planted in text for _, ms, text in tries)
-    yield Figure("First prefetch finds its memory in time, cores busy", 100 * found / len(tries), "%")
-    yield Figure("Its `on_turn_start` p50, waiting for code to load", median(one[0] for one in tries), "ms")
+    found, whole = sum(planted in text for *_, text in tries), [start + fetch for start, fetch, _ in tries]
+    yield Figure("First prefetch finds its memory, cores busy", 100 * found / len(tries), "%")
+    yield Figure("Its reply path p50, with the wait for code to load", median(whole), "ms")
+
+
+def new_chat(bench: Bench) -> Iterator[Figure]:
+    """A new process for each try, with the worker up. Each times its first turn, and then later ones."""
+    questions = bench.corpus.questions
+    with bench.home("10k", 10_000) as memory:
+        bench.in_hermes("10k", "first", question=questions[0])  # the worker restarts, to learn of this Hermes
+        memory.drain()
+        memory.recall("Is the worker warm?")
+        tries = [bench.in_hermes("10k", "new_chat", questions=questions[n::20]) for n in range(20)]
+    later = median(ms for *_, times in tries for ms in times)
+    started, whole = median(ms for ms, *_ in tries), median(start + fetch for start, fetch, _ in tries)
+    yield Figure("A new chat's first `on_turn_start` p50", started, "ms", later, "a later reply path")
+    yield Figure("A new chat's first reply path p50", whole, "ms", later, "a later reply path")
 
 
 def prefetch(bench: Bench) -> Iterator[Figure]:

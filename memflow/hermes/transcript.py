@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from memflow.hermes import frames, masks
@@ -23,7 +24,7 @@ def entries_of(messages: object) -> list[Entry]:
     """A copy of Hermes' own list, which another thread may change."""
     if not isinstance(messages, list | tuple):
         return []
-    return [entry for entry in list(messages) if isinstance(entry, Mapping)]
+    return [entry for entry in list(messages) if isinstance(entry, (dict, Mapping))]  # dict is the quick test
 
 
 def content_of(entry: Entry) -> str:
@@ -74,7 +75,8 @@ def message(role: str, text: str) -> Message | None:
     return said._replace(text=stored, digest=digest) if stored else None
 
 
-def current_digests(role: str, text: str) -> list[str]:
+@lru_cache(maxsize=1)  # a turn's start and its end ask about the same text
+def current_digests(role: str, text: str) -> Sequence[str]:
     """Its digest, and the one that it has once Hermes has masked it. Enough to match two hooks of one turn."""
     forms = dict.fromkeys((text, masks.as_handed_over(text)))
     return [said.digest for form in forms if (said := message(role, form))]

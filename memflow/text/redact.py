@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from memflow.text.clean import Span
 from memflow.text.credentials import MARK as MARK
@@ -25,7 +26,8 @@ def redact(text: str) -> str:
     return redact_and_list(text)[0]
 
 
-def redact_and_list(text: str) -> tuple[str, list[str]]:
+@lru_cache(maxsize=4)  # each hook of a turn is given the same message
+def redact_and_list(text: str) -> tuple[str, Sequence[str]]:
     """The text without its secrets, and the secrets."""
     from memflow.text import (
         shapes,

@@ -24,6 +24,7 @@ def chat(provider, state, *texts):
     state.chat("s1", *texts)
     for user, reply in zip(texts[::2], texts[1::2], strict=True):
         provider.sync_turn(user, reply)
+        provider.queue_prefetch(user)
 
 
 def undo(state, rows=2):
@@ -126,6 +127,7 @@ def turn(provider, state, *transcript, session="s1"):
     provider.on_turn_start(1, transcript[-2])
     state.chat(session, *transcript[-2:])
     provider.sync_turn(*transcript[-2:], messages=(messages := listed(*transcript)))
+    provider.queue_prefetch(transcript[-2])
     return messages
 
 
@@ -161,6 +163,13 @@ def test_a_retry_leaves_one_turn_and_words_said_twice_leave_two(talk, state, hom
     assert said(home) == [*BEES, RIGA[0], again]
     turn(talk, state, *BEES, RIGA[0], again, RIGA[0], again)
     assert said(home) == [*BEES, RIGA[0], again, RIGA[0], again]
+
+
+def test_a_retry_is_noticed_with_no_hook_after_its_sync(talk, state, home):
+    turn(talk, state, *BEES, *RIGA)
+    state.chat("s1", RIGA[0], "Lovely.")
+    talk.sync_turn(RIGA[0], "Lovely.", messages=listed(*BEES, RIGA[0], "Lovely."))
+    until(lambda: said(home) == [*BEES, RIGA[0], "Lovely."])
 
 
 def test_two_processes_in_one_session_take_nothing_from_each_other(talk, start, state, home):

@@ -1,6 +1,7 @@
 """Turns that Hermes starts and never syncs, at the hooks. The people are invented."""
 
 import os
+import threading
 
 import pytest
 
@@ -103,3 +104,27 @@ def test_an_interrupted_request_to_forget_is_not_kept(start, memory):
     turn(provider, "Thanks", messages=transcript("Forget zq9911\n\nThanks", "Done."))
     memory.drain(60)
     assert said(memory) == ["Thanks", "Done."]
+
+
+def test_a_held_message_is_fsynced_soon_but_not_by_the_hook(no_worker, start, home, monkeypatch):
+    provider, synced, fsync = start(), {}, os.fsync
+
+    def noting(descriptor):
+        synced[os.fstat(descriptor).st_ino] = threading.current_thread()
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", noting)
+    provider.on_turn_start(1, ASKED)
+    (path,) = (home / "spool").glob("*.held")
+    assert until(lambda: synced.get(path.stat().st_ino)) is not threading.current_thread()
+
+
+@pytest.mark.parametrize("noticed_by", ["the next turn", "a drain"])
+def test_a_held_message_that_a_power_cut_emptied_blocks_nothing(start, memory, home, noticed_by):
+    start().on_turn_start(1, ASKED)
+    (path,) = (home / "spool").glob("*.held")
+    path.write_bytes(b"")
+    if noticed_by == "a drain":
+        memory.drain(60)
+    turn(start(), "Hello again")
+    assert not memory.drain(60)["problems"] and said(memory) == ["Hello again", "Done."]

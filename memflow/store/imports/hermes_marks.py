@@ -72,6 +72,14 @@ def changes(home: Home, path: Path, only: str | None = None) -> Changes:
     return found
 
 
+def is_intact(home: Home, path: Path, session: str) -> bool:
+    """Whether the session still has its newest message of the last look. Quicker than `changes`."""
+    if not (mark := load(home, path, session).get(session)):
+        return True
+    with hermes_undone.opened(path) as db:
+        return _session_of(db, mark.last) == session
+
+
 def any_gone(home: Home, path: Path) -> bool:
     """Whether a session that has a mark is no longer there. Quicker than `changes` for all."""
     with _ledger(home) as ledger:

@@ -7,6 +7,9 @@ so that it is absorbed like any other. Deleting and renaming cannot both succeed
 from __future__ import annotations
 
 import json
+import logging
+import os
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -25,13 +28,30 @@ def paths(home: Home) -> list[Path]:
 
 
 def read(path: Path) -> AnyEvent | None:
-    """The event in a file of the spool. None if another process has taken it."""
+    """The event in a file of the spool. None if another process has taken it, or it never reached the disk."""
     try:
         return from_list(json.loads(path.read_bytes())["event"])
     except FileNotFoundError:
         return None
     except (ValueError, KeyError) as error:
+        if SUFFIX in path.suffixes:
+            logging.getLogger("memflow").warning(
+                "memflow: %s was cut short by a power cut, and is dropped.", path
+            )
+            path.unlink(missing_ok=True)
+            return None
         raise StoreDamaged(f"{path} is damaged. Move it out of the home.") from error
+
+
+def make_durable(path: Path) -> None:
+    """Apart from the write, so that the reply does not wait for the disk."""
+    for target in (path, f"{path}.json") if sys.platform == "win32" else (path, f"{path}.json", path.parent):
+        with suppress(FileNotFoundError):  # withdrawn or released meanwhile
+            descriptor = os.open(target, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def withdraw(path: Path) -> bool:
@@ -45,7 +65,7 @@ def withdraw(path: Path) -> bool:
 
 def release(path: Path) -> None:
     with suppress(FileNotFoundError):  # withdrawn, or released already
-        path.replace(path.with_suffix(".json"))
+        path.replace(f"{path}.json")
 
 
 def release_all(home: Home, older_than_s: float | None = None) -> None:

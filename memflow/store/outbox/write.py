@@ -93,9 +93,9 @@ class Outbox:
                 raise Spooled(f"{error} New turns wait in {self.home.spool}.") from error
 
     def hold(self, event: AnyEvent) -> Path:
-        """On disk, and not yet in the log. `held` says how it goes on."""
+        """In a file, which outlives this process but is not yet fsynced. `held` says how it goes on."""
         self.home.create()
-        return self._spool(event, held.SUFFIX)
+        return self._spool(event, held.SUFFIX, durable=False)
 
     def catch_up(self) -> None:
         """For a hook: absorb the spool now, or else before its next capture."""
@@ -159,12 +159,13 @@ class Outbox:
         with self._threads:
             self._close()
 
-    def _spool(self, event: AnyEvent, suffix: str) -> Path:
+    def _spool(self, event: AnyEvent, suffix: str, *, durable: bool = True) -> Path:
         name = f"{time.time_ns():020}-{os.urandom(4).hex()}"
         keyed = event._replace(key=event.key or f"spool:{name}")  # absorbing it twice adds it once
         self.home.spool.mkdir(mode=0o700, exist_ok=True)
         path = self.home.spool / f"{name}{suffix}"
-        write_whole(path, json.dumps({"version": VERSION, "event": to_list(keyed)}, ensure_ascii=False))
+        text = json.dumps({"version": VERSION, "event": to_list(keyed)}, ensure_ascii=False)
+        write_whole(path, text, durable=durable)
         return path
 
     def _patiently(self, work: Callable[[sqlite.Connection, T], R], what: T, wait: float = PATIENCE_S) -> R:
