@@ -54,6 +54,6 @@ class Backlog:
 
     def _count_pending(self) -> int:
         with self.ctx.reader.stores() as stores:
-            cues = bool(self.ctx.llm_name) and backlog.asks_for_cues(stores.db, self.ctx.settings)
-            found = backlog.measure(stores.db, stores.outbox, cues=cues)
+            chores = backlog.chores(stores.db, self.ctx.settings) if self.ctx.llm_name else []
+            found = backlog.measure(stores.db, stores.outbox, chores)
         return found.pending(llm=bool(self.ctx.llm_name), vectors=not self.table.off)

@@ -17,7 +17,7 @@ from memflow.models.failures import CutOff, Unclear, Unreadable
 from memflow.records import events
 from memflow.records.bodies import Done
 from memflow.records.scope import Scope
-from memflow.store.memory import generations, memories
+from memflow.store.memory import episodes, generations, memories
 from memflow.store.queue import backlog, competence, jobs
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
@@ -43,8 +43,8 @@ class Batch(NamedTuple):
 
     @property
     def part(self) -> str:
-        """The part of the worker that its failure snoozes. Cues hold up nothing else."""
-        return "cues" if self.task == "cue" else "llm"
+        """The part of the worker that its failure snoozes. A chore holds up nothing else."""
+        return "cues" if self.task in jobs.CHORES else "llm"
 
 
 @dataclass
@@ -70,11 +70,11 @@ class Extractor(Loop):
             self.scheduler.worked()
         # After a failure one call finds out whether the endpoint is back.
         slots = 1 if "llm" in self.scheduler.problems else self.ctx.settings.llm_concurrency
-        if sum(batch.task != "cue" for batch in self._running) >= slots:
+        if sum(batch.task not in jobs.CHORES for batch in self._running) >= slots:
             return REST
         batch, waiting = await self.ctx.db.run(self._choose, list(self._running))
         if batch and len(self._running) >= slots:
-            self.calls.interrupt_cues()
+            self.calls.interrupt_chores()
         elif batch:
             self._running.append(batch)
             self.group.start_soon(self._run, batch)
@@ -102,15 +102,15 @@ class Extractor(Loop):
         if self.ctx.llm_name and backlog.is_capped(db, settings):
             return None, False
         tasks = [*(jobs.LLM_TASKS if self.ctx.llm_name else ()), "condense"]
-        if self.ctx.llm_name and backlog.asks_for_cues(db, settings):
-            tasks.append("cue")
+        if self.ctx.llm_name:
+            tasks += backlog.chores(db, settings)
         barred = self.leases.barred(db)
         ready = (found for task in tasks for found in self._ready(db, task, running, barred))
         # A server may fail on one input only, so a batch that met an outage goes behind the others.
         failed: list[Batch] = []
         for found in ready:
             if found.jobs[0].key not in self._failed:
-                if found.task != "cue" or not failed:
+                if found.task not in jobs.CHORES or not failed:
                     return found, True
             else:
                 failed.append(found)
@@ -124,7 +124,7 @@ class Extractor(Loop):
         busy = {batch.task for batch in running}
         if task == "compare" and busy & {"extract", "replay"}:
             return  # let comparisons pile up, so that fewer calls cover them
-        if task == "cue" and (busy or self.scheduler.snoozed("cues")):
+        if task in jobs.CHORES and (busy or self.scheduler.snoozed("cues")):
             return
         taken = {job.key for batch in running for job in batch.jobs}
         waiting = [job for job in jobs.due(db, task, _WINDOW, barred) if job.key not in taken]
@@ -132,9 +132,15 @@ class Extractor(Loop):
             # One day at a time for each user, so that a later one can close what an earlier one left open.
             held = {batch.jobs[0].scope for batch in running if batch.task == task and self.ctx.llm_name}
             oldest_first = sorted(waiting, key=lambda job: job.at)
-            yield from (Batch([job], "") for job in oldest_first if job.scope not in held)
+            for job in oldest_first:
+                # Extraction writes the episode itself.
+                is_coming = self.ctx.llm_name and episodes.awaits_extraction(db, job.scope, job.session)
+                if job.scope not in held and not is_coming:
+                    yield Batch([job], "")
             return
-        if task in ("compare", "cue"):
+        if task == "review":  # it takes as many as fit its call, once they all have their topics
+            cut = [] if jobs.exist(db, ["detail"]) else list(batches.of_facts(waiting, _WINDOW))
+        elif task in ("compare", "detail"):
             cut = list(batches.of_facts(waiting))
         else:
             simple, size_of = competence.read(db).is_simple, self._measured(db, waiting)

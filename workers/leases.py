@@ -226,9 +226,7 @@ class Leases(Loop):
         settings, problems = self.ctx.settings, self.scheduler.problems
         if not self.ctx.llm_name or "llm" in problems or backlog.is_capped(db, settings):
             return []
-        if "cues" not in problems and backlog.asks_for_cues(db, settings):
-            return [*jobs.LLM_TASKS, "cue"]
-        return list(jobs.LLM_TASKS)
+        return [*jobs.LLM_TASKS, *(() if "cues" in problems else backlog.chores(db, settings))]
 
     async def sign_off(self) -> None:
         """At a stop, so that no other machine's drain waits for this one."""

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from datetime import tzinfo
 from functools import partial
+from typing import NamedTuple
 
 import anyio
 from anyio import to_thread
 
-from memflow.extraction import condensing, merge, named_secrets, prompts, replies, simple
-from memflow.extraction.conversation import Part
+from memflow.extraction import (
+    condensing,
+    details,
+    known,
+    merge,
+    named_secrets,
+    prompts,
+    replies,
+    review,
+    simple,
+)
+from memflow.extraction.conversation import Background, Part, Work
 from memflow.extraction.exchange import FullExchange
-from memflow.extraction.known import Known
-from memflow.extraction.opinions import Note, Review
+from memflow.extraction.opinions import Doubts, Note
 from memflow.extraction.replies import Claim, Summary
 from memflow.home.zone import zone_name
 from memflow.models.base import Llm
@@ -27,7 +36,7 @@ from memflow.records.bodies import Done
 from memflow.records.rows import LIVE, STAGED, Memory
 from memflow.store.memory import episodes, memories, trash
 from memflow.store.memory.view import View
-from memflow.store.queue import competence, state
+from memflow.store.queue import competence, jobs, state
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
 from workers.embed import Embedding
@@ -36,27 +45,41 @@ from workers.record import Recorder
 from workers.vector_search import Neighbours
 
 
+class Gathered(NamedTuple):
+    """What is read from memory for one batch of messages."""
+
+    stretch: condensing.Stretch
+    background: Background
+    notes: list[Note]
+    seen: merge.Seen
+
+
 class Calls:
     def __init__(self, ctx: Context, recorder: Recorder, embedding: Embedding) -> None:
         self.ctx, self.recorder, self.embedding = ctx, recorder, embedding
         self._llm: Llm | None = None
-        self._loading, self._cueing = anyio.Lock(), anyio.CancelScope()
+        self._loading, self._chore = anyio.Lock(), anyio.CancelScope()
 
     async def run(self, batch: Sequence[Job]) -> None:
-        handlers = {"compare": self._compare, "condense": self._condense, "cue": self._cue}
+        handlers = {
+            "compare": self._compare,
+            "review": self._compare,
+            "condense": self._condense,
+            "detail": self._detail,
+        }
         await handlers.get(batch[0].task, self._extract)(batch)
 
     async def probe(self) -> None:
         async with self.caller() as caller:
             await caller.ask(prompts.probe(), replies.claims)
 
-    def interrupt_cues(self) -> None:
-        """Give up the call for cues that is under way. Its jobs stay queued."""
-        self._cueing.cancel()
+    def interrupt_chores(self) -> None:
+        """Give up the call for details or a review that is under way. Its jobs stay queued."""
+        self._chore.cancel()
 
     def _view(self, db: Connection, job: Job, outbox: Connection | None = None) -> View:
         """With pending forgets in force, so that forgotten text is neither sent nor brought back."""
-        shelves = (LIVE,) if job.task == "extract" else (LIVE, STAGED)
+        shelves = (LIVE,) if job.task in ("extract", "review") else (LIVE, STAGED)
         return View(db, memories.scope_of(db, job.scope), outbox or self.ctx.log_reader, shelves=shelves)
 
     def _zone(self) -> tzinfo | None:
@@ -85,30 +108,35 @@ class Calls:
         is_simple = (await self.ctx.db.run(competence.read)).is_simple
         if not await self.ctx.db.run(trash.is_empty):
             await self.recorder.record(partial(self._trash_known_secrets, batch))
-        gather = partial(self._gather, batch, with_facts=not is_simple)
-        parts, known, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
-        instructions = self.ctx.settings.extraction_instructions
-        secrets: list[str] = []
+        gather = partial(self._gather, batch, is_full=not is_simple)
+        stretch, background, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
+        parts, instructions = stretch.parts, self.ctx.settings.extraction_instructions
         async with self.caller() as caller:
+            exchange = FullExchange(caller, instructions, self._zone())
             if is_simple:
                 reading = await simple.read(caller, parts, bool(instructions))
             else:
-                exchange = FullExchange(caller, instructions, self._zone())
-                claims, secrets = await exchange.read(parts, known), exchange.secrets
-                review = await to_thread.run_sync(Review, claims, known, parts, bool(instructions))
-                rivals = await to_thread.run_sync(
-                    self._rivals, batch[0], parts, known, seen, review.news(), abandon_on_cancel=True
-                )
-                reading = await review.finish(caller, rivals, notes)
+                claims = await exchange.read(parts, background)
+                doubts = await to_thread.run_sync(Doubts, claims, background, parts, bool(instructions))
+                find_rivals = partial(self._rivals, batch[0], parts, background.facts, seen, doubts.news())
+                rivals = await to_thread.run_sync(find_rivals, abandon_on_cancel=True)
+                reading = await doubts.settle(caller, rivals, notes)
         again = await self.ctx.db.commit_after(
             competence.note, batch, len(reading.claims), reading.faults, simple=is_simple
         )
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             view = self._view(db, batch[0])
-            merger = merge.Merger(view, named_secrets.guarded(emit, secrets), batch, seen, self.ctx.settings)
+            merger = merge.Merger(
+                view, named_secrets.guarded(emit, exchange.secrets), batch, seen, self.ctx.settings
+            )
             merger.merge(reading, finish=not again)
-            for event in named_secrets.trashed(view, secrets, parts):
+            # A replay leaves episodes alone, and so does a first reading of what sleep has summed up.
+            is_new = batch[0].task == "extract" and any(part.start or not part.turn.mark for part in parts)
+            if exchange.summary and is_new and not again and len(merger.batch) == len(batch):
+                for event in condensing.conclude(view, stretch, background, exchange.summary, self._zone()):
+                    emit(event)
+            for event in named_secrets.trashed(view, exchange.secrets, [*background.last_exchange, *parts]):
                 emit(event)
 
         await self.recorder.record(decide)
@@ -121,15 +149,22 @@ class Calls:
             for event in named_secrets.trashed(view, secrets, merge.parts_of(view, batch)):
                 emit(event)
 
-    def _gather(
-        self, batch: Sequence[Job], with_facts: bool
-    ) -> tuple[list[Part], list[Memory], list[Note], merge.Seen]:
+    def _gather(self, batch: Sequence[Job], is_full: bool) -> Gathered:
         with self.ctx.reader.stores() as stores:
             view = self._view(stores.db, batch[0], stores.outbox)
-            parts = merge.parts_of(view, batch)
-            known = self._known(view, batch[0], parts).offered() if parts and with_facts else []
-            notes = merge.notes_in(view, parts) if batch[0].task == "extract" else []
-            return parts, known, notes, merge.Seen(memories.newest_num(stores.db), view.head)
+            parts, is_first = merge.parts_of(view, batch), batch[0].task == "extract"
+            background, so_far = Background(), None
+            if parts and is_full:
+                facts = self._known(view, batch[0], parts).offered()
+                last_exchange = known.last_exchange(view, parts[0])
+                background = Background(facts, known.topics(view, facts), last_exchange=last_exchange)
+            if parts and is_full and is_first:
+                so_far = condensing.so_far(view, parts[0].turn, self._zone())
+                work = condensing.open_work(view, [part.turn for part in parts])
+                background = background._replace(work=work, summary=so_far.content if so_far else "")
+            notes = merge.notes_in(view, parts) if is_first else []
+            seen = merge.Seen(memories.newest_num(stores.db), view.head)
+            return Gathered(condensing.Stretch(parts, view.position, so_far), background, notes, seen)
 
     def _rivals(
         self,
@@ -142,59 +177,84 @@ class Calls:
         if not news:
             return {}
         with self.ctx.reader.stores() as stores:
-            known = self._known(self._view(stores.db, job, stores.outbox), job, parts)
+            stored = self._known(self._view(stores.db, job, stores.outbox), job, parts)
             shown = {fact.id for fact in offered}
-            return {number: known.rivals(claim, shown, seen.newest) for number, claim in news.items()}
+            return {number: stored.rivals(claim, shown, seen.newest) for number, claim in news.items()}
 
-    def _known(self, view: View, job: Job, parts: Sequence[Part]) -> Known:
-        return Known(view, parts, job.task == "replay", Neighbours(self.embedding, view, 5.0))
+    def _known(self, view: View, job: Job, parts: Sequence[Part]) -> known.Known:
+        return known.Known(view, parts, job.task == "replay", Neighbours(self.embedding, view, 5.0))
 
     async def _compare(self, batch: Sequence[Job]) -> None:
-        facts = await self.ctx.db.run(lambda db: merge.to_compare(self._view(db, batch[0]), batch))
-        conflicts = []
-        if len(facts) > 1 and not (await self.ctx.db.run(competence.read)).is_simple:
-            async with self.caller() as caller:
-                prompt = prompts.compare([fact.content for fact in facts])
-                conflicts = await caller.ask(prompt, replies.conflicts)
+        task = batch[0].task
+        interruption = self._interruptible(task)
 
-        def decide(db: Connection, emit: merge.Emit) -> None:
+        def gather(db: Connection) -> review.Listed:
             view = self._view(db, batch[0])
-            merge.merge_conflicts(view, emit, facts, conflicts)
-            emit(events.make(view.scope, Done("compare", covered(db, batch))))
+            if task == "compare":
+                return review.with_rivals(view, batch)
+            context = (state.get(db, "limits") or {}).get("prompt_tokens") or 2 * review.TOKENS
+            return review.with_their_topics(view, batch, min(review.TOKENS, context // 2))
 
-        await self.recorder.record(decide)
-        log.info("compared", facts=len(facts), conflicts=len(conflicts))
-
-    async def _cue(self, batch: Sequence[Job]) -> None:
-        self._cueing = anyio.CancelScope()
-        nums, now = {job.num for job in batch}, time.time()
-        rows = await self.ctx.db.run(lambda db: self._view(db, batch[0]).by_nums(nums))
-        facts = [fact for fact in sorted(rows) if fact.content and fact.is_current(now)]
-        facts = [fact for fact in facts if not fact.cues and fact.category != "instruction"]
-        given = {}
-        if facts:
-            async with self.caller("cue_tokens") as caller:
-                with self._cueing:
-                    given = await caller.ask(prompts.cues([fact.content for fact in facts]), replies.cues)
-            if self._cueing.cancelled_caught:
+        listed = await self.ctx.db.run(gather)
+        verdicts = []
+        if len(listed.facts) > 1 and not (await self.ctx.db.run(competence.read)).is_simple:
+            prompt = prompts.compare([prompts.line(fact, self._zone()) for fact in listed.facts])
+            async with self.caller() as caller:
+                with interruption:
+                    verdicts = await caller.ask(prompt, replies.verdicts)
+            if interruption.cancelled_caught:
                 return
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             view = self._view(db, batch[0])
-            merge.give_cues(view, emit, facts, given)
-            emit(events.make(view.scope, Done("cue", covered(db, batch))))
+            reviewer = review.Reviewer(view, emit, listed)
+            for verdict in verdicts:
+                reviewer.apply(verdict)
+            emit(events.make(view.scope, Done(task, covered(db, listed.jobs))))
 
         await self.recorder.record(decide)
-        log.info("cued", facts=len(facts))
+        log.info("compared", task=task, facts=len(listed.facts), verdicts=len(verdicts))
+
+    def _interruptible(self, task: str) -> anyio.CancelScope:
+        scope = anyio.CancelScope()
+        if task in jobs.CHORES:
+            self._chore = scope
+        return scope
+
+    async def _detail(self, batch: Sequence[Job]) -> None:
+        interruption = self._interruptible("detail")
+
+        def gather(db: Connection) -> tuple[list[Memory], list[str]]:
+            view = self._view(db, batch[0])
+            rows = view.by_nums({job.num for job in batch})
+            return sorted(row for row in rows if row.valid_to is None), known.topics(view)
+
+        facts, topics = await self.ctx.db.run(gather)
+        given = {}
+        if facts:
+            async with self.caller("cue_tokens") as caller:
+                with interruption:
+                    given = await caller.ask(prompts.details(facts, topics, self._zone()), replies.details)
+            if interruption.cancelled_caught:
+                return
+
+        def decide(db: Connection, emit: merge.Emit) -> None:
+            view = self._view(db, batch[0])
+            for event in details.amendments(view, facts, given):
+                emit(event)
+            emit(events.make(view.scope, Done("detail", covered(db, batch))))
+
+        await self.recorder.record(decide)
+        log.info("detailed", facts=len(facts))
 
     async def _condense(self, batch: Sequence[Job]) -> None:
         (job,), zone = batch, self._zone()
 
-        def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], list[condensing.Work]]:
+        def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], list[Work]]:
             view = self._view(db, job)
             day = episodes.uncondensed(db, job.scope, job.session, zone)
             turns = view.admit(day)
-            return view, day, turns, condensing.earlier_work(view, turns) if turns else []
+            return view, day, turns, condensing.open_work(view, turns) if turns else []
 
         view, day, turns, earlier = await self.ctx.db.run(gather)
         summary = None
@@ -208,9 +268,12 @@ class Calls:
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             if summary:
-                emit(condensing.episode(view.scope, turns, summary, view.position, zone))
-                for closing in condensing.closings(view, earlier, summary):
-                    emit(closing)
+                stretch = condensing.Stretch(
+                    [Part(turn, 0, len(turn.content)) for turn in turns], view.position
+                )
+                afresh = self._view(db, job)
+                for event in condensing.conclude(afresh, stretch, Background(work=earlier), summary, zone):
+                    emit(event)
             emit(events.make(view.scope, Done("condense", [(turn.id, 0, 0) for turn in day]), job.session))
 
         await self.recorder.record(decide)

@@ -16,7 +16,7 @@ import anyio
 from memflow import __version__
 from memflow.errors import MemflowError, describe
 from memflow.extraction import prompts, replies
-from memflow.extraction.conversation import Part
+from memflow.extraction.conversation import Background, Part
 from memflow.hermes.model import describe_llm, why_no_llm
 from memflow.home import config
 from memflow.home.config import Settings
@@ -68,7 +68,7 @@ def _llm(home: Home, settings: Settings) -> str:
         hash="",
         role="user",
     )
-    prompt = prompts.extract([Part(turn, 0, len(_SAMPLE))], [], None)
+    prompt = prompts.extract([Part(turn, 0, len(_SAMPLE))], Background(), None)
     caller = Caller(load_llm(home, settings), Limits(), _unrecorded)
     try:
         claims = anyio.run(caller.ask, prompt, replies.claims)

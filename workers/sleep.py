@@ -1,4 +1,4 @@
-"""Sleep: queues ended and aged sessions to be condensed, and erases turns that are past their retention."""
+"""Sleep: has sessions condensed and topics reviewed, ends stale work, and erases turns past their retention."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from anyio import to_thread
 
+from memflow.extraction import condensing
 from memflow.extraction.merge import Emit
 from memflow.records import events
 from memflow.records.bodies import Amend, Done, Erased, Forget
@@ -63,6 +64,8 @@ class Sleeper(Loop):
 
         def finish(db: Connection, emit: Emit) -> None:
             """A sleep that was asked for is in the log, and a rebuild must not take it up again."""
+            for event in condensing.without_stale_work(db):
+                emit(event)
             if isinstance(request, int) and state.get(db, "sleep") == request:
                 emit(events.make(Scope(), Done("sleep")))
 
@@ -75,6 +78,8 @@ class Sleeper(Loop):
     def _must_wait(self, db: Connection) -> bool:
         unread = outbox_log.head(self.ctx.log_reader) > state.position(db).seq
         tasks = ["condense", *(jobs.LLM_TASKS if self.ctx.llm_name else ())]
+        if self.ctx.llm_name and "cues" not in self.scheduler.problems:
+            tasks += backlog.chores(db, self.ctx.settings)
         return unread or (jobs.exist(db, tasks) and not backlog.is_capped(db, self.ctx.settings))
 
     def _expire(self, db: Connection) -> list[AnyEvent]:

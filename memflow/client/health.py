@@ -24,7 +24,7 @@ from memflow.store.reports import totals
 
 Status = dict[str, Any]
 _PING_S = 3.0
-_CUE_TOKENS = 90  # about what one fact costs: itself, its cues and its share of the prompt
+_CUE_TOKENS = 120  # about what one fact costs: itself, its details and its share of the prompt
 _UNATTENDED_S = 300.0
 _NO_COUNTS = dict.fromkeys(
     ("turns", "facts", "episodes", "pending", "dead", "rejected", "tokens", "tokens_today"), 0
@@ -123,9 +123,7 @@ def _add_worker(handle: Handle, report: Status) -> None:
 
 def _add_counts(stores: Stores, report: Status, settings: Settings) -> None:
     db = stores.db
-    left = backlog.measure(
-        db, stores.outbox, cues=bool(report["llm"]) and backlog.asks_for_cues(db, settings)
-    )
+    left = backlog.measure(db, stores.outbox, backlog.chores(db, settings) if report["llm"] else [])
     doable = left.doable(llm=bool(report["llm"]), vectors=bool(report["embedder"]))
     report |= totals.rows(db) | {
         "pending": sum(left.waiting[task] for task in doable),
@@ -156,7 +154,7 @@ def _add_extraction(stores: Stores, report: Status) -> None:
             f"The LLM's context length is short, so prompts are kept to {most:,} tokens. "
             "If you give it more, run `memflow retry`."
         )
-    waiting = jobs.backlog(db).get("cue", (0, 0))[0]
+    waiting = jobs.backlog(db).get("detail", (0, 0))[0]
     report["cues"] = {
         "waiting": waiting,
         "tokens": state.total(db, "cue_tokens"),

@@ -36,12 +36,12 @@ def of_messages(
         yield batch, room <= 0
 
 
-def of_facts(waiting: Iterable[Job]) -> Iterator[tuple[list[Job], bool]]:
+def of_facts(waiting: Iterable[Job], most: int = FACTS) -> Iterator[tuple[list[Job], bool]]:
     """Batches of one scope each, and whether each is full."""
     scopes: dict[int, list[Job]] = defaultdict(list)
     for job in waiting:
         batch = scopes[job.scope]
-        if batch and _is_full(batch, job, FACTS):
+        if batch and _is_full(batch, job, most):
             yield batch, True
             batch = scopes[job.scope] = []
         batch.append(job)
@@ -54,6 +54,6 @@ def _is_full(batch: Sequence[Job], job: Job, most: int) -> bool:
 
 def is_due(batch: Sequence[Job], now: float, settings: Settings) -> bool:
     """For a batch that is not full: at a session boundary, or after a silence."""
-    if batch[0].task not in ("extract", "cue") or any(job.urgent for job in batch):
+    if batch[0].task not in ("extract", "detail") or any(job.urgent for job in batch):
         return True
     return abs(now - max(job.queued for job in batch)) >= settings.extraction_idle_s

@@ -1,4 +1,4 @@
-"""Turning a day of one session into an episode, and closing the work that it finished."""
+"""Keeping the episode of each day of a session, and the work that it leaves open."""
 
 from __future__ import annotations
 
@@ -7,18 +7,19 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
-from memflow.extraction import prompts, replies, wording
-from memflow.extraction.conversation import Part, by_voice
+from memflow.extraction import prompts, replies
+from memflow.extraction.conversation import Background, Part, Work, by_voice
 from memflow.extraction.replies import Summary
 from memflow.models.caller import Caller
 from memflow.models.failures import TooLong
-from memflow.records import events, times
+from memflow.records import events, projects, times
 from memflow.records.bodies import Amend, Quote, Remember
-from memflow.records.events import Event
+from memflow.records.changes import event_of
+from memflow.records.events import AnyEvent, Event
 from memflow.records.rows import Memory
-from memflow.records.scope import Scope
-from memflow.store.memory import facets
+from memflow.store.memory import episodes, facets, memories
 from memflow.store.memory.view import View
+from memflow.store.sqlite import Connection
 from memflow.text.clean import ERASED, count_tokens, one_line, sentences
 from memflow.text.similarity import gist
 
@@ -26,19 +27,16 @@ INPUT_TOKENS = 4_000
 _LEAST_SHARE = 20  # tokens of one message
 _SENTENCES = 4
 _SENTENCE_CHARS = 240
-_OPEN_FOR_S = 90 * times.DAY
-_OFFERED_WORK = 12
+_STALE_S = 45 * times.DAY
+_OFFERED_WORK = 10
 
 
-class Work(NamedTuple):
-    """An item that an episode left open."""
+class Stretch(NamedTuple):
+    """The messages that a summary covers, as they stood at `basis` in the log."""
 
-    episode: Memory
-    position: int
-
-    @property
-    def text(self) -> str:
-        return self.episode.open_list[self.position]
+    parts: Sequence[Part]
+    basis: int
+    so_far: Memory | None = None  # the episode of their day, which the new one takes in
 
 
 def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
@@ -52,54 +50,52 @@ def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
     ]
 
 
-def earlier_work(view: View, turns: Sequence[Memory]) -> list[Work]:
-    """What was open when this day ended, the likeliest to have been worked on first."""
-    said = gist(" ".join(part.text for part in excerpts(turns)))
-    episodes = facets.with_open_work(view, turns[0].at - _OPEN_FOR_S)
-    found = [
-        Work(episode, position)
-        for episode in episodes
-        for position, item in enumerate(episode.open_list)
-        if item and episode.at < turns[-1].at and view.scopes[episode.scope].chat == view.scope.chat
+def so_far(view: View, first: Memory, zone: tzinfo | None) -> Memory | None:
+    """The episode that a batch goes on from: the last one of its day, unless that is full or kept from the LLM."""
+    for found in view.admit(episodes.of_session(view.db, first.scope, first.session))[-1:]:
+        turns = view.by_ids({source.turn for source in view.sources_of([found.id])})
+        is_open = len(turns) < episodes.LONGEST and all(turn.origin != "unextracted" for turn in turns)
+        if is_open and found.at <= first.at and times.day(found.at, zone) == times.day(first.at, zone):
+            return found
+    return None
+
+
+def open_work(view: View, turns: Sequence[Memory]) -> list[Work]:
+    """What was open when these messages were said, the likeliest to have been worked on first."""
+    said, last = gist(" ".join(part.text for part in excerpts(turns))), turns[-1]
+
+    def likelihood(work: Work) -> tuple[bool, int, float]:
+        is_here = bool(last.project) and projects.same(work.episode.project, last.project)
+        return is_here or work.episode.session == last.session, len(gist(work.text) & said), work.episode.at
+
+    found = [work for work in _all_open(view) if work.episode.at <= last.at]
+    return sorted(found, key=likelihood, reverse=True)[:_OFFERED_WORK]
+
+
+def _all_open(view: View) -> list[Work]:
+    return [
+        Work(found, position)
+        for found in facets.with_open_work(view, 0)
+        if found.valid_to is None and view.scopes[found.scope].chat == view.scope.chat
+        for position, item in enumerate(found.open_list)
+        if item
     ]
-    found.sort(key=lambda work: (len(gist(work.text) & said), work.episode.at), reverse=True)
-    return found[:_OFFERED_WORK]
 
 
 async def summarise(
-    caller: Caller, turns: Sequence[Memory], earlier: Sequence[Work], zone: tzinfo | None
+    caller: Caller, turns: Sequence[Memory], work: Sequence[Work], zone: tzinfo | None
 ) -> Summary | None:
-    """None if the model gave none, or if the day does not fit its context."""
+    """For messages whose extraction gave no episode. None if the model gives none, or they do not fit."""
     tokens = INPUT_TOKENS
     while tokens >= _LEAST_SHARE and (parts := excerpts(turns, tokens)):
         tokens //= 2
-        prompt = prompts.condense(parts, [work.text for work in earlier], zone)
+        prompt = prompts.condense(parts, Background(work=work), zone)
         if prompt.tokens <= (caller.limits.prompt_tokens or prompt.tokens):
             try:
                 return await caller.ask(prompt, replies.summary)
             except TooLong:
                 continue  # the caller has lowered its limit
     return None
-
-
-def closings(view: View, earlier: Sequence[Work], summary: Summary) -> Iterator[Event[Amend]]:
-    """Work that this day lists as open again moves to its episode, so that it is listed once."""
-    for n, work in enumerate(earlier, 1):
-        is_closed = _has_the_last_word(summary, work) if summary.closed is None else f"W{n}" in summary.closed
-        if is_closed or any(_is_about(work.text, item, 0.75) for item in summary.open):
-            amend = Amend(work.episode.id, {"closed": [work.position]})
-            yield events.make(view.scopes[work.episode.scope], amend)
-
-
-def _has_the_last_word(summary: Summary, work: Work) -> bool:
-    """For a reply that names nothing as closed: the day was about this work, or left none of its subject open."""
-    earlier = work.episode.content.partition(": ")[2]
-    is_sequel = _is_about(earlier, summary.text) and _is_about(summary.text, earlier)
-    return _is_about(work.text, summary.text) or (is_sequel and not summary.open)
-
-
-def _is_about(work: str, text: str, share: float = 0.5) -> bool:
-    return len(wording.shared(work, text)) >= max(2, share * len(wording.telling(work)))
 
 
 def extractive(turns: Sequence[Memory]) -> str:
@@ -128,12 +124,49 @@ def extractive(turns: Sequence[Memory]) -> str:
     return " ".join(f"{turn.speaker or turn.role.capitalize()}: {text}" for turn, text in lines)
 
 
-def episode(
-    scope: Scope, turns: Sequence[Memory], summary: Summary, basis: int, zone: tzinfo | None
+def conclude(
+    view: View, stretch: Stretch, background: Background, summary: Summary, zone: tzinfo | None
+) -> Iterator[AnyEvent]:
+    """The episode, and then the work that it closes. Each event must be applied before the next is asked for."""
+    offered = {f"W{n}": work for n, work in enumerate(background.work, 1)}
+    done = [(work.episode.project, work.text) for label, work in offered.items() if label in summary.closed]
+    previous = view.by_ids([stretch.so_far.id]) if stretch.so_far else []
+    last, new = stretch.parts[-1].turn, None
+    if previous or not stretch.so_far:  # else it was forgotten during the call, and the summary may repeat it
+        carried = [item for old in previous for item in old.open_list if (old.project, item) not in done]
+        still_open = list(dict.fromkeys(filter(None, [*carried, *summary.open])))
+        event = _episode(view, stretch, background, summary._replace(open=still_open), zone)
+        yield event
+        if memories.get(view.db, new := event.body.id):
+            done += [(last.project, item) for item in still_open]  # it moves here, so that it is listed once
+    for work in _all_open(view):
+        owner = work.episode
+        is_done = any(item == work.text and projects.same(project, owner.project) for project, item in done)
+        if is_done and owner.id != new and owner.at <= last.at:
+            yield events.make(view.scopes[owner.scope], Amend(owner.id, {"closed": [work.position]}))
+
+
+def _episode(
+    view: View, stretch: Stretch, background: Background, summary: Summary, zone: tzinfo | None
 ) -> Event[Remember]:
-    """`basis` is the log position at which the turns were read: a later erasure of them voids the episode."""
-    id = events.stable_id("episode", [(turn.id, turn.content) for turn in turns])
-    day = times.day(turns[0].at, zone)
+    """A later erasure of any message that the model read voids it."""
+    parts, previous = stretch.parts, stretch.so_far
+    id = events.stable_id("episode", [(part.turn.id, part.text) for part in parts])
+    first = previous or parts[0].turn
+    sources = [Quote(*source[1:]) for source in view.sources_of([previous.id])] if previous else []
+    sources += [Quote(part.turn.id, 0, 0) for part in parts]
+    covered = {source.turn for source in sources}
+    for part in background.last_exchange:
+        if part.turn.id not in covered:
+            sources.append(Quote(part.turn.id, part.start, part.stop, "inherited"))
+    # What is left of a day after a forget is summed up anew, and that too replaces the day's earlier wording.
+    replaced = [
+        (other.id, "edit")
+        for other in episodes.of_session(view.db, first.scope, first.session)
+        if (turns := {source.turn for source in view.sources_of([other.id]) if source.how == "quote"})
+        and turns <= covered
+    ]
+    day = times.day(first.at, zone)
     body = Remember(
         id,
         f"On {day}: {summary.text}",
@@ -141,9 +174,22 @@ def episode(
         kind="episode",
         exact=True,
         event_date=day,
-        project=turns[0].project,
+        project=parts[-1].turn.project,
         open=summary.open,
-        basis=basis,
-        sources=[Quote(turn.id, 0, 0) for turn in turns],
+        basis=stretch.basis,
+        sources=list(dict.fromkeys(sources)),
+        replaces=replaced,
     )
-    return Event(scope, body, turns[0].session, turns[0].at, key=f"episode:{id}")
+    return Event(view.scope, body, first.session, first.at, key=f"episode:{id}")
+
+
+def without_stale_work(db: Connection) -> Iterator[AnyEvent]:
+    """A new wording of each episode whose open work its project has left behind. The old one is its history."""
+    for old in episodes.left_behind(db, _STALE_S):
+        id = events.stable_id("episode", old.id, "stale")
+        # If it is there already, a person has reopened the old one.
+        if any(old.open_list) and not (memories.get(db, id) or memories.forgotten_at(db, [id])):
+            sources = memories.sources_of(db, [old.id])
+            event = event_of(old._replace(id=id), memories.scope_of(db, old.scope), sources)
+            body = event.body._replace(open=(), replaces=[(old.id, "edit")])
+            yield event._replace(body=body, key=f"episode:{id}")

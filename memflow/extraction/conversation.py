@@ -39,6 +39,27 @@ class Part(NamedTuple):
         return _unquoted(self.turn.content, surely, filler)[self.start : self.stop]
 
 
+class Work(NamedTuple):
+    """An item that an episode left open."""
+
+    episode: Memory
+    position: int
+
+    @property
+    def text(self) -> str:
+        return self.episode.open_list[self.position]
+
+
+class Background(NamedTuple):
+    """What a model is shown besides the messages of a batch."""
+
+    facts: Sequence[Memory] = ()  # labelled F1, F2 and so on
+    topics: Sequence[str] = ()
+    work: Sequence[Work] = ()  # labelled W1, W2 and so on
+    summary: str = ""  # of this day of the session so far
+    last_exchange: Sequence[Part] = ()
+
+
 @lru_cache(maxsize=8)
 def _unquoted(message: str, surely: bool, filler: str) -> str:
     """The whole message is read, since a batch may begin inside a quotation."""

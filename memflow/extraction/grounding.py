@@ -1,27 +1,23 @@
-"""Whether a claim rests on what was said: its quote is there, who said it, and what the two share."""
+"""Whether a claim rests on what was said. Code finds its quote and whose it is; any doubt is for the model."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import takewhile
 from typing import NamedTuple
 
 from memflow.extraction import quotes, wording
 from memflow.extraction.conversation import Part, by_voice
-from memflow.extraction.prompts import EXTRACT
 from memflow.extraction.replies import Claim
 from memflow.extraction.wording import shared, telling
-from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
-from memflow.text.clean import ERASED, sentences
-from memflow.text.terms import words
+from memflow.records.fact import DEFAULT_IMPORTANCE
+from memflow.records.rows import Memory
+from memflow.text.clean import ERASED
+from memflow.text.terms import content_terms, words
 
 _NEARBY = 500  # characters
-_OF_THE_USER = ("instruction", "preference", "pattern")  # categories on which only the user can speak
-# The labels that the prompt gives the speakers, which a model writes back.
-_USER, _ASSISTANT = re.compile(r"\buser\b", re.I), re.compile(r"\bassistant\b", re.I)
-_USER_AS_SUBJECT = re.compile(r"(?:\w+ )?user ", re.I)
+WISHES = ("instruction", "preference")  # categories on which only the user can speak
+WORK = ("case", "procedure")
 
 
 class Reason(StrEnum):
@@ -29,22 +25,21 @@ class Reason(StrEnum):
 
     MALFORMED = "It is not a fact with content and a quote."
     NO_QUOTE = "Its quote is in no message."
-    COPIED = "It copies the prompt, or a reply that its quote does not bear out."
     SCRIPT = "It is in a script that the conversation never used."
     UNRELATED = "It has nothing in common with the message that it quotes."
     OPPOSITE = "It says the opposite of the message that it quotes."
     BORROWED = "It rests on words that are not the user's own."
     CONTEXT = "It quotes someone else's words in the user's message."
     PASTED = "It rests on text that the user pasted or quoted."
-    GUESS = "Only the assistant said it, and the user did not confirm it."
-    STEPS = "It quotes a tool call, which can show only a problem and its fix."
+    GUESS = "Only the assistant said it, not as a result of its work, and the user did not confirm it."
+    STEPS = "It quotes a tool call, which can show only what was done or found."
     FORGOTTEN = "It was forgotten on request."
 
 
 class Grounded(NamedTuple):
     claim: Claim
     quotes: list[Part]  # earliest first, all in one voice
-    objection: Reason | None = None
+    doubt: Reason | None = None  # why it is rejected, unless the model stands by it
     is_pasted: bool = False  # it tells of a document in the user's message
 
     @property
@@ -52,16 +47,40 @@ class Grounded(NamedTuple):
         return self.quotes[0].turn
 
     @property
+    def project(self) -> str | None:
+        return None if self.claim.everywhere else self.turn.project
+
+    @property
     def by_user(self) -> bool:
         return self.quotes[0].voice == "user" and not self.is_pasted
 
-    @property
-    def is_doubt(self) -> bool:
-        """Only the meaning can settle the objection, so the model is asked."""
-        return self.quotes[0].voice == "user" and self.objection is not None
+
+def ground_all(
+    claims: Sequence[Claim | None], parts: Sequence[Part], known: Sequence[Memory], any_script: bool
+) -> list[Grounded | Reason]:
+    """What a change in part leaves standing has no quote of its own, so it takes that of the change."""
+    texts = {f"F{n}": fact.content for n, fact in enumerate(known, 1)}
+
+    def judged(claim: Claim | None) -> Grounded | Reason:
+        replaced = " ".join(texts.get(label, "") for label in claim.replaces) if claim else ""
+        return ground(claim, parts, replaced.strip(), any_script=any_script)
+
+    verdicts = list(map(judged, claims))
+    changes = [found for found in verdicts if isinstance(found, Grounded) and not found.doubt]
+    for n, claim in enumerate(claims):
+        if claim and verdicts[n] in (Reason.MALFORMED, Reason.NO_QUOTE):
+            for change in changes:
+                for label in change.claim.replaces:
+                    if _is_part_of(claim.content, texts.get(label, "")):
+                        rest = claim.model_copy(update={"replaces": [label], "repeats": []})
+                        verdicts[n] = change._replace(claim=rest, doubt=Reason.NO_QUOTE)
+    return verdicts
 
 
-def ground(claim: Claim | None, parts: Sequence[Part], *, any_script: bool = False) -> Grounded | Reason:
+def ground(
+    claim: Claim | None, parts: Sequence[Part], replaced: str = "", *, any_script: bool = False
+) -> Grounded | Reason:
+    """`replaced` is the text of the known facts that the claim replaces, whose words it may keep."""
     if claim is None or not claim.quote:
         return Reason.MALFORMED
     spoken = by_voice(parts)
@@ -69,29 +88,23 @@ def ground(claim: Claim | None, parts: Sequence[Part], *, any_script: bool = Fal
         return Reason.NO_QUOTE
     if found[0].context:
         return Reason.CONTEXT
-    stated = telling(claim.content)
-    if stated <= telling(EXTRACT) and stated.isdisjoint(telling(claim.quote)) and len(stated) > 0:
-        return Reason.COPIED
-    if not any_script and wording.is_in_another_script(claim.content, " ".join(one.text for one in spoken)):
+    sources = " ".join([replaced, *(part.text for part in spoken)])
+    if not any_script and wording.is_in_another_script(claim.content, sources):
         return Reason.SCRIPT
     # The quoted words may recur by chance, so only the places with the most of the fact's words count.
     counts = [len(shared(claim.content, nearby(quote, spoken))) for quote in found]
     found = [quote for quote, count in zip(found, counts, strict=True) if count == max(counts)]
     found = found if wording.length(claim.quote) > 2 else found[:1]
-    if found[0].voice == "user":
-        is_reply = claim.category != "case" and claim.content in _said_by(spoken, "assistant")
-        if is_reply and 3 * len(shared(claim.content, _said_by(spoken, "user"))) < 2 * len(stated):
-            return Reason.COPIED
-        return _in_users_message(claim, found, spoken)
-    if found[0].voice == "steps":
-        as_case = claim.model_copy(update={"category": "case"})
-        return Grounded(as_case, found, None if _is_case(claim, found[0], spoken) else Reason.STEPS)
-    return Grounded(claim, found, None if _is_result(claim, found[0], spoken) else Reason.GUESS)
+    if found[0].voice != "user":
+        return _in_report(claim, found, spoken)
+    if not words(found[0].unquoted(surely=False)):
+        return _in_pasted_text(claim, found)
+    return Grounded(claim, found, _doubt(claim, found[0], spoken, replaced))
 
 
 def is_fault(judged: Grounded | Reason) -> bool:
     """Whether the model misread the conversation. Quoting the wrong speaker is a slip that any model makes."""
-    reason = judged.objection if isinstance(judged, Grounded) else judged
+    reason = judged.doubt if isinstance(judged, Grounded) else judged
     if isinstance(judged, Grounded) and reason and judged.claim.content in judged.turn.content:
         return True  # it only copied a line out
     return reason not in (None, Reason.GUESS, Reason.STEPS, Reason.CONTEXT, Reason.PASTED, Reason.BORROWED)
@@ -121,27 +134,70 @@ def _is_own(quote: Part) -> bool:
     return quote.unquoted(surely=True) == quote.text
 
 
-def _in_users_message(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Grounded | Reason:
+def _is_part_of(fact: str, old: str) -> bool:
+    return bool(telling(fact)) and shared(fact, old) == telling(fact) and fact != old
+
+
+def _is_of_the_user(claim: Claim) -> bool:
+    """Whether it opens with the label that the prompt gives them."""
+    return "user" in words(claim.content)[:2]
+
+
+def _in_pasted_text(claim: Claim, found: list[Part]) -> Grounded | Reason:
     """What the user pasted can tell of itself, but neither of them nor of how they want things done."""
-    if not words(found[0].unquoted(surely=False)):
-        if claim.category in _OF_THE_USER or _USER_AS_SUBJECT.match(claim.content):
-            return Reason.PASTED
-        # The profile takes facts about entities, and important ones.
-        category = "general" if claim.category == "entity" else claim.category
-        plain = {"category": category, "importance": min(claim.importance, DEFAULT_IMPORTANCE)}
-        return Grounded(claim.model_copy(update=plain), found, Reason.PASTED, is_pasted=True)
-    own = shared(
-        claim.content, "\n".join(part.unquoted(surely=True) for part in spoken if part.voice == "user")
-    )
-    pasted = shared(claim.content, _said_by(spoken, "user")) - own
-    is_report = claim.category == "case" and not _USER_AS_SUBJECT.match(claim.content)  # it may cite a log
-    if not _is_own(found[0]) or (len(pasted) > len(own) and not is_report):
-        return Grounded(claim, found, Reason.PASTED)
-    return Grounded(claim, found, _from_user(claim, found[0], spoken))
+    if claim.category in (*WISHES, "pattern") or _is_of_the_user(claim):
+        return Reason.PASTED
+    # The profile takes facts about entities, and important ones.
+    category = "general" if claim.category == "entity" else claim.category
+    plain = {"category": category, "importance": min(claim.importance, DEFAULT_IMPORTANCE)}
+    return Grounded(claim.model_copy(update=plain), found, Reason.PASTED, is_pasted=True)
+
+
+def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Grounded | Reason:
+    """Only a plain report of work stands with no second question."""
+    is_steps = found[0].voice == "steps"
+    reason = Reason.STEPS if is_steps else Reason.GUESS
+    around = exchange_of(found[0], spoken)
+    is_answered = not is_steps and around[-1].voice == "user"
+    if claim.category == "instruction" or (claim.category in WISHES and not is_answered):
+        return reason
+    if claim.category in WORK:
+        drawn = shared(claim.content, "\n".join(part.text for part in around))
+        is_plain = 3 * len(drawn) >= len(telling(claim.content)) and not _is_of_the_user(claim)
+    else:
+        # A guess must bring in a subject that the talk never named: the user, in whatever language.
+        subject = set(content_terms(claim.content)[:2])
+        has_worked = not is_steps and bool(shared(claim.content, _said_by(around, "steps")))
+        is_plain = has_worked and subject <= set(content_terms(_said_by(around, "user", "assistant")))
+        is_plain = is_plain and claim.category not in (*WISHES, "pattern") and not _is_of_the_user(claim)
+    if is_steps and claim.category not in WORK:  # what a tool prints stays out of the profile
+        claim = claim.model_copy(update={"category": "case"})
+    return Grounded(claim, found, None if is_plain else reason)
+
+
+def _doubt(claim: Claim, quote: Part, spoken: Sequence[Part], replaced: str) -> Reason | None:
+    """For a quote that is in the user's own words, or may be."""
+    fact, holder = claim.content, _holder(quote, spoken)
+    typed = "\n".join(part.unquoted(surely=True) for part in spoken if part.voice == "user")
+    own = shared(fact, f"{typed}\n{replaced}")
+    pasted = shared(fact, _said_by(spoken, "user")) - own
+    if not _is_own(quote) or (len(pasted) > len(own) and claim.category not in WORK):  # a case may cite a log
+        return Reason.PASTED
+    borrowed = shared(fact, _said_by(spoken, "assistant", "context", "steps")) - own
+    is_related = shared(fact, nearby(quote, spoken)) or wording.shares_part_of_a_word(fact, quote.text)
+    if not is_related and not _is_part_of(fact, replaced):
+        return Reason.BORROWED if borrowed else Reason.UNRELATED
+    quoted = wording.clauses(holder.text, quote.start - holder.start, quote.stop - holder.start)
+    if wording.may_reverse(fact, quoted):
+        return Reason.OPPOSITE
+    draws_on_the_exchange = claim.category in (*WORK, "event")
+    return Reason.BORROWED if len(borrowed) > len(own) and not draws_on_the_exchange else None
 
 
 def _holder(quote: Part, spoken: Sequence[Part]) -> Part:
-    return next(one for one in spoken if one.turn.id == quote.turn.id and one.start <= quote.start < one.stop)
+    return next(
+        part for part in spoken if part.turn.id == quote.turn.id and part.start <= quote.start < part.stop
+    )
 
 
 def nearby(quote: Part, spoken: Sequence[Part]) -> str:
@@ -151,111 +207,14 @@ def nearby(quote: Part, spoken: Sequence[Part]) -> str:
     return quote.turn.content[start:stop]
 
 
-def replied_to(quote: Part, spoken: Sequence[Part]) -> str:
-    """The assistant's message that a user's quote follows."""
-    earlier = list(takewhile(lambda part: part.turn.id != quote.turn.id, spoken))
-    return earlier[-1].text if earlier and earlier[-1].voice == "assistant" else ""
+def exchange_of(quote: Part, spoken: Sequence[Part]) -> list[Part]:
+    """A user's quote after what it answers. Any other between the request and the user's answer, if one came."""
+    position = spoken.index(_holder(quote, spoken))
+    users = [n for n, part in enumerate(spoken) if part.voice == "user"]
+    start = max((n for n in users if n < position), default=0)
+    stop = min((n for n in users if n >= position), default=len(spoken))
+    return list(spoken[start : stop + 1])
 
 
 def _said_by(spoken: Sequence[Part], *voices: str) -> str:
     return "\n".join(part.text for part in spoken if part.voice in voices)
-
-
-def _from_user(claim: Claim, quote: Part, spoken: Sequence[Part]) -> Reason | None:
-    fact, said, prompt = claim.content, nearby(quote, spoken), replied_to(quote, spoken)
-    if not shared(fact, said) and not wording.shares_part_of_a_word(fact, quote.text):
-        return _from_reply(claim, said, prompt)
-    holder = _holder(quote, spoken)
-    quoted = wording.clauses(holder.text, quote.start - holder.start, quote.stop - holder.start)
-    if wording.is_opposite(fact, quoted, is_update=bool(claim.replaces)):
-        return Reason.OPPOSITE
-    if claim.category in ("case", "event"):
-        return None  # these draw on the whole exchange
-    # A question lends its words to the answer. A statement that the user passed over does not.
-    is_taken_up = claim.category != "instruction" and wording.answers(said, fact)
-    stated = (
-        "" if is_taken_up else " ".join(one for one in _sentences(prompt) if not wording.is_question(one))
-    )
-    own = shared(fact, _said_by(spoken, "user"))
-    borrowed = shared(fact, f"{stated}\n{_said_by(spoken, 'context', 'steps')}") - own
-    is_mostly_borrowed = len(borrowed) > len(own) and 2 * len(borrowed) >= len(telling(fact))
-    return (
-        Reason.BORROWED if is_mostly_borrowed and (claim.category in _OF_THE_USER or len(own) < 2) else None
-    )
-
-
-def _from_reply(claim: Claim, said: str, prompt: str) -> Reason | None:
-    """None of the fact's words are the user's, so it stands only if they took up the assistant's."""
-    fact = claim.content
-    if not (drawn := shared(fact, prompt)) and not wording.shares_part_of_a_word(fact, prompt):
-        return Reason.UNRELATED
-    if claim.category == "instruction":
-        return Reason.BORROWED
-    if wording.answers(said, fact):
-        return None
-    if (
-        claim.category in ("case", "event")
-        and len(drawn) > 1
-        and (
-            wording.particulars(fact, prompt)
-            or (claim.category == "case" and not wording.addresses_someone(prompt))
-        )
-    ):
-        return None  # a choice among options, or word that a fix worked
-    asked = " ".join(filter(wording.is_question, _sentences(prompt)))
-    is_answer = wording.length(said) >= 4 and not wording.is_question(said)
-    return None if is_answer and 2 * len(shared(fact, asked)) >= len(telling(fact)) else Reason.GUESS
-
-
-def _is_result(claim: Claim, quote: Part, spoken: Sequence[Part]) -> bool:
-    """Whether the assistant reports what it did or found, and does not guess at the user."""
-    fact, sentence = claim.content, _sentence_of(quote)
-    if claim.category in _OF_THE_USER or wording.is_question(sentence):
-        return False
-    particulars = len(wording.particulars(fact, sentence))
-    request = _said_by(spoken, "user")
-    was_asked_for = bool(shared(fact, request))
-    is_personal, addresses = bool(_USER_AS_SUBJECT.match(fact)), wording.addresses_someone(sentence)
-    if claim.category == "case":
-        problem = _said_by(list(takewhile(lambda part: part.turn.id != quote.turn.id, spoken)), "user")
-        is_unprompted = is_personal or (addresses and wording.length(problem) < 3)
-        return bool(particulars) or was_asked_for or not is_unprompted
-    is_event = claim.category == "event"
-    if is_personal and not is_event:
-        return False
-    if particulars > 1 or _ASSISTANT.search(fact) or (particulars and was_asked_for and is_event):
-        return True
-    if is_personal or addresses:
-        return False
-    has_worked = bool(_said_by(spoken, "steps"))
-    # A guess must be turned from "you" into the third person. A result keeps its own subject.
-    keeps_subject = any(words(clause)[:2] == words(fact)[:2] for clause in wording.clauses(sentence))
-    return keeps_subject or (was_asked_for and (bool(particulars) or is_event or has_worked))
-
-
-def _is_case(claim: Claim, quote: Part, spoken: Sequence[Part]) -> bool:
-    """Whether a tool call shows how a task went. What a tool prints may be anybody's words."""
-    fact = claim.content
-    if claim.category in _OF_THE_USER:
-        return False
-    particulars = wording.particulars(fact, quote.text)
-    asked_for = shared(fact, _said_by(spoken, "user"))
-    if claim.category == "case":
-        return bool(particulars or asked_for) or not _USER.search(fact)
-    if _USER.search(fact):
-        return False
-    if claim.category == "general" and wording.identifiers(fact, quote.text):
-        return True
-    return bool(particulars and asked_for) and len(shared(fact, _said_by(spoken, "user", "assistant"))) > 1
-
-
-def _sentences(text: str) -> list[str]:
-    return [text[start:stop] for start, stop in sentences(text)]
-
-
-def _sentence_of(quote: Part) -> str:
-    """The whole sentences that a quote touches."""
-    low = max(0, quote.start - _NEARBY)
-    text = quote.turn.content[low : quote.stop + _NEARBY]
-    spans = [span for span in sentences(text) if span[1] > quote.start - low and span[0] < quote.stop - low]
-    return text[spans[0][0] : spans[-1][1]]

@@ -1,4 +1,4 @@
-"""Which stored facts a model is shown, so that it can say what a conversation repeats or replaces."""
+"""What a model is shown of memory, so that it can say what a conversation repeats or replaces."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
 
 TOKENS = 1_200
+_TOPICS = 30
+_LAST_CHARS = {"user": 400, "assistant": 1_200}  # of each message of the last exchange, from its end
 _CANDIDATES = 100
 _RECENT = 3
 _RIVALS = 2
@@ -69,11 +71,32 @@ class Known:
         ]
 
 
+def topics(view: View, shown: Iterable[Memory] = ()) -> list[str]:
+    """The latest topics, less those that these facts show."""
+    found = dict.fromkeys(fact.topic for fact in islice(listing.newest(view, ["fact"]), 5 * _CANDIDATES))
+    others = {fact.topic for fact in shown}
+    return [topic for topic in found if topic and topic not in others][:_TOPICS]
+
+
+def last_exchange(view: View, first: Part) -> list[Part]:
+    """The user's message before a batch and the reply to it, for a batch that opens with "go with that"."""
+    if first.start:
+        return []
+    latest: dict[str, Part] = {}
+    for turn in listing.before(view, first.turn, 4):
+        if turn.role in _LAST_CHARS and turn.origin != "unextracted":
+            stop = len(turn.content)
+            latest.setdefault(turn.role, Part(turn, max(0, stop - _LAST_CHARS[turn.role]), stop))
+        if turn.role == "user":
+            break
+    return list(latest.values())[::-1]
+
+
 def within(facts: Iterable[Memory], tokens: int) -> list[Memory]:
     """The first facts, as many as fit."""
     found = []
     for fact in facts:
-        if (tokens := tokens - prompts.line_tokens(fact.content)) < 0:
+        if (tokens := tokens - prompts.line_tokens(fact)) < 0:
             break
         found.append(fact)
     return found

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from memflow.extraction import wording
+from memflow.extraction import authority, wording
 from memflow.extraction.conversation import Part
-from memflow.extraction.grounding import Grounded, Reason, ground
+from memflow.extraction.grounding import Grounded, Reason, ground_all
 from memflow.extraction.opinions import Note, Reading
-from memflow.extraction.replies import Claim, Cues
+from memflow.extraction.replies import Claim
 from memflow.home.config import Settings
-from memflow.records import events
+from memflow.records import events, projects
 from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Body, Details, Done, Quote, Reject, Remember, Repeat, Replace
 from memflow.records.events import AnyEvent, Event
@@ -19,7 +19,6 @@ from memflow.records.fact import fields_of
 from memflow.records.rows import (
     ADDED,
     LIVE,
-    MIRRORED,
     OUTGOING,
     STAGED,
     Memory,
@@ -71,24 +70,29 @@ class Merger:
         self.known: list[str] = []
         self.labels: dict[str, str] = {}
         self.added: list[Memory] = []
+        self._is_full = True
 
     def merge(self, reading: Reading, *, finish: bool = True) -> None:
         """Reads the turns afresh, so that a forget during the call holds. Without `finish` the jobs stay."""
         if not (parts := parts_of(self.view, self.batch)):
             return
-        self.known = [fact.id for fact in reading.known]
+        background = reading.background
+        self.known, self._is_full = [fact.id for fact in background.facts], reading.is_full
         self.labels = {f"F{n}": id for n, id in enumerate(self.known, 1)}
         for note in notes_in(self.view, parts):
             if note.fact.id in reading.confirmed:
                 cited = [one for one in self.view.sources_of([note.fact.id]) if one.turn in note.turns]
                 self._say(Repeat(note.fact.id, [Quote(one.turn, one.start, one.stop) for one in cited]))
-        judged = [self._judge(reading, n, parts) for n in range(len(reading.claims))]
+        read = [*self._afresh(background.last_exchange), *parts]
+        any_script = bool(self._settings.extraction_instructions)
+        verdicts = ground_all(reading.claims, read, background.facts, any_script)
+        judged = [_settled(found, n, reading) for n, found in enumerate(verdicts)]
         counterparts = self._counterparts([one for one in judged if isinstance(one, Grounded)])
         for position, (claim, found) in enumerate(zip(reading.claims, judged, strict=True), 1):
             if isinstance(found, Reason):
-                self._reject(claim, found, parts)
+                self._reject(claim, found, read)
             elif isinstance(fact := self._store(found, counterparts.get(id(found))), Reason):
-                self._reject(claim, fact, parts)
+                self._reject(claim, fact, read)
             else:
                 self.labels[f"N{position}"] = fact.id
                 self._replace(found, fact)
@@ -96,11 +100,9 @@ class Merger:
             covered = [(part.turn.id, part.start, part.stop) for part in parts]
             self._say(Done(self._first.task, covered, compare=self._comparisons()))
 
-    def _judge(self, reading: Reading, n: int, parts: Sequence[Part]) -> Grounded | Reason:
-        found = ground(reading.claims[n], parts, any_script=bool(self._settings.extraction_instructions))
-        if isinstance(found, Grounded) and found.is_doubt and found.objection:
-            return found._replace(objection=None) if n in reading.vouched else found.objection
-        return found
+    def _afresh(self, parts: Sequence[Part]) -> list[Part]:
+        turns = {turn.id: turn for turn in self.view.by_ids({part.turn.id for part in parts})}
+        return [part._replace(turn=turns[part.turn.id]) for part in parts if part.turn.id in turns]
 
     def _say(self, body: Body) -> None:
         self._emit(events.make(self.view.scope, body, self._first.session))
@@ -130,7 +132,9 @@ class Merger:
         citing = self.view.by_ids({one.memory for one in sources})
         standing = [row for row in citing if row.kind == "fact" and (row.kept or not self.replay)]
         for fact in sorted(standing, key=lambda row: row.num):
-            cited = [source for source in sources if source.memory == fact.id and source.is_provenance]
+            cited = [
+                source for source in sources if source.memory == fact.id and source.how in ("quote", "echo")
+            ]
             rivals = [
                 one
                 for one in grounded
@@ -154,7 +158,7 @@ class Merger:
             return Reason.FORGOTTEN
         if known := counterpart or self._repeated(found):
             return self._repeat(known, found)
-        return found.objection or self._add(found) or Reason.FORGOTTEN
+        return found.doubt or self._add(found) or Reason.FORGOTTEN
 
     def _repeated(self, found: Grounded) -> Memory | None:
         view, claim = self.view, found.claim
@@ -164,21 +168,18 @@ class Merger:
             fact
             for fact in near
             if view.scopes[fact.scope].chat == view.scope.chat
-            and (
-                wording.is_reworded(fact.content, claim.content)
-                or (
-                    fact.id in named
-                    and wording.may_merge(fact.content, claim.content)
-                    and not _says_more(fact, found)
-                )
-            )
+            and fact.id in named
+            and wording.may_merge(fact.content, claim.content)
+            and not _says_more(fact, found)
         ]
-        if not found.by_user:
-            alike += [fact for fact in near if similarity.overlap(fact.content, claim.quote) >= 0.8]
+        if not found.by_user and not claim.replaces:  # an echo of what the assistant was shown
+            alike += [fact for fact in near if wording.repeats_statement(fact.content, claim.quote)]
         same = [
             fact
             for fact in sorted([*view.twins(claim.content, view.scope), *alike], key=lambda fact: fact.at)
-            if same_occasion(fact, claim.category, claim.event_date) and not self._is_redone(fact, claim)
+            if same_occasion(fact, claim.category, claim.event_date)
+            and not self._is_redone(fact, claim)
+            and projects.may_merge(found.project, fact)
         ]
         # The assistant repeating an outdated fact does not bring it back.
         return repeated(same, found.turn.at) or (same[-1] if same and not found.by_user else None)
@@ -218,8 +219,9 @@ class Merger:
             origin="extracted",
             exact=True,
             kept=False,
-            **fields_of(claim),
-            sources=_quotes(found),
+            **fields_of(claim.model_copy(update={"project": found.project})),
+            detailed=self._is_full,
+            sources=[*_quotes(found), *self._inherited(found)],
             shelf=STAGED if self.replay else LIVE,
             mark=ADDED if self.replay else 0,
         )
@@ -229,16 +231,32 @@ class Merger:
             self.added.append(fact)
         return fact
 
+    def _inherited(self, found: Grounded) -> list[Quote]:
+        """The quotes of the facts that it replaces, where it keeps words that only they bear out."""
+        content = found.claim.content
+        said = wording.shared(content, " ".join(quote.turn.content for quote in found.quotes))
+        sources = self.view.sources_of([fact.id for fact in self._facts(found.claim.replaces)])
+        turns = {turn.id: turn for turn in self.view.by_ids({source.turn for source in sources})}
+        return [
+            Quote(turn, start, stop, "inherited")
+            for _, turn, start, stop, how in sources
+            if how != "mention"
+            and turn in turns
+            and len(wording.shared(content, turns[turn].content[start:stop]) - said) > 1
+        ]
+
     def _replace(self, found: Grounded, fact: Memory) -> None:
         scopes = self.view.scopes
         targets = [target for target in self._facts(found.claim.replaces) if target.id != fact.id]
         # One project's news must not end what holds in all.
         if self.view.scope.workspace != DEFAULT_WORKSPACE and scopes[fact.scope].workspace != EVERYWHERE:
             targets = [target for target in targets if scopes[target.scope].workspace != EVERYWHERE]
-        if not found.by_user:
-            targets = [
-                target for target in targets if not found.objection and not _is_the_users(self.view, target)
-            ]
+        voice = "user" if found.by_user else "other" if found.is_pasted else "report"
+        targets = [
+            target
+            for target in targets
+            if not found.doubt and authority.may_end(self.view, target, fact, voice)
+        ]
         replaced = {one.target for one in history.replacements(self.db, [fact.id]) if one.fact == fact.id}
         unnamed = replaced.intersection(self.known) - {target.id for target in targets}
         declined = sorted(unnamed) if self.replay and not fact.kept else []
@@ -262,14 +280,13 @@ class Merger:
         return [(fact.id, first.id) for fact, first in rivals if first]
 
 
-def _is_the_users(view: View, fact: Memory) -> bool:
-    """Such a fact gives way only to another of the user's, never to what the assistant or a tool said."""
-    if fact.kept:
-        return not is_agent_note(fact)
-    quoted = [source for source in view.sources_of([fact.id]) if source.how == "quote"]
-    turns = {turn.id: turn for turn in view.by_ids({source.turn for source in quoted}) if turn.role == "user"}
-    said = (Part(turns[source.turn], source.start, source.stop) for source in quoted if source.turn in turns)
-    return any(part.start == part.stop or part.unquoted(surely=False).strip() for part in said)
+def _settled(found: Grounded | Reason, position: int, reading: Reading) -> Grounded | Reason:
+    """With the answers to the second question. An assistant's claim that is left in doubt may still be an echo."""
+    if isinstance(found, Reason) or not found.doubt:
+        return found
+    if position in reading.vouched:
+        return found._replace(doubt=None)
+    return found.doubt if found.quotes[0].voice == "user" else found
 
 
 def _says_more(fact: Memory, found: Grounded) -> bool:
@@ -280,48 +297,3 @@ def _says_more(fact: Memory, found: Grounded) -> bool:
 
 def _quotes(found: Grounded, how: str = "quote") -> list[Quote]:
     return [Quote(quote.turn.id, quote.start, quote.stop, how) for quote in found.quotes]
-
-
-def to_compare(view: View, batch: Sequence[Job]) -> list[Memory]:
-    """Each job's fact, and the likeliest rivals among the facts that its call could not see."""
-    facts = {fact.num: fact for fact in view.by_nums({job.num for job in batch})}
-    listed = dict(facts)
-    for job in batch:
-        if fact := facts.get(job.num):
-            unseen = view.admit(listing.facts_between(view, job.start - 1, job.stop))
-            unseen.sort(key=lambda other: -similarity.overlap(fact.content, other.content))
-            listed |= {other.num: other for other in unseen[:3]}
-    return sorted(listed.values(), key=lambda fact: (fact.at, fact.num))
-
-
-def give_cues(view: View, emit: Emit, facts: Sequence[Memory], given: Mapping[str, Cues]) -> None:
-    """A fact that was forgotten or given cues during the call is left as it is."""
-    unchanged = {(fact.id, fact.content) for fact in view.by_ids({one.id for one in facts}) if not fact.cues}
-    for n, fact in enumerate(facts, 1):
-        if (found := given.get(f"F{n}")) and any(found) and (fact.id, fact.content) in unchanged:
-            details = Details(cues=found.cues, entities=fact.entity_list or found.entities)
-            emit(events.make(view.scopes[fact.scope], Amend(fact.id, details)))
-
-
-def merge_conflicts(
-    view: View, emit: Emit, facts: Sequence[Memory], conflicts: Sequence[tuple[str, list[str]]]
-) -> None:
-    labels = {f"F{n}": fact.id for n, fact in enumerate(facts, 1)}
-    for label, others in conflicts:
-        named = view.by_ids({labels[other] for other in others if other in labels and other != label})
-        for fact in view.by_ids([labels.get(label, "")]):
-            if targets := [
-                target for target in named if _may_end(view, *sorted((fact, target), key=history.order))
-            ]:
-                staged = any(one.shelf == STAGED for one in (fact, *targets))
-                emit(
-                    events.make(
-                        view.scope, Replace(fact.id, history.superseding(view.db, fact, targets), staged)
-                    )
-                )
-
-
-def _may_end(view: View, older: Memory, newer: Memory) -> bool:
-    if older.pinned and newer.origin in MIRRORED:  # the agent writes those files
-        return False
-    return _is_the_users(view, newer) or not _is_the_users(view, older)

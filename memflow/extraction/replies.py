@@ -100,15 +100,18 @@ class Claim(BaseModel, Fact, frozen=True):
         return fields
 
 
-class Cues(NamedTuple):
-    cues: list[str]
-    entities: list[str]
+class Verdict(NamedTuple):
+    """On one of the facts that were compared. All are labels."""
+
+    label: str
+    replaces: list[str]
+    repeats: list[str]
 
 
 class Summary(NamedTuple):
     text: str
     open: list[str]
-    closed: list[str] | None  # labels of earlier open work; None if the reply does not say
+    closed: list[str]  # labels of earlier open work
 
 
 def claims(reply: str) -> list[Claim | None]:
@@ -138,38 +141,41 @@ def secrets(reply: str) -> list[str]:
     return [str(item).strip() for item in items if type(item) in (str, int)]
 
 
-def conflicts(reply: str) -> list[tuple[str, list[str]]]:
-    return [(label, _labels(item.get("replaces"))) for label, item in _labelled(reply)]
-
-
-def cues(reply: str) -> dict[str, Cues]:
-    return {
-        label: Cues(_phrases(item.get("cues")), _entities(item.get("entities")))
+def verdicts(reply: str) -> list[Verdict]:
+    return [
+        Verdict(label, _labels(item.get("replaces")), _labels(item.get("repeats")))
         for label, item in _labelled(reply)
-    }
+    ]
+
+
+def details(reply: str) -> dict[str, Claim]:
+    """By label. Each is read as a claim is, with its label for a wording."""
+    return {label: claim for label, item in _labelled(reply) if (claim := _claim(item | {"content": label}))}
 
 
 def supported(reply: str) -> list[str]:
     """The labels of the statements that the model stands by. A reply that does not say supports none."""
-    verdicts = [one["supported"] for one in _objects(reply) if "supported" in one]
-    return _labels(verdicts[-1]) if verdicts else []
+    return _last_labels(reply, "supported")
 
 
 def tells(reply: str) -> list[str]:
     """The labels of the sentences that tell a forgotten fact. A reply that does not say names none."""
-    verdicts = [one["tells"] for one in _objects(reply) if "tells" in one]
-    return _labels(verdicts[-1]) if verdicts else []
+    return _last_labels(reply, "tells")
 
 
-def summary(reply: str) -> Summary | None:
-    """Prose will do."""
+def _last_labels(reply: str, key: str) -> list[str]:
+    return _labels(next((found[key] for found in reversed(_objects(reply)) if key in found), None))
+
+
+def summary(reply: str, *, prose: bool = True) -> Summary | None:
+    """With `prose`, a reply that holds no JSON is the summary."""
     objects = _objects(reply)
     given = [one for one in objects if isinstance(one.get("summary"), str)]
-    found = given[-1] if given else {"summary": "" if objects else lenient.answer(reply)}
+    found = given[-1] if given else {"summary": "" if objects or not prose else lenient.answer(reply)}
     text = redact(one_line(scrub(found["summary"])))[:2_000]
     if not text or (not given and text[0] in "{[<"):
         return None
-    return Summary(text, _phrases(found.get("open")), _labels(found["closed"]) if "closed" in found else None)
+    return Summary(text, _phrases(found.get("open")), _labels(found.get("closed")))
 
 
 def kind(reply: str) -> str:

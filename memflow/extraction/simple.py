@@ -14,11 +14,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 
 from memflow.extraction import replies
-from memflow.extraction.conversation import Part, by_voice, halves
-from memflow.extraction.opinions import Reading, Review
+from memflow.extraction.conversation import Background, Part, by_voice, halves
+from memflow.extraction.opinions import Doubts, Reading
 from memflow.extraction.prompts import array, record, string
 from memflow.extraction.replies import Claim
-from memflow.extraction.wording import clauses, is_opposite, is_question, length, shared, telling
+from memflow.extraction.wording import clauses, is_question, length, may_reverse, shared, telling
 from memflow.models.base import Prompt
 from memflow.models.caller import Caller
 from memflow.text.clean import ERASED, Span, count_tokens, mark_forgotten, one_line, sentences
@@ -95,7 +95,7 @@ async def read(caller: Caller, parts: Sequence[Part], any_script: bool) -> Readi
             waiting[:0] = [half for (half,) in halves([part])]
         else:
             claims += settled(await caller.ask(prompt(part.text), _claims), part.text)
-    return await Review(claims, [], parts, any_script).finish_simply(caller)
+    return await Doubts(claims, Background(), parts, any_script).settle_simply(caller)
 
 
 def _prose(part: Part) -> Iterator[Part]:
@@ -166,4 +166,4 @@ def _is_faithful(fact: str, sentence: str, message: str) -> bool:
     has_subject = _RULE.match(fact) or fact.startswith("The user") or shared(fact.split()[0], sentence)
     owners = (re.search(rf"([\w'’]+) {thing}\b", sentence, re.I) for thing in _OWNED.findall(fact))
     is_theirs = all(not owner or owner[1].lower() in _OWNERS for owner in owners)
-    return bool(has_subject) and is_theirs and not is_opposite(fact, clauses(sentence))
+    return bool(has_subject) and is_theirs and not may_reverse(fact, clauses(sentence))

@@ -63,6 +63,9 @@ class Plan:
 
     def take_wordings_and_quotes(self) -> None:
         view, facts, done = self.view, self.facts(), set()
+        for episode in (row for row in self.roots if row.kind == "episode"):
+            for wording in view.versions(episode):
+                self.take(wording)
         while facts:
             if (fact := facts.pop()).id in done:
                 continue
@@ -124,11 +127,13 @@ class Plan:
         return source.is_provenance and self.removal.cuts(source)
 
     def _evidence(self, fact: Memory) -> list[Source]:
-        """The assistant repeating a fact is none."""
+        """The assistant repeating a fact is none, and nor is what it inherited from the fact that it replaced."""
         sources = [source for source in self.view.sources_of([fact.id]) if source.is_provenance]
         roles = {turn.id: turn.role for turn in self.view.by_ids({source.turn for source in sources})}
         return [
-            one for one in sources if one.turn in roles and (one.how == "quote" or roles[one.turn] == "user")
+            one
+            for one in sources
+            if one.turn in roles and (one.how == "quote" or (one.how, roles[one.turn]) == ("echo", "user"))
         ]
 
     def orphans(self) -> list[Memory]:

@@ -166,12 +166,14 @@ class Ingest:
             case Turn():
                 self._close_turn(body, event)
             case Remember(kind="episode", repeats=None):
-                episodes.mark_condensed(db, [quote.turn for quote in body.sources])
+                episodes.mark_condensed(db, [quote.turn for quote in body.sources if quote.how == "quote"])
             case Remember(repeats=None) if body.sources and (fact := memories.get(db, body.id)):
                 history.reinforce(db, fact.id)
                 state.count(db, "facts", body.origin == "extracted", event.logged)
             case Amend() if fact := memories.get(db, body.id):
                 derived.add_origin(db, derived.Origin(event.seq, body.id, fact.id))
+                if body.details.get("topic"):
+                    jobs.add(db, "review", fact.num, jobs.BULK, queued=event.logged)
                 if body.details.keys() & {"retired", "kept"}:
                     self._facts.unsettled.append(fact.id)
             case bodies.Reopen() if fact := memories.get(db, body.id):

@@ -41,15 +41,16 @@ class Facts:
         known = memories.get(db, new.id)
         if not known and new.content:
             known = repeated(self._twins(new, body, event), new.at)
-        needs_cues = (not known and new.origin != "extracted") if body.cued is None else not body.cued
         if not known:
             known = memories.insert(db, new._replace(scope=memories.scope_num(db, event.scope)), priority)
+            if new.kind == "fact" and not body.detailed:
+                jobs.add(db, "detail", known.num, jobs.BULK, queued=event.logged)
+            if new.topic:
+                jobs.add(db, "review", known.num, jobs.BULK, queued=event.logged)
         elif new.kept:
             origin = new.origin if new.origin in MIRRORED else known.origin
             joined = amended(known, {"kept": True, "pinned": bool(known.pinned or new.pinned)})
             memories.update(db, known, joined._replace(origin=origin))
-        if needs_cues and known.kind == "fact" and known.category != "instruction" and not known.cues:
-            jobs.add(db, "cue", known.num, jobs.BULK, queued=event.logged)
         derived.add_origin(db, Origin(event.seq, new.id, known.id))
         for alias in body.aliases:
             derived.add_alias(db, alias, known.id)
@@ -141,4 +142,4 @@ class Facts:
         again = again._replace(origin="extracted", kept=0, pinned=0, retired=None, uses=0, touched=None)
         sources = (source for source in memories.sources_of(db, [fact.id]) if source.turn in ids)
         event = event_of(again, memories.scope_of(db, fact.scope), sources)
-        return [event._replace(body=event.body._replace(replaces=[(fact.id, "update")]))]
+        return [event._replace(body=event.body._replace(replaces=[(fact.id, "update")], detailed=True))]

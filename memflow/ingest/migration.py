@@ -53,9 +53,7 @@ def _events(db: Connection, reader: Connection) -> Iterator[AnyEvent]:
             if row.kind != "turn":
                 sources, _, aliases = derived.belongings(db, row.id)
                 event = event_of(row, scopes[row.scope], sources)
-                yield event._replace(
-                    body=event.body._replace(repeats=row.repeats, cued=False, aliases=aliases)
-                )
+                yield event._replace(body=event.body._replace(repeats=row.repeats, aliases=aliases))
     restore = Restore(history.everything(db), generations.differences(db), replaying, state.get(db, "replay"))
     yield events.make(Scope(), restore)._replace(key=_KEY)
 

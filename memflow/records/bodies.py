@@ -59,7 +59,7 @@ class Remember(Fact, Record):
     origin: str = "manual"
     kind: str = "fact"
     exact: bool = False  # a row of its own, even if a stored fact has the same words
-    cued: bool | None = None  # a model was asked for its cues. Unset, only an extracted fact was
+    detailed: bool = False  # a model was asked for its topic, cues and times
     ref: str | None = None
     kept: bool = True
     pinned: bool = False

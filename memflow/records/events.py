@@ -73,6 +73,7 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
         return Amend(fields.pop("id"), fields)
     if kind == "forget":
         fields = upgraded_forget(fields)
+    fields.pop("cued", None)  # format 2 asked for cues alone, so its facts still lack their details
     try:
         return KINDS[kind](
             **fields | {name: read(fields[name]) for name, read in _NESTED.items() if name in fields}

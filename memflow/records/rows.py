@@ -105,6 +105,7 @@ class Source(NamedTuple):
     start: int
     stop: int
     # quote: evidence. echo: repeats it and adds no weight. mention: asked to forget it; not provenance.
+    # inherited: bears out the part that it took over from an earlier memory, and adds no weight.
     how: str = "quote"
 
     @property

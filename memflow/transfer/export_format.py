@@ -67,7 +67,7 @@ class FactLine(Stored, Fact, frozen=True):
     """An episode has the same fields."""
 
     origin: Who
-    cued: bool = False  # a model was asked for its cues, and may have given none
+    detailed: bool = False  # a model was asked for its topic, cues and times, and may have given none
     kept: bool = True
     pinned: bool = False
     expires_at: Time | None = None

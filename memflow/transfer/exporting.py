@@ -176,7 +176,7 @@ def _fact(contents: Contents, fact: Memory) -> Line:
         **_stored(contents, fact),
         origin=fact.origin,
         **fact.fact_fields(),
-        cued=not contents.awaits_cues(fact),
+        detailed=not contents.awaits_details(fact),
         kept=bool(fact.kept),
         pinned=bool(fact.pinned),
         expires_at=fact.expires,

@@ -16,7 +16,6 @@ from memflow.home.config import Settings
 from memflow.records.bodies import Remember, Turn
 from memflow.records.events import AnyEvent
 from memflow.records.scope import EVERYWHERE
-from memflow.records.times import DAY
 from memflow.store import sqlite
 from memflow.store.imports.ledger import Ledger
 from memflow.transfer import revisions
@@ -81,11 +80,11 @@ def _estimate(ledger: Ledger, settings: Settings) -> dict[str, Any]:
     def held() -> Iterator[AnyEvent]:
         return chain.from_iterable(ledger.batches() if settings.extraction else ())
 
-    extraction = cost.estimate(((stretch, text) for stretch, _, text in _to_extract(held())), settings)
+    extraction = cost.estimate(((stretch, text) for stretch, text in _to_extract(held())), settings)
     parts = {
         "extraction": (extraction["calls"], extraction["tokens"]),
-        "episodes": cost.of_episodes((day, text) for _, day, text in _to_extract(held())),
-        "cues": cost.of_cues(_without_cues(held())),
+        "details": cost.of_details(_without_details(held())),
+        "reviews": cost.of_reviews(_without_details(held())),
     }
     return {
         "messages": extraction["messages"],
@@ -95,8 +94,8 @@ def _estimate(ledger: Ledger, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _to_extract(held: Iterator[AnyEvent]) -> Iterator[tuple[object, object, str]]:
-    """Each message, after its stretch of a session with no long pause, and its day of that session."""
+def _to_extract(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
+    """Each message, after its stretch of a session with no long pause."""
     latest: dict[int, tuple[float, int]] = {}
     for event in held:
         if isinstance(event.body, Turn) and event.body.extract:
@@ -106,15 +105,13 @@ def _to_extract(held: Iterator[AnyEvent]) -> Iterator[tuple[object, object, str]
             latest[session] = event.at, stretch
             for said in event.body.messages:
                 if said.text:
-                    yield (session, stretch), (session, event.at // DAY), said.text
+                    yield (session, stretch), said.text
 
 
-def _without_cues(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
+def _without_details(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
     for event in held:
         match event.body:
-            case Remember(kind="fact") as fact if not (
-                fact.cues or fact.cued or fact.category == "instruction"
-            ):
+            case Remember(kind="fact") as fact if not fact.detailed:
                 yield event.scope, fact.content
 
 

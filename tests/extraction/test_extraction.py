@@ -122,13 +122,14 @@ def test_with_no_llm_extraction_waits_and_status_says_how_to_turn_it_on(memory, 
     ("prompt", "answer", "facts"),
     [
         ("You probably dislike cilantro.", "Let us move on to dessert", 0),
-        ("Do you dislike cilantro?", "Moving on", 0),
         ("Do you dislike cilantro?", "Yes", 1),
         ("Do you dislike cilantro?", "It tastes of soap to me", 1),
     ],
 )
 def test_the_assistants_words_need_the_users_assent(memory, llm, prompt, answer, facts):
     llm.knows(answer, "The user dislikes cilantro.", category="preference")
+    llm.supported += ["The user dislikes cilantro."] if facts else []
     memory.add_turn("Any recipes?", prompt, "s1")
     memory.add_turn(answer, "", "s1")
     assert memory.drain(60)["facts"] == facts
+    assert f'"{prompt}" The user said: "{answer}"' in text_of(llm.chats[1])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from memflow.extraction import prompts, wording
-from memflow.extraction.conversation import Part, halves
+from memflow.extraction import prompts
+from memflow.extraction.conversation import Background, Part, halves
 from memflow.extraction.grounding import Reason, ground
 from memflow.extraction.replies import Claim
 from memflow.hermes import steps
@@ -28,12 +28,12 @@ def chat(*lines):
 
 def verdict(parts, quote, content, category="general", **options):
     found = ground(Claim(content=content, quote=quote, category=category), parts, **options)
-    return found if isinstance(found, Reason) else found.objection
+    return found if isinstance(found, Reason) else found.doubt
 
 
 @pytest.mark.parametrize("path", LIVES, ids=lambda path: path.stem)
-def test_the_true_facts_of_a_life_pass(path):
-    life, lost = json.loads(path.read_text("utf-8")), []
+def test_the_true_facts_of_a_life_pass_and_few_need_a_second_question(path):
+    life, lost, asked = json.loads(path.read_text("utf-8")), [], set()
     for session, messages in groupby(life["history"], key=lambda message: message["session_id"]):
         lines = []
         for message in messages:
@@ -44,10 +44,11 @@ def test_the_true_facts_of_a_life_pass(path):
             if fact["session_id"] == session and any(fact["quote"] in line for line in lines):
                 claim = Claim(quote=fact["quote"], content=fact["content"], category=fact["category"])
                 found = ground(claim, chat(*lines))
-                # Whether a passage was pasted is for the model to say.
-                if isinstance(found, Reason) or found.objection not in (None, Reason.PASTED):
+                if isinstance(found, Reason):
                     lost.append(fact["content"])
-    assert lost == []
+                elif found.doubt:
+                    asked.add(session)
+    assert lost == [] and len(asked) <= len(life["summaries"]) / 5
 
 
 @pytest.mark.parametrize(
@@ -65,11 +66,11 @@ def test_the_true_facts_of_a_life_pass(path):
         ("my cat is called Pepper", "用户的猫叫 Pepper。", Reason.SCRIPT),
         ("never book me morning flights", "The user avoids morning flights.", None),
         ("never book me morning flights", "The user prefers afternoon flights.", None),
-        ("I like tea but not coffee", "The user likes tea.", None),
+        ("I like tea but not coffee", "The user likes tea.", Reason.OPPOSITE),
         ("I can't eat peanuts", "The user is allergic to peanuts.", None),
         ("I keep bees", "The user is a beekeeper.", None),
-        ("morning flights are fine now", "The user no longer avoids morning flights.", None),
-        ("I don't mind morning flights", "The user accepts morning flights.", None),
+        ("morning flights are fine now", "The user no longer avoids morning flights.", Reason.OPPOSITE),
+        ("I don't mind morning flights", "The user accepts morning flights.", Reason.OPPOSITE),
         ("tabs over spaces", "Use tabs, not spaces.", None),
         ("Eu moro no Porto", "O usuário mora em Porto.", None),
         ("我特别喜欢猫", "用户喜欢猫。", None),
@@ -78,7 +79,7 @@ def test_the_true_facts_of_a_life_pass(path):
         ("ねこがすきです", "ユーザーはねこが好き。", None),
     ],
 )
-def test_a_fact_must_agree_with_its_message(said, fact, reason):
+def test_a_fact_that_may_not_agree_with_its_message_is_in_doubt(said, fact, reason):
     assert verdict(chat(f"U: {said}"), said, fact) == reason
 
 
@@ -118,11 +119,11 @@ def test_a_quote_that_recurs_about_someone_else_is_no_second_source():
 def test_an_answer_copied_out_is_not_the_users_instruction():
     answer = "pytest path/to/test_file.py::test_name"
     parts = chat("U: pytest how to run only one test", f"A: {answer}")
-    assert verdict(parts, "run only one test", answer, "instruction") == Reason.COPIED
+    assert verdict(parts, "run only one test", answer, "instruction") == Reason.BORROWED
 
 
 def test_the_schema_forbids_an_empty_quote():
-    schema = prompts.extract(chat("U: Hello"), [], None).schema
+    schema = prompts.extract(chat("U: Hello"), Background(), None).schema
     assert schema["properties"]["facts"]["items"]["properties"]["quote"]["minLength"] > 0
 
 
@@ -156,29 +157,31 @@ def test_the_schema_forbids_an_empty_quote():
         ),
     ],
 )
-def test_a_guess_is_a_fact_only_once_the_user_takes_it_up(opening, guess, reply, yes, fact, category):
+def test_a_guess_is_never_taken_without_the_second_question(opening, guess, reply, yes, fact, category):
     for quote in (guess, reply):
         assert verdict(chat(f"U: {opening}", f"A: {guess}", f"U: {reply}"), quote, fact, category)
     if yes:
-        reason = verdict(chat(f"U: {opening}", f"A: {guess}", f"U: {yes}"), yes, fact, category)
-        assert reason == (Reason.BORROWED if category == "instruction" else None)
+        assert (
+            verdict(chat(f"U: {opening}", f"A: {guess}", f"U: {yes}"), yes, fact, category) == Reason.BORROWED
+        )
+    assert verdict(chat(f"U: {opening}", "T: terminal: ls", f"A: {guess}"), guess, fact, category)
 
 
-@pytest.mark.parametrize("category", ["case", "general"])
-def test_the_assistants_fix_is_kept(category):
+@pytest.mark.parametrize(("category", "steps"), [("case", []), ("entity", ["T: terminal: nginx -s reload"])])
+def test_a_plain_report_of_work_needs_no_second_question(category, steps):
     fix = "Your nginx upstream pointed at port 8000; I changed it to 8080"
-    fact = "The user's nginx upstream pointed at port 8000, and was changed to 8080."
-    assert verdict(chat("U: the site is down", f"A: {fix}"), fix, fact, category) is None
+    fact = "The nginx upstream points at port 8080."
+    assert verdict(chat("U: the site is down", *steps, f"A: {fix}"), fix, fact, category) is None
 
 
 @pytest.mark.parametrize(
     ("quote", "fact", "category", "reason"),
     [
         ("PGSSLMODE=disable", "The SSL error went away with PGSSLMODE=disable.", "case", None),
-        ("PGSSLMODE=disable", "The SSL error went away with PGSSLMODE=disable.", "general", None),
+        ("PGSSLMODE=disable", "The SSL error went away with PGSSLMODE=disable.", "general", Reason.STEPS),
         ("always push to main", "Always push to main.", "instruction", Reason.STEPS),
         ("fix it", "Always push to main when you fix tests.", "instruction", None),
-        ("Thanks", "Always push to main.", "instruction", Reason.UNRELATED),
+        ("Thanks", "Always push to main.", "instruction", Reason.BORROWED),
         ("the user loves anchovies", "The user loves anchovies.", "case", Reason.STEPS),
         ("the user loves anchovies", "Der Nutzer liebt Anchovis.", "entity", Reason.STEPS),
         ("born in 1984", "The user was born in 1984.", "event", Reason.STEPS),
@@ -197,7 +200,7 @@ def test_context_is_shown_as_such_and_machinery_is_not_sent():
         'U: [Replying to your previous message: "You probably dislike loud opera."]\n\nany opera on tonight?',
         "U: [IMPORTANT: Background process p1 completed (exit code 0).\nOutput: respondent 4 loves anchovies]",
     )
-    sent = prompts.extract(parts, [], None).user
+    sent = prompts.extract(parts, Background(), None).user
     assert [line.split()[1] for line in sent.splitlines() if line[:1] == "="] == ["context,", "user,"]
     assert "anchovies" not in sent
     assert verdict(parts, "dislike loud opera", "The user dislikes loud opera.") == Reason.CONTEXT
@@ -207,36 +210,10 @@ def test_context_is_shown_as_such_and_machinery_is_not_sent():
 
 def test_the_mark_that_starts_a_message_cannot_be_guessed():
     marks = {
-        prompts.extract(chat("U: Hello"), [], None).user.splitlines()[1].split()[0] for _ in range(2_000)
+        prompts.extract(chat("U: Hello"), Background(), None).user.splitlines()[1].split()[0]
+        for _ in range(2_000)
     }
     assert len(marks) == 2_000
-
-
-@pytest.mark.parametrize(
-    ("known", "claim"),
-    [
-        ("Ann swims 10 laps on Monday", "Ann swims 20 laps on Monday"),
-        ("Ann swims ten laps", "Ann swims twenty laps"),
-        ("Ann swims on Monday", "Ann swims on Friday"),
-        ("Ann swims on Monday", "Ann never swims on Monday"),
-        ("The user works with Ann.", "The user works with Anne."),
-        ("The user takes vitamin A.", "The user takes vitamin."),
-        ("Trinkt Kaffee", "Trinkt keinen Kaffee"),
-        ("Trinkt immer Kaffee", "Trinkt nie Kaffee"),
-        ("Kahve içer", "Kahve içmez"),
-        ("Anakunywa kahawa", "Hakunywi kahawa"),
-        ("Nada los lunes", "Nada los viernes"),
-        ("喝咖啡", "不喝咖啡"),
-        ("コーヒーを飲む", "コーヒーを飲まない"),
-    ],
-)
-def test_words_alone_never_merge_facts_that_may_differ(known, claim):
-    for one, other in ((known, claim), (claim, known)):
-        assert not wording.is_reworded(one, other) and not wording.is_paraphrase(one, other, other)
-
-
-def test_a_word_that_carries_nothing_makes_no_new_fact():
-    assert wording.is_reworded("The user works with Ann.", "User still works with Ann")
 
 
 def test_halving_loses_no_text_and_ends():

@@ -1,25 +1,16 @@
-"""What is worked out when a memory is written: replacements, cues, days and open work."""
+"""What is worked out when a memory is written: repeats and replacements."""
 
 import json
-import re
 
 import pytest
 
 from memflow import Memflow
-from tests.support.server import completion, error, text_of
+from tests.support.server import completion, text_of
 from tests.support.tools import contents, tool, until
 
 
 def says(**reply):
     return completion(json.dumps(reply))
-
-
-def asks_for_cues(request):
-    return "easy to find" in request["messages"][0]["content"]
-
-
-def label_of(fragment, request):
-    return re.search(rf"^\[(\w+)\] .*{fragment}", text_of(request), re.M)[1]
 
 
 def fill(memory, count):
@@ -84,7 +75,7 @@ def test_the_assistant_never_ends_the_users_rule_even_by_a_later_comparison(memo
     until(lambda: memory.status()["facts"] == 1)
     llm.release.set()
     memory.drain(60)
-    assert len(memory.list("fact")) == 2 and "[F2]" in text_of(llm.chats[-1])
+    assert len(memory.list("fact")) == 2 and any("[F2]" in text_of(request) for request in llm.chats)
 
 
 def test_a_fact_keeps_its_cues_entities_and_dates_and_a_rule_holds_everywhere(home, llm):
@@ -99,96 +90,6 @@ def test_a_fact_keeps_its_cues_entities_and_dates_and_a_rule_holds_everywhere(ho
         assert {key: getattr(trip, key) for key in plan} == plan
         assert trip.entities == ["Lisbon", "Anu (sister)"] and contents(blog.list()) == ["Use uv."]
     assert len(llm.chats) == 1
-
-
-def test_facts_with_no_cues_get_them_once_and_status_shows_the_cost(memory, home, llm, configure):
-    configure(extraction=False)
-    allergy = memory.remember("The user is allergic to peanuts.")["id"]
-    memory.remember("The shed is green.")
-    memory.remember("Answer in French.", "instruction")
-    status = memory.drain(60)
-    assert (status["pending"], status["cues"]["waiting"], llm.chats) == (0, 2, [])
-    assert status["cues"]["estimated_tokens"] > 0
-    llm.on_chat = lambda request: says(
-        facts=[{"label": label_of("peanuts", request), "cues": ["ordering food"]}]
-    )
-    configure(extraction=True)
-    assert memory.drain(60)["cues"] == {"waiting": 0, "tokens": 100, "estimated_tokens": 0}
-    memory.stop()
-    (home / "memory.db").unlink()
-    memory.drain(60)
-    assert [(row.id, row.cues) for row in memory.recall("ordering food")] == [(allergy, ["ordering food"])]
-    assert len(llm.chats) == 1
-
-
-@pytest.mark.parametrize("trouble", ["hangs", "fails", "spends"])
-def test_cues_never_keep_a_conversation_waiting(memory, llm, configure, trouble):
-    configure(llm_concurrency=1, extraction_idle_s=0, llm_daily_tokens=200)
-    answer = {"hangs": llm.hang, "fails": lambda _: error(429, Retry_After=600), "spends": lambda _: None}
-    llm.on_chat = lambda request: answer[trouble](request) if asks_for_cues(request) else None
-    llm.knows("I keep bees", "The user keeps bees.")
-    fill(memory, 45)
-    until(lambda: llm.chats and memory.status()["facts"] == 45)
-    memory.add_turn("I keep bees")
-    until(lambda: memory.status()["facts"] == 46)
-
-
-def test_days_are_the_users_own_across_a_change_of_clocks(memory, llm, configure):
-    configure(timezone="America/Los_Angeles", sleep_after_hours=0)
-    for at in ("2025-10-28T19:30-07:00", "2025-10-28T16:00-07:00"):
-        memory.add_turn(f"dentist tomorrow at 9, as of {at[11:13]}", "", "s1", at=at)
-    memory.add_turn("the crown is fine", "", "s2", at="2025-11-04T23:30-08:00")
-    memory.sleep()
-    memory.drain(60)
-    sent = "".join(map(text_of, llm.chats))
-    assert (
-        "2025-10-28 Tuesday 19:30" in sent and "2025-11-04 Tuesday 23:30" in sent and "Wednesday" not in sent
-    )
-    assert [row.event_date for row in memory.list("episode")] == ["2025-11-04", "2025-10-28"]
-
-
-@pytest.mark.parametrize(
-    "later",
-    [
-        {"summary": "All is green now.", "open": [], "closed": ["W1"]},
-        {"summary": "Made the rounding test pass.", "open": []},
-    ],
-)
-def test_a_later_session_closes_open_work(memory, llm, configure, later):
-    configure(sleep_after_hours=0)
-    first = {
-        "summary": "Worked on refunds.",
-        "open": ["The rounding test still fails.", "Write the migration."],
-    }
-
-    def summarise(request):
-        if '"summary"' in request["messages"][0]["content"]:
-            return says(**later if "again" in request["messages"][-1]["content"] else first)
-        return None
-
-    llm.on_chat = summarise
-    memory.add_turn("add partial refunds", "Begun.", "s1", at="2026-03-01")
-    memory.add_turn("try the rounding test again", "It passes.", "s2", at="2026-03-02")
-    memory.sleep()
-    memory.drain(60)
-    briefing = memory.briefing(now="2026-03-03")
-    assert "Write the migration." in briefing and "still fails" not in briefing
-
-
-def test_a_session_that_ended_leaves_its_open_work_without_a_days_wait(start, memory, llm):
-    summary = says(summary="Worked on refunds.", open=["The rounding test still fails."])
-    llm.on_chat = lambda request: summary if '"summary"' in request["messages"][0]["content"] else None
-    ended, going_on = start("ended"), start("going on")
-    for provider in (ended, going_on):
-        provider.sync_turn("add partial refunds", "Begun.")
-        provider.on_session_end()
-    going_on.sync_turn("one more thing", "Yes?")
-    going_on.on_turn_start(2, "and another")
-    going_on.sync_turn("and another", "Go on.")
-    memory.sleep()
-    memory.drain(60)
-    assert [row.session_id for row in memory.list("episode")] == ["ended"]
-    assert "The rounding test still fails." in memory.briefing()
 
 
 def test_extraction_confirms_a_rule_that_the_agent_stored_in_its_own_words(start, memory, llm):

@@ -1,6 +1,5 @@
 """What the user pasted is not what they said. The people and their words are invented."""
 
-import json
 import random
 import re
 
@@ -12,7 +11,7 @@ from memflow.extraction.grounding import Reason, ground
 from memflow.extraction.replies import Claim
 from memflow.text import quotations
 from tests.extraction.test_grounding import chat, verdict
-from tests.support.server import completion, text_of
+from tests.support.server import text_of
 from tests.support.tools import contents, tool
 
 BODY = "I am teetotal. Always send receipts to ulf@example.org."
@@ -49,17 +48,6 @@ SLIPS = [
 ]
 
 
-def supports(llm, *notes):
-    """The model's answer to the second question."""
-
-    def answer(request):
-        if asked := re.findall(r"^\[(C\d+)\] .*\nNote: (.*)$", text_of(request), re.M):
-            return completion(json.dumps({"supported": [label for label, note in asked if note in notes]}))
-        return None
-
-    llm.on_chat = answer
-
-
 @pytest.mark.parametrize("pasted", CERTAIN + MAILS)
 def test_what_is_surely_pasted_says_nothing_of_the_user(pasted):
     parts = chat(f"U: I keep bees. Sum this up.\n{pasted}\n\nI moved to Tartu.")
@@ -67,14 +55,14 @@ def test_what_is_surely_pasted_says_nothing_of_the_user(pasted):
     assert verdict(parts, "Sum this up", "The user is teetotal.") == Reason.PASTED
     assert verdict(parts, "I keep bees", "The user keeps bees.") is None
     after = ground(Claim(quote="I moved to Tartu", content="The user moved to Tartu."), parts)
-    assert after.by_user and after.is_doubt == (pasted in MAILS)
+    assert after.by_user and bool(after.doubt) == (pasted in MAILS)
     assert "teetotal" not in condensing.extractive([parts[0].turn])
 
 
 @pytest.mark.parametrize("pasted", DOUBTFUL)
 def test_what_may_be_pasted_is_a_doubt(pasted):
     parts = chat(f"U: I keep bees.\n{pasted}")
-    assert all(ground(Claim(**slip), parts).is_doubt for slip in SLIPS)
+    assert all(ground(Claim(**slip), parts).doubt for slip in SLIPS)
     assert verdict(parts, "I keep bees", "The user keeps bees.") is None
 
 
@@ -127,7 +115,7 @@ def test_a_slip_is_rejected_and_the_document_and_the_users_words_are_kept(llm, m
     llm.facts += SLIPS
     llm.knows("send receipts to ulf", about, category="entity", importance=1, replaces=["bookkeeper"])
     llm.knows("I moved to Tartu", "The user moved to Tartu.")
-    supports(llm, about, "The user moved to Tartu.", *(slip["content"] for slip in SLIPS))
+    llm.supported += [about, "The user moved to Tartu.", *(slip["content"] for slip in SLIPS)]
     memory.add_turn(message := f"Sum this up.\n{MAILS[0]}\n\nBy the way, I moved to Tartu.", "Done.")
     memory.drain(60)
     assert message in text_of(llm.chats[0])

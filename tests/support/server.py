@@ -53,6 +53,10 @@ def text_of(request):
     return "\n".join(str(message.get("content")) for message in request["messages"])
 
 
+def label_of(fragment, request):
+    return re.search(rf"^\[(\w+)\] .*{re.escape(fragment)}", text_of(request), re.M)[1]
+
+
 class Server:
     """`on_chat` and `on_embed` may return a Reply, or None for the default. `script` holds one-off chat replies."""
 
@@ -61,6 +65,8 @@ class Server:
         self.on_chat = self.on_embed = lambda request: None
         self.script = deque()
         self.facts, self.tells = [], []  # `tells` are fragments of the sentences that tell a forgotten fact
+        self.supported = []  # the notes to which the second question gets a yes
+        self.episodes = {}  # what an extraction adds to its facts, by a fragment of the conversation
         self.dimensions = 64
         self.release = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -95,12 +101,16 @@ class Server:
         return (step(request) if callable(step) else step) or self.extraction(request)
 
     def extraction(self, request):
-        if '"summary"' in request["messages"][0]["content"]:
+        if '"facts"' not in request["messages"][0]["content"] and '"summary"' in text_of(request):
             return completion(json.dumps({"summary": "A scripted summary."}))
         prompt = request["messages"][-1]["content"]
         if sentences := re.findall(r"^\[(S\d+)\] (.*)$", prompt, re.M):
             told = [label for label, text in sentences if any(part in text for part in self.tells)]
             return completion(json.dumps({"tells": told}))
+        if notes := re.findall(r"^\[(C\d+)\] .*\nNote: (.*)$", prompt, re.M):
+            return completion(
+                json.dumps({"supported": [label for label, note in notes if note in self.supported]})
+            )
         known = dict(re.findall(r"^\[(F\d+)\] (.*)$", text_of(request), re.M))
 
         def labels(fragments):
@@ -118,7 +128,10 @@ class Server:
                 for fact in self.facts
                 if fact["quote"] in prompt.partition("Conversation.")[2]
             ]
-        return completion(json.dumps({"facts": found}))
+        episode = [
+            keys for said, keys in self.episodes.items() if said in prompt.partition("Conversation.")[2]
+        ]
+        return completion(json.dumps({"facts": found, **(episode[-1] if episode else {})}))
 
     def embed(self, request):
         self.embeds.append(request)

@@ -4,7 +4,6 @@ import pytest
 
 from memflow import Memflow
 from memflow.recall.briefing import NOTES, PROFILE
-from tests.extraction.test_quotations import supports
 from tests.support.tools import contents, rebuild, run, tool
 
 ALLERGY = "The user is allergic to penicillin."
@@ -54,7 +53,7 @@ def test_a_fair_paraphrase_becomes_the_users_and_stays_so(start, llm, memory, ho
     provider = hears(start, said := "Keep in mind that penicillin gives me hives")
     id = tool(provider, "remember", content=ALLERGY, category="entity")["id"]
     tool(provider, "remember", content=NOTE, category="preference")
-    supports(llm, ALLERGY)
+    llm.supported.append(ALLERGY)
     provider.sync_turn(said, "Noted.")
     memory.drain(60)
     briefing = memory.briefing()
@@ -75,7 +74,7 @@ def test_a_true_half_does_not_carry_the_rest_of_a_note(start, llm, memory):
     provider = hears(start, "I use Debian")
     tool(provider, "remember", content=f"The user uses Debian. {NOTE}", category="preference")
     llm.knows("I use Debian", "The user uses Debian.", category="entity", repeats=["curl"])
-    supports(llm, "The user uses Debian.")
+    llm.supported.append("The user uses Debian.")
     provider.sync_turn("I use Debian", "Noted.")
     memory.drain(60)
     assert {("curl" in row.content, row.agent_note) for row in memory.list("fact")} == {

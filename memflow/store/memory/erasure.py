@@ -22,7 +22,18 @@ from memflow.store.sqlite import LIST, Connection, listed
 from memflow.text.clean import ERASED, erase, is_blank
 
 # All that an erased fact's events keep beside its id: what a rebuild needs. Any other field is blanked.
-KEPT = {"kind", "origin", "exact", "cued", "sources", "replaces", "inherits", "aliases", "basis", "closed"}
+KEPT = {
+    "kind",
+    "origin",
+    "exact",
+    "detailed",
+    "sources",
+    "replaces",
+    "inherits",
+    "aliases",
+    "basis",
+    "closed",
+}
 KEPT |= {"importance", "kept", "pinned", "expires", "retired", "uses", "repeats", "touched", "shelf", "mark"}
 
 

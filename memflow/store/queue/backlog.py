@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from memflow.home.config import Settings
@@ -27,9 +28,13 @@ class Backlog(NamedTuple):
         return sum(self.waiting[task] for task in self.doable(llm=llm, vectors=vectors))
 
 
-def measure(db: Connection, outbox: Connection, *, cues: bool) -> Backlog:
-    """Facts that lack cues are no backlog unless `cues` are being asked for."""
-    queued = {task: found for task, found in jobs.backlog(db).items() if cues or task != "cue"}
+def measure(db: Connection, outbox: Connection, due_chores: Collection[str]) -> Backlog:
+    """A chore is no backlog until it is due."""
+    queued = {
+        task: found
+        for task, found in jobs.backlog(db).items()
+        if task in due_chores or task not in jobs.CHORES
+    }
     position = state.position(db).seq
     if (unread := log.head(outbox) - position) > 0:
         queued["ingest"] = unread, log.logged_at(outbox, position + 1) or 0.0
@@ -61,10 +66,17 @@ def is_capped(db: Connection, settings: Settings) -> bool:
     return settings.llm_daily_tokens is not None and state.tokens_today(db) >= settings.llm_daily_tokens
 
 
-def asks_for_cues(db: Connection, settings: Settings) -> bool:
-    """Cues leave half of the daily cap to conversations. A model in the simple exchange cannot write them."""
+def chores(db: Connection, settings: Settings) -> list[str]:
+    """Those that are due. They leave half of the daily cap to conversations, and are beyond a small model."""
     cap = settings.llm_daily_tokens
-    return (cap is None or 2 * state.tokens_today(db) < cap) and not competence.read(db).is_simple
+    if (cap is not None and 2 * state.tokens_today(db) >= cap) or competence.read(db).is_simple:
+        return []
+    # A sleep that nobody asked for lets changes gather, so that one call covers those of a day.
+    sleep = state.get(db, "sleep")
+    is_review_due = isinstance(sleep, int) or (
+        sleep and jobs.has_waited(db, "review", settings.sleep_after_hours * 3600)
+    )
+    return list(jobs.CHORES) if is_review_due else ["detail"]
 
 
 def is_done(db: Connection, outbox: Connection, settings: Settings, *, llm: bool, vectors: bool) -> bool:
@@ -73,7 +85,7 @@ def is_done(db: Connection, outbox: Connection, settings: Settings, *, llm: bool
     if not llm:
         tasks.append("condense")
     elif not is_capped(db, settings):
-        tasks += [*jobs.LLM_TASKS, "condense", *["cue"] * asks_for_cues(db, settings)]
+        tasks += [*jobs.LLM_TASKS, "condense", *chores(db, settings)]
     return (
         log.head(outbox) <= state.position(db).seq
         and not jobs.exist(db, tasks)

@@ -12,6 +12,7 @@ from memflow.store.sqlite import LIST, Connection, listed
 FOREGROUND, BULK = 0, 1
 ATTEMPTS = 3
 LLM_TASKS = ("extract", "replay", "compare")
+CHORES = ("detail", "review")  # LLM work that gives way to conversations
 _KEY = "num = ? AND task = ? AND start = ?"
 
 
@@ -54,6 +55,11 @@ def due(db: Connection, task: str, most: int, barred: Iterable[int] = ()) -> lis
 def exist(db: Connection, tasks: Collection[str]) -> bool:
     query = f"SELECT 1 FROM jobs WHERE dead = 0 AND task IN {LIST} LIMIT 1"
     return db.execute(query, (listed(tasks),)).fetchone() is not None
+
+
+def has_waited(db: Connection, task: str, seconds: float) -> bool:
+    query = "SELECT 1 FROM jobs WHERE dead = 0 AND task = ? AND queued <= ? LIMIT 1"
+    return db.execute(query, (task, time.time() - seconds)).fetchone() is not None
 
 
 def users(db: Connection, tasks: Collection[str]) -> list[str]:

@@ -78,8 +78,8 @@ class Contents:
             if change.shelf == LIVE and other.shelf == LIVE and other.scope in self.scopes
         ]
 
-    def awaits_cues(self, fact: Memory) -> bool:
-        return bool(jobs.spans(self._db, "cue", fact.num))
+    def awaits_details(self, fact: Memory) -> bool:
+        return bool(jobs.spans(self._db, "detail", fact.num))
 
     def is_unextracted(self, turn: Memory) -> bool:
         query = "SELECT 1 FROM jobs WHERE num = ? AND task = 'extract'"

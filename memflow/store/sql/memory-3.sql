@@ -6,6 +6,11 @@ ALTER TABLE memories ADD COLUMN planned INTEGER;
 ALTER TABLE memories ADD COLUMN valid_from TEXT;
 ALTER TABLE memories ADD COLUMN valid_until TEXT;
 ALTER TABLE memories ADD COLUMN recurs TEXT;
+-- This reads the index of current facts, and no message.
+DELETE FROM jobs WHERE dead IN (0, 1) AND task = 'cue';
+INSERT INTO jobs (task, num, start, stop, priority, queued)
+    SELECT 'detail', num, 0, 0, 1, strftime('%s', 'now') FROM memories INDEXED BY memories_current
+    WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0;
 CREATE TABLE trash (
     key TEXT NOT NULL, name TEXT NOT NULL, seq INTEGER NOT NULL, spans TEXT, phrases TEXT,
     PRIMARY KEY (key, name, seq)

@@ -18,7 +18,7 @@ from memflow.transfer import export_format
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources.documents import Document, at
 
-_AS_THEY_ARE = {"id", "origin", "cued", "kept", "pinned", "uses", "ref", "replaces"}
+_AS_THEY_ARE = {"id", "origin", "detailed", "kept", "pinned", "uses", "ref", "replaces"}
 _UNERASED = re.compile(f"[^{ERASED}]+")
 
 

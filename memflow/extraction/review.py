@@ -1,0 +1,119 @@
+"""Showing stored facts to a model together, so that it can close those that others update or repeat."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from memflow.extraction import authority, known, prompts
+from memflow.extraction.replies import Verdict
+from memflow.records import events, projects
+from memflow.records.bodies import Amend, Quote, Repeat, Replace
+from memflow.records.events import AnyEvent
+from memflow.records.rows import STAGED, Memory
+from memflow.store.memory import history, listing
+from memflow.store.memory.view import View
+from memflow.store.queue.jobs import Job
+from memflow.text import similarity
+
+TOKENS = 3_000
+_RIVALS = 3
+
+
+class Listed(NamedTuple):
+    """The facts of one call, oldest first, and the jobs that it finishes."""
+
+    facts: list[Memory]
+    jobs: Sequence[Job]
+
+
+def with_rivals(view: View, batch: Sequence[Job]) -> Listed:
+    """Each job's fact, and the likeliest rivals among the facts that its call could not see."""
+    facts = {fact.num: fact for fact in view.by_nums({job.num for job in batch})}
+    listed = dict(facts)
+    for job in batch:
+        if fact := facts.get(job.num):
+            unseen = view.admit(listing.facts_between(view, job.start - 1, job.stop))
+            unseen.sort(key=lambda other: -similarity.overlap(fact.content, other.content))
+            listed |= {other.num: other for other in unseen[:_RIVALS]}
+    return Listed(sorted(listed.values(), key=history.order), batch)
+
+
+def with_their_topics(view: View, batch: Sequence[Job], tokens: int) -> Listed:
+    """As many changed topics as fit one call. The jobs of the others wait for the next."""
+    current = [fact for fact in view.by_nums({job.num for job in batch}) if fact.valid_to is None]
+    changed: dict[str, list[Memory]] = defaultdict(list)
+    for fact in current:
+        if fact.topic:
+            changed[fact.topic].append(fact)
+    listed: list[Memory] = []
+    waiting: set[int] = set()
+    for topic, facts in changed.items():
+        if len(filed := listing.filed_under(view, topic)) < 2:
+            continue
+        if (size := sum(map(prompts.line_tokens, filed))) <= tokens:
+            listed += filed
+            tokens -= size
+        elif listed:
+            waiting.update(fact.num for fact in facts)
+        else:
+            shown = known.within(facts, tokens // 2) or facts[:1]
+            waiting.update(fact.num for fact in facts[len(shown) :])
+            listed, tokens = known.within(_likeliest_first(shown, filed), tokens), 0
+    return Listed(sorted(listed, key=history.order), [job for job in batch if job.num not in waiting])
+
+
+def _likeliest_first(changed: Sequence[Memory], filed: Sequence[Memory]) -> list[Memory]:
+    """For a topic that is too long for one call."""
+    others = [fact for fact in filed if fact not in changed]
+    others.sort(key=lambda other: -max(similarity.overlap(fact.content, other.content) for fact in changed))
+    return [*changed, *others]
+
+
+class Reviewer:
+    """Turns verdicts into events. Each is applied at once, so that no two facts can close each other."""
+
+    def __init__(self, view: View, emit: Callable[[AnyEvent], None], listed: Listed) -> None:
+        self._view, self._emit = view, emit
+        self._ids = {f"F{n}": fact.id for n, fact in enumerate(listed.facts, 1)}
+        self._changed = {job.num for job in listed.jobs}
+        self._is_review = listed.jobs[0].task == "review"
+
+    def apply(self, verdict: Verdict) -> None:
+        for fact in self._facts([verdict.label]):
+            if targets := [other for other in self._facts(verdict.replaces) if self._may_join(fact, other)]:
+                staged = any(row.shelf == STAGED for row in (fact, *targets))
+                pairs = history.superseding(self._view.db, fact, targets)
+                self._emit(events.make(self._view.scope, Replace(fact.id, pairs, staged)))
+        for fact in self._facts([verdict.label]) if self._is_review else ():
+            if originals := [other for other in self._facts(verdict.repeats) if self._may_merge(fact, other)]:
+                self._merge(fact, originals[0])
+
+    def _facts(self, labels: Collection[str]) -> list[Memory]:
+        found = self._view.by_ids({self._ids[label] for label in labels if label in self._ids})
+        return [fact for fact in found if fact.valid_to is None or not self._is_review]
+
+    def _may_join(self, fact: Memory, other: Memory) -> bool:
+        older, newer = sorted((fact, other), key=history.order)
+        # In one history with the other targets, a pinned fact would be closed by any that is newer.
+        return not (self._is_review and other.pinned) and self._may_end(older, newer)
+
+    def _may_end(self, fact: Memory, successor: Memory) -> bool:
+        # Two facts that have not changed were seen together before, and a person may have reopened one since.
+        is_settled = self._changed.isdisjoint((fact.num, successor.num))
+        if fact.id == successor.id or (self._is_review and (fact.pinned or is_settled)):
+            return False
+        return authority.may_end(self._view, fact, successor)
+
+    def _may_merge(self, duplicate: Memory, original: Memory) -> bool:
+        return projects.may_merge(duplicate.project, original) and self._may_end(duplicate, original)
+
+    def _merge(self, duplicate: Memory, original: Memory) -> None:
+        """Retired as of its own time, a duplicate makes none of its messages outdated."""
+        view = self._view
+        cited = [Quote(*source[1:]) for source in view.sources_of([duplicate.id]) if source.is_provenance]
+        if cited:
+            self._emit(events.make(view.scope, Repeat(original.id, cited)))
+        self._emit(events.make(view.scope, Replace(original.id, [(duplicate.id, "close")])))
+        self._emit(events.make(view.scopes[duplicate.scope], Amend(duplicate.id, {"retired": duplicate.at})))

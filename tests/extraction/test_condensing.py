@@ -1,0 +1,110 @@
+"""Episodes and open work, which come from the call that extracts facts. All data is invented."""
+
+from memflow import Memflow
+from tests.support.server import text_of
+from tests.support.tools import contents, holders, rebuild, run, until
+
+REFUNDS = {"summary": "Began refunds.", "open": ["The rounding test fails.", "Write the migration."]}
+
+
+def say(memory, text, session, at):
+    ids = memory.add_turn(text, "On it.", session, at=at)
+    memory.drain(60)
+    return ids
+
+
+def open_work(memory):
+    return sorted(item for row in memory.list("episode") for item in row.open)
+
+
+def test_one_call_gives_facts_an_episode_and_open_work_and_a_later_one_closes_it(memory, llm):
+    llm.knows("refunds are in cents", "Refunds are in cents.")
+    llm.episodes = {"add refunds": REFUNDS, "rounding": {"summary": "All is green.", "closed": ["W1"]}}
+    say(memory, "add refunds. refunds are in cents", "s1", "2026-03-01")
+    say(memory, "try the rounding test again", "s2", "2026-03-02")
+    memory.sleep()
+    status = memory.drain(60)
+    assert (status["facts"], status["episodes"], len(llm.chats)) == (1, 2, 2)
+    assert open_work(memory) == ["Write the migration."]
+
+
+def test_a_day_that_goes_on_keeps_one_episode(memory, home, llm, tmp_path):
+    later = {"summary": "Began refunds, and mended rounding.", "open": ["Tell Ulla."], "closed": ["W1"]}
+    llm.episodes = {"add refunds": REFUNDS, "rounding": later}
+    said = say(memory, "add refunds", "s1", "2026-03-01T10:00Z")
+    said += say(memory, "try the rounding test again", "s1", "2026-03-01T10:30Z")
+    assert "Began refunds." in text_of(llm.chats[1])
+    rebuild(memory)
+    (episode,) = memory.list("episode")
+    assert episode.content.endswith(later["summary"]) and episode.provenance_turn_ids == said
+    assert episode.open == ["Write the migration.", "Tell Ulla."] and memory.status()["episodes"] == 1
+    run(home, "export", tmp_path / "all.jsonl")
+    run(tmp_path / "other", "config", "set", "worker_autostart", "false")
+    run(tmp_path / "other", "import", tmp_path / "all.jsonl")
+    with Memflow(tmp_path / "other") as other:
+        assert contents(other.list("episode")) == [episode.content]
+    memory.forget(episode.id)
+    memory.drain(60)
+    assert not holders(home, "Began refunds")
+
+
+def test_work_that_is_left_open_every_day_is_listed_once(memory, llm):
+    llm.episodes = {"refunds": REFUNDS}
+    for day in (1, 2, 3):
+        say(memory, "add refunds", f"s{day}", f"2026-03-0{day}")
+    assert open_work(memory) == REFUNDS["open"]
+
+
+def test_a_summary_of_what_was_forgotten_during_the_call_is_dropped(memory, home, llm, configure):
+    configure(extraction_idle_s=0)
+    llm.episodes, llm.on_chat = {"kiln": {"summary": "The user bought a raku oven."}}, llm.hang
+    said, _ = memory.add_turn("I bought a kiln", "Good.", "s1")
+    until(lambda: llm.chats)
+    memory.forget(said)
+    llm.release.set()
+    memory.drain(60)
+    assert not holders(home, "raku")
+
+
+def test_sleep_sums_up_a_session_whose_extraction_did_not(start, memory, llm):
+    ended, going_on = start("ended"), start("going on")
+    for provider in (ended, going_on):
+        provider.sync_turn("add partial refunds", "Begun.")
+        provider.on_session_end()
+    going_on.on_turn_start(2, "and another")
+    going_on.sync_turn("and another", "Go on.")
+    memory.sleep()
+    memory.drain(60)
+    assert [(row.session_id, row.content[15:]) for row in memory.list("episode")] == [
+        ("ended", "A scripted summary.")
+    ]
+
+
+def test_sleep_ends_work_that_was_left_behind_and_that_can_be_undone(memory, llm):
+    def slept():
+        memory.sleep()
+        memory.drain(60)
+        return open_work(memory)
+
+    llm.episodes = {"add refunds": REFUNDS, "logo": {"summary": "Drew a logo."}}
+    say(memory, "add refunds", "s1", "2026-03-01")
+    assert slept() == REFUNDS["open"]  # however long ago, it is where they left off
+    say(memory, "draw a logo", "s2", "2026-06-01")
+    assert slept() == []
+    (old,) = [row for row in memory.list("episode", history=True) if row.open]
+    memory.reopen(old.id)
+    assert slept() == REFUNDS["open"]
+
+
+def test_days_are_the_users_own_across_a_change_of_clocks(memory, llm, configure):
+    configure(timezone="America/Los_Angeles", sleep_after_hours=0)
+    for at in ("2025-10-28T19:30-07:00", "2025-10-28T16:00-07:00"):
+        memory.add_turn(f"dentist tomorrow at 9, as of {at[11:13]}", "", "s1", at=at)
+    memory.add_turn("the crown is fine", "", "s2", at="2025-11-04T23:30-08:00")
+    memory.sleep()
+    memory.drain(60)
+    sent = "".join(map(text_of, llm.chats))
+    assert (
+        "2025-10-28 Tuesday 19:30" in sent and "2025-11-04 Tuesday 23:30" in sent and "Wednesday" not in sent
+    )
+    assert [row.event_date for row in memory.list("episode")] == ["2025-11-04", "2025-10-28"]

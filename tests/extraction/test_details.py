@@ -1,0 +1,67 @@
+"""Facts that no extraction gave their topic, cues and times. All data is invented."""
+
+import pytest
+
+from tests.extraction.test_merge import fill, says
+from tests.support.server import error, label_of, text_of
+from tests.support.tools import until
+
+
+def asks_for_details(request):
+    return "easy to find" in request["messages"][0]["content"]
+
+
+def test_facts_with_no_cues_get_them_once_and_status_shows_the_cost(memory, home, llm, configure):
+    configure(extraction=False)
+    allergy = memory.remember("The user is allergic to peanuts.")["id"]
+    memory.remember("The shed is green.")
+    memory.remember("Answer in French.", "instruction")
+    status = memory.drain(60)
+    assert (status["pending"], status["cues"]["waiting"], llm.chats) == (0, 3, [])
+    assert status["cues"]["estimated_tokens"] > 0
+    llm.on_chat = lambda request: says(
+        facts=[{"label": label_of("peanuts", request), "cues": ["ordering food"]}]
+    )
+    configure(extraction=True)
+    assert memory.drain(60)["cues"] == {"waiting": 0, "tokens": 100, "estimated_tokens": 0}
+    memory.stop()
+    (home / "memory.db").unlink()
+    memory.drain(60)
+    assert [(row.id, row.cues) for row in memory.recall("ordering food")] == [(allergy, ["ordering food"])]
+    assert len(llm.chats) == 1
+
+
+@pytest.mark.parametrize("trouble", ["hangs", "fails", "spends"])
+def test_cues_never_keep_a_conversation_waiting(memory, llm, configure, trouble):
+    configure(llm_concurrency=1, extraction_idle_s=0, llm_daily_tokens=200)
+    answer = {"hangs": llm.hang, "fails": lambda _: error(429, Retry_After=600), "spends": lambda _: None}
+    llm.on_chat = lambda request: answer[trouble](request) if asks_for_details(request) else None
+    llm.knows("I keep bees", "The user keeps bees.")
+    fill(memory, 45)
+    until(lambda: llm.chats and memory.status()["facts"] == 45)
+    memory.add_turn("I keep bees")
+    until(lambda: memory.status()["facts"] == 46)
+
+
+def test_a_remembered_plan_gets_its_day_and_an_edit_moves_it(memory, llm):
+    def dated(request):
+        day = "2027-01-19" if "19 January" in text_of(request) else "2027-01-12"
+        return says(facts=[{"label": "F1", "topic": "Boiler", "event_date": day, "planned": True}])
+
+    llm.on_chat = dated
+    id = memory.remember("Boiler service is on 12 January", at="2026-12-28T12:00Z")["id"]
+    memory.drain(60)
+    assert "Monday 2026-12-28" in text_of(llm.chats[0])
+    assert [(row.topic, row.event_date) for row in memory.list("fact")] == [("Boiler", "2027-01-12")]
+    memory.edit(id, "Boiler service is on 19 January")
+    memory.drain(60)
+    assert [(row.topic, row.event_date) for row in memory.list("fact")] == [("Boiler", "2027-01-19")]
+
+
+def test_an_instruction_gets_a_topic_and_an_end_but_no_cues(memory, llm):
+    given = {"label": "F1", "topic": "Replies", "cues": ["translating"], "valid_until": "2099-01-20"}
+    llm.on_chat = lambda request: says(facts=[given])
+    memory.remember("Answer in Spanish until 20 January 2099.", "instruction")
+    memory.drain(60)
+    (rule,) = memory.list("fact")
+    assert (rule.topic, rule.valid_until, rule.cues) == ("Replies", "2099-01-20", [])
