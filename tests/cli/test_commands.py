@@ -21,7 +21,7 @@ def test_a_fact_from_remember_to_forget(cli):
     cli("forget", "--id", row["id"])
     assert stored["id"] in cli("list").stdout
     cli("forget", "--id", row["id"], "--yes")
-    assert cli("list", "--json") == {"results": []}
+    assert cli("list", "--json") == {"results": [], "total": 0}
     assert cli("stop", "--json") == {"stopped": True}
 
 
