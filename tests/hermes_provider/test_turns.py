@@ -7,13 +7,8 @@ from tests.hermes_provider.test_whose_words import rows, turn
 from tests.support.tools import holders, tool
 
 
-@pytest.fixture(autouse=True)
-def _no_worker(configure, request):
-    configure(worker_autostart="llm" in request.fixturenames)
-
-
 @pytest.mark.parametrize("late", [False, True])
-def test_a_delegation_belongs_to_the_turn_that_asked(start, memory, late):
+def test_a_delegation_belongs_to_the_turn_that_asked(no_worker, start, memory, late):
     provider = start()
     provider.sync_turn("My locker is 4172", "Kept.")
     provider.on_turn_start(2, "find the fare")
