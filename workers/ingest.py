@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import anyio
 from anyio import to_thread
 
-from memflow.ingest import migration, reorder
+from memflow.ingest import reorder
 from memflow.ingest.apply import Ingest
+from memflow.legacy import migration
 from memflow.store import connections, sqlite
 from memflow.store.keywords import indexing, rebuild
 from memflow.store.outbox import held

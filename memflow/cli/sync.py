@@ -70,7 +70,7 @@ def join(
 
 
 def _unmigrated(home: Home) -> int:
-    from memflow.ingest import migration
+    from memflow.legacy import migration
 
     with closing(Reader(home)) as reader, reader.stores() as stores:
         return migration.is_due(stores.outbox)

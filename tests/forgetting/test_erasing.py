@@ -163,7 +163,8 @@ def test_the_same_words_about_someone_else_stay_and_so_does_a_fact_from_the_repl
 def test_compression_does_not_bring_back_what_was_never_synced(memory, home, start):
     provider = start()
     provider.on_turn_start(1, "My safe code is zq9911, and")  # interrupted
-    memory.forget(memory.remember("The safe code is zq9911")["id"])
+    memory.forget(memory.remember("The safe code is zq9911")["id"], mentions=True)
+    memory.empty_trash()
     provider.on_turn_start(2, "Lunch is at noon")
     said = ["My safe code is zq9911, and", "Lunch is at noon"]
     provider.on_pre_compress([{"role": "user", "content": text} for text in said])
