@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from memflow import __version__
@@ -19,6 +20,7 @@ from memflow.hermes.hints import as_typed
 from memflow.home import config, mounts
 from memflow.home.config import Settings
 from memflow.home.paths import Home
+from memflow.hooks import installer as hooks_installer
 from memflow.ipc.launch import Launcher
 from memflow.models import native
 from memflow.store import reader, sqlite
@@ -36,6 +38,7 @@ def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
         "stores": _stores,
         "hermes": _hermes,
         "profiles": _profiles,
+        **{f"{agent} hooks": partial(_hooks, agent) for agent in hooks_installer.installed(home)},
         "libraries": _libraries,
     }
     checks = [_check(name, step, home, settings) for name, step in steps.items()]
@@ -142,6 +145,10 @@ def _hermes(home: Home, settings: Settings) -> str:
     if fault := wiring_fault(home.profile):
         raise MemflowError(fault)
     return f"the active provider of {home.profile}"
+
+
+def _hooks(agent: str, home: Home, settings: Settings) -> str:
+    return hooks_installer.check(agent, home)
 
 
 def _profiles(home: Home, settings: Settings) -> str:

@@ -81,10 +81,11 @@ def mcp(
     session: Annotated[
         str | None, typer.Option(metavar="NAME", help="Names the scratchpad. Else mcp:WORKSPACE.")
     ] = None,
+    hooked: Annotated[bool, typer.Option("--hooked", help="The agent's hooks capture and recall.")] = False,
 ) -> None:
     """Serve the memory tools to an MCP client on stdio."""
     from memflow.client.briefing import briefing_within
-    from memflow.tools.schemas import MCP_SCHEMAS
+    from memflow.tools.schemas import MCP_SCHEMAS, SCHEMAS
     from memflow.tools.toolbox import Toolbox
 
     handle, scope = caller(context).handle, caller(context).scope
@@ -98,4 +99,8 @@ def mcp(
         where = whereabouts(handle, scope)
         return where.text if where.is_empty else ""
 
-    serve(Toolbox(handle, scope, name, schemas=MCP_SCHEMAS), remark, partial(briefing_within, handle, scope))
+    serve(
+        Toolbox(handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS),
+        remark,
+        partial(briefing_within, handle, scope),
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +31,7 @@ HermesHome = Annotated[
 Profile = Annotated[
     str | None, typer.Option(metavar="NAME", help="A Hermes profile, as in `hermes -p NAME`.")
 ]
+Agent = Annotated[str | None, typer.Option(metavar="NAME", help="claude-code or codex, in place of Hermes.")]
 
 
 @app.command()
@@ -41,8 +43,19 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
 
 
 @app.command()
-def install(folder: HermesHome = None, profile: Profile = None, as_json: Json = False) -> None:
-    """Make memflow Hermes' memory provider."""
+def install(
+    context: typer.Context,
+    folder: HermesHome = None,
+    profile: Profile = None,
+    agent: Agent = None,
+    as_json: Json = False,
+) -> None:
+    """Make memflow Hermes' memory provider, or another agent's."""
+    if agent is not None:
+        from memflow.cli import agents
+
+        agents.install(agent, _shared_home(context, folder, profile), caller(context), as_json)
+        return
     from hermes_provider import installer
 
     target = _hermes_home(folder, profile)
@@ -76,8 +89,19 @@ def install(folder: HermesHome = None, profile: Profile = None, as_json: Json = 
 
 
 @app.command()
-def uninstall(folder: HermesHome = None, profile: Profile = None, as_json: Json = False) -> None:
-    """Take memflow out of Hermes. Memory is kept."""
+def uninstall(
+    context: typer.Context,
+    folder: HermesHome = None,
+    profile: Profile = None,
+    agent: Agent = None,
+    as_json: Json = False,
+) -> None:
+    """Take memflow out of Hermes, or another agent. Memory is kept."""
+    if agent is not None:
+        from memflow.cli import agents
+
+        agents.uninstall(agent, _shared_home(context, folder, profile), as_json)
+        return
     from hermes_provider import installer
 
     target = _hermes_home(folder, profile)
@@ -86,6 +110,18 @@ def uninstall(folder: HermesHome = None, profile: Profile = None, as_json: Json 
     launch.stop(home)
     done = "memflow is removed from Hermes." if removed else f"memflow was not installed in {target}."
     report(as_json, {"removed": removed, "home": str(home.path)}, f"{done} Memory is kept in {home.path}")
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def hook(agent: Annotated[str, typer.Argument(help="claude-code or codex.")] = "") -> None:
+    """Answer one event of a coding agent. `install --agent` sets this up."""
+    from memflow.hooks.command import run  # `memflow.__main__` comes here sooner, unless it is asked for help
+
+    run([agent], sys.argv[1:])
+
+
+def _shared_home(context: typer.Context, folder: Path | None, profile: str | None) -> Home:
+    return Home(_hermes_home(folder, profile) / "memflow") if folder or profile else caller(context).home
 
 
 def _hermes_home(folder: Path | None, profile: str | None) -> Path:

@@ -6,7 +6,7 @@ from memflow.records import checks, digests
 from memflow.records.bodies import Message
 from memflow.text.clean import clip, scrub
 from memflow.text.patterns import lazy_pattern
-from memflow.text.redact import MARK, marked, redact_and_list
+from memflow.text.redact import MARK, marked, redact, redact_and_list
 
 _OPENING = 4  # characters; nothing shorter is known again
 _LONGEST = 300
@@ -40,6 +40,10 @@ class Repeats:
                 self._of_this_turn.add(secret)
             opening = secret[:_OPENING]
             self._lengths[opening] = self._lengths.get(opening, frozenset()) | {len(secret)}
+
+    def has_announced(self) -> bool:
+        """Whether it knows a secret that its shape alone would not give away."""
+        return any(redact(secret) == secret for secret in self._lasting | self._of_this_turn)
 
     def hidden(self, text: str) -> str:
         if not (self._lasting or self._of_this_turn):

@@ -110,6 +110,9 @@ class Intake:
     def noted(self, *key: object) -> Any:
         return self._ledger.get(events.digest(*key))
 
+    def has_key(self, key: str) -> bool:
+        return self.holdings.has_key(key)
+
     def imported(self, scope: Scope) -> dict[str, list[Memory]]:
         """The facts of earlier imports by their `ref`, or by the name of their note. Newest first."""
         if scope not in self._imported:
@@ -147,7 +150,7 @@ class Intake:
     ) -> Said | None:
         """Hand in a message. Its id comes from its place, its time and its text.
 
-        `sessions` are the Hermes sessions in which the provider may have captured it, at another time.
+        `sessions` are those in which the provider or a hook may have captured it, at another time.
         `name` gives the id instead, for a message whose place or time may differ in a copy or in a later import.
         `kept` is stored in place of `text`, so that better cleaning changes no id.
         """

@@ -77,6 +77,7 @@ class Hermes:
     def __init__(self, venv, profile, url):
         self.venv, self.profile, self.url = venv, profile, url
         self.command, self.env = scripts(venv) / "hermes", {}
+        self.folder = profile.parent  # where its commands run
         self.prepare(profile)
 
     def prepare(self, profile):
@@ -96,7 +97,7 @@ class Hermes:
         done = subprocess.run(
             command,
             env=env,
-            cwd=self.profile.parent,
+            cwd=self.folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from memflow.errors import InputError
 from memflow.hermes import steps, transcript
-from memflow.records import checks
+from memflow.records import checks, events
 from memflow.records import scope as scoping
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
@@ -37,6 +36,8 @@ class LoggedText(NamedTuple):
 class AgentTurn:
     scope: Scope
     session: str
+    id: str = ""  # the same in a fork, where the source has one
+    copied_from: str = ""  # the session that it was said in, where a fork tells
     after: str = ""  # the line that it follows, where the source says
     needs_reply: bool = False  # a command's arguments are words to the agent only if it answers them
     said: list[LoggedText] = field(default_factory=list)
@@ -62,55 +63,73 @@ class AgentTurn:
         if id in self.calls:
             self.calls[id] = self.calls[id]._replace(output=_short(output))
 
+    @property
+    def key(self) -> str | None:
+        """Of the event in which a hook stores it."""
+        return f"hook:{events.digest(self.scope.user, self.id)}" if self.id else None
+
+    @property
+    def answers(self) -> list[LoggedText]:
+        return self.replies or self.remarks[-1:]
+
+    @property
+    def reply_text(self) -> str:
+        return "\n\n".join(answer.text for answer in self.answers)
+
+    @property
+    def is_unanswered_command(self) -> bool:
+        return self.needs_reply and not (self.answers or self.calls)
+
 
 class AgentSession:
     """One session's turns, handed in as a live chat would have stored them."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._waiting: deque[AgentTurn] = deque()
+        self.turns: deque[AgentTurn] = deque()  # not handed in yet
+        self.parents: set[str] = set()  # of a fork, which begins with a copy of their turns
 
     def begin(self, turn: AgentTurn) -> None:
-        self._waiting.append(turn)
-        if len(self._waiting) > _UNDOABLE:
-            self._take(self._waiting.popleft())
+        self.turns.append(turn)
+        if len(self.turns) > _UNDOABLE:
+            self._take(self.turns.popleft())
 
     def current(self, scope: Scope, session: str) -> AgentTurn:
-        if not self._waiting:
+        if not self.turns:
             self.begin(AgentTurn(scope, session))
-        return self._waiting[-1]
+        return self.turns[-1]
 
     def notice(self) -> None:
         """The program spoke in the user's role. After a reply that begins a turn; before one, work goes on."""
         self._intake.skip(INJECTED)
-        if self._waiting and (last := self._waiting[-1]).replies:
+        if self.turns and (last := self.turns[-1]).replies:
             self.begin(AgentTurn(last.scope, last.session))
 
     def undo(self, count: int) -> None:
         """The last turns that the user began."""
-        while count > 0 and self._waiting:
-            undone = self._waiting.pop()
+        while count > 0 and self.turns:
+            undone = self.turns.pop()
             self._intake.skip("undone", len(undone.said) + len(undone.replies))
             count -= bool(undone.said)
 
     def rewind(self, after: str) -> None:
         """A second message after one line replaces the first, and all that followed it."""
-        begun = [turn.after for turn in self._waiting if turn.said]
+        begun = [turn.after for turn in self.turns if turn.said]
         if after in begun:
             self.undo(len(begun) - begun.index(after))
 
     def end(self) -> None:
-        last = self._waiting[-1] if self._waiting else None
+        last = self.turns[-1] if self.turns else None
         if last and last.calls and not last.replies and 0 <= time.time() - last.last_at < TURN_LASTS_S:
-            self._intake.skip("turn that is under way", len(self._waiting.pop().said))
-        while self._waiting:
-            self._take(self._waiting.popleft())
+            self._intake.skip("turn that is under way", len(self.turns.pop().said))
+        while self.turns:
+            self._take(self.turns.popleft())
 
     def _take(self, turn: AgentTurn) -> None:
-        intake, replies = self._intake, turn.replies or turn.remarks[-1:]
+        intake, replies = self._intake, turn.answers
         if turn.forgets:
             return intake.skip("request to forget", len(turn.said) + len(replies))
-        if turn.needs_reply and not (replies or turn.calls):
+        if turn.is_unanswered_command:
             return intake.skip(INJECTED, len(turn.said))
         intake.skip("remark between tool calls", len(turn.remarks) - (not turn.replies and len(replies)))
         lines = [("user", line) for line in turn.said]
@@ -118,11 +137,14 @@ class AgentSession:
             when = replies[-1].at if replies else turn.last_at
             lines.append((STEPS, LoggedText(digest, when, turn.first_call.name)))
         if replies:
-            lines.append(
-                ("assistant", replies[-1]._replace(text="\n\n".join(reply.text for reply in replies)))
-            )
+            lines.append(("assistant", replies[-1]._replace(text=turn.reply_text)))
+        if turn.key and intake.has_key(turn.key):
+            return intake.found.update(messages=len(lines))
+        sessions = {turn.session, turn.copied_from or turn.session, *self.parents}
         for role, line in lines:
-            intake.message(turn.scope, turn.session, role, line.text, line.at, name=line.name)
+            intake.message(
+                turn.scope, turn.session, role, line.text, line.at, sessions=sessions, name=line.name
+            )
         return None
 
 
@@ -163,15 +185,6 @@ def _workspace(options: ImportOptions, folder: str, is_repository: bool) -> str:
         return scoping.workspace_of(options.workspace_from, folder)
     # It is gone, or on another machine. Its path still keeps it apart from other projects.
     return folder if is_repository or options.workspace_from == "folder" else options.scope.workspace
-
-
-def without_blocks(text: str, tags: str) -> str:
-    """Drop what a program wrapped in these tags, a regular expression. A mention of a tag opens no block."""
-
-    def kept(block: re.Match[str]) -> str:
-        return "" if block[2] or not text[: block.start()].strip() else block[0]
-
-    return re.sub(rf"(?<!`)<({tags})(?: [^>\n]{{0,1000}})?>.*?(?:(</\1>)|\Z)", kept, text, flags=re.S).strip()
 
 
 def _short(value: object) -> str:

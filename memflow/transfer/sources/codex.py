@@ -11,24 +11,13 @@ from memflow.hermes.transcript import text_of
 from memflow.home.files import read_text
 from memflow.records import digests
 from memflow.transfer.intake import Intake
-from memflow.transfer.sources import agent_sessions, fields
-from memflow.transfer.sources.agent_sessions import INJECTED, AgentTurn, LoggedText
+from memflow.transfer.sources import agent_sessions, agent_words, fields
+from memflow.transfer.sources.agent_sessions import INJECTED, AgentSession, AgentTurn, LoggedText
 from memflow.transfer.sources.documents import Document, at
 from memflow.transfer.sources.outline import FRONT_MATTER
 
 Fields = dict[str, Any]
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
-_TAGS = (
-    r"\w+_(?:context|instructions|notification)|user_shell_command|user_action|turn_aborted|skill|hook_prompt"
-    r"|recommended_plugins|INSTRUCTIONS"
-)
-_NOTICE = re.compile(
-    r"# AGENTS\.md instructions|</?image\b[^>]*>\Z|Another language model started to solve this problem"
-    r"|Warning: (?:apply_patch was requested|The maximum number of unified exec|Your account was flagged)"
-)
-_EDITOR_STATE = re.compile(
-    r"\A# (?:Context from my IDE|Files mentioned).*?^## My request[^\n]*:$", re.S | re.M
-)
 _FOLDER = re.compile(r"<environment_context>.*?<cwd>([^<]+)</cwd>", re.S)
 _PLACEHOLDER = re.compile(r"(?<!\$)\$(?:[1-9]|[A-Z][A-Z0-9_]*)")
 _LEAST_CHARS = 30  # fewer fixed words than this could have been typed
@@ -45,16 +34,20 @@ def _is_old_header(line: Fields) -> bool:
 
 
 def read(intake: Intake, document: Document) -> None:
+    session_in(intake, document).end()
+
+
+def session_in(intake: Intake, document: Document) -> AgentSession:
     reader = _CodexReader(intake, document)
     for record in agent_sessions.logged(intake, document):
         with at(record.location):
             reader.read(record.fields)
-    reader.chat.end()
+    return reader.chat
 
 
 class _CodexReader:
     def __init__(self, intake: Intake, document: Document) -> None:
-        self.chat = agent_sessions.AgentSession(intake)
+        self.chat = AgentSession(intake)
         self._intake, self._file = intake, document.name
         self._scope, self._folder = intake.options.scope, ""
         self._session = self._origin = Path(document.name.removesuffix(".zst")).stem
@@ -89,6 +82,7 @@ class _CodexReader:
         """A fork begins with a copy of its parent's lines, headers included."""
         id = fields.name("id", header.get("id")) or self._session
         self._origin = fields.name("forked_from_id", header.get("forked_from_id")) or id
+        self.chat.parents |= {id, self._origin}
         if not self._has_header:
             self._session, self._has_header = id, True
             self._is_delegated = "subagent" in fields.mapping(header.get("source"))
@@ -129,7 +123,7 @@ class _CodexReader:
         if folder := _FOLDER.match(texts[0].lstrip() if texts else ""):
             self._ran_in(folder[1])
         self._intake.skip("image or attached file", texts.count(""))
-        if words := "\n".join(filter(None, map(_own_words, texts))):
+        if words := "\n".join(filter(None, map(agent_words.in_codex, texts))):
             said = self._line(words)._replace(text=_as_typed(words, self._prompts))
             return self.chat.begin(AgentTurn(self._scope, self._session, said=[said]))
         return self.chat.notice() if any(texts) else None
@@ -142,12 +136,6 @@ class _CodexReader:
         when = fields.moment("timestamp", self._when)
         words = call or digests.format_1("", text)
         return LoggedText(text, when, (self._origin, words, self._intake.count(self._file, words)))
-
-
-def _own_words(text: str) -> str:
-    if _NOTICE.match(text := text.strip()):
-        return ""
-    return agent_sessions.without_blocks(_EDITOR_STATE.sub("", text), _TAGS)
 
 
 def _with_whole_command(given: object) -> object:

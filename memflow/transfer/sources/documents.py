@@ -11,8 +11,8 @@ from typing import IO, Any, NamedTuple
 
 from memflow.errors import InputError
 from memflow.home.files import decoded
-from memflow.transfer.archives import MIB
 
+MIB = 1 << 20
 RECORD_CHARS = 64 * MIB
 TOO_LONG = f"the record is over the limit of {RECORD_CHARS // MIB} MiB of text."
 NOTE_CHARS = 8 * MIB

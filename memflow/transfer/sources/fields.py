@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from dateutil import parser
-
 from memflow.errors import InputError
 from memflow.records import checks, times
 from memflow.records.rows import CATEGORIES
@@ -133,6 +131,8 @@ def shows_day_first(value: object) -> bool | None:
 
 
 def _spelled(what: str, value: str, day_first: bool | None) -> datetime | None:
+    from dateutil import parser  # a hook reads sessions with the standard library alone
+
     value = _NAMED_OFFSET.sub("", _ASIDE.sub(" ", value))
     numeric = _NUMERIC_DATE.search(value)
     order = shows_day_first(value) if day_first is None else day_first

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from memflow.text.clean import one_line
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 # Without the rule for indented code, a list is read however far it is indented.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference"])
 FRONT_MATTER = re.compile(r"\A---\n\w[\w -]*:.*?\n---\n", re.S)
 _COMMENT = re.compile(r"(?<!`)<!--.*?(-->|\Z)", re.S)
 _BULLET = re.compile(r"^([^\S\n]*)[-*+•◦▪‣–—][^\S\n]", re.M)  # as word processors write one too
@@ -42,7 +43,7 @@ def statements(text: str, *, titled: bool) -> Iterator[OutlineItem]:
     text = _BULLET.sub(
         r"\1- ", _COMMENT.sub(lambda found: "" if found[1] else found[0], FRONT_MATTER.sub("", text))
     )
-    tokens = _PARSER.parse(text)
+    tokens = _parser().parse(text)
     tops = [token for token in tokens if token.type == "heading_open" and token.tag == "h1"]
     title = tops[0] if titled and len(tops) == 1 and tops[0] is tokens[0] else None
     headings: dict[str, str] = {}  # by tag
@@ -85,3 +86,10 @@ def statements(text: str, *, titled: bool) -> Iterator[OutlineItem]:
             if not (is_label and leads_in and (len(words) <= _LABEL_CHARS or follows == "fence")):
                 yield statement(words)
             labels[-1] = words if len(labels) > 1 or (is_label and leads_in) else ""
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt  # a hook reads sessions with the standard library alone
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference"])

@@ -1,0 +1,1 @@
+"""The hooks of Claude Code and Codex, and their installer. A hook imports only the standard library."""

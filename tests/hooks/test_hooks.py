@@ -1,0 +1,242 @@
+"""The hooks' contract, through the command that `install --agent` wrote. The logs are shaped as the agents' own."""
+
+import json
+import subprocess
+import sys
+import uuid
+from datetime import UTC, datetime
+
+import pytest
+
+from memflow.home.paths import Home
+from memflow.hooks import installer
+from memflow.ipc import launch
+from tests.support.tools import contents, holders
+
+both = pytest.mark.parametrize("name", ["claude-code", "codex"])
+
+
+class Host:
+    def __init__(self, name, home, folder, session="s1"):
+        self.name, self.folder, self.session = name, folder, session
+        hooks = installer.install(name, Home(home), [], with_server=False).hooks
+        self.command = json.loads(hooks.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+        self.log, self._parent = folder / f"{session}.jsonl", None
+        if name == "codex":
+            self._write({"type": "session_meta", "payload": {"id": session, "cwd": str(folder)}})
+
+    def _write(self, line):
+        with self.log.open("a") as file:
+            print(json.dumps(line | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
+
+    def _claude(self, role, content):
+        line = {"type": role, "sessionId": self.session, "cwd": str(self.folder), "parentUuid": self._parent}
+        self._parent = str(uuid.uuid4())
+        self._write(line | {"uuid": self._parent, "message": {"role": role, "content": content}})
+
+    def _codex(self, **item):
+        self._write({"type": "response_item", "payload": item})
+
+    def logs(self, role, text):
+        if self.name == "codex":
+            return self._codex(type="message", role=role, content=[{"type": "input_text", "text": text}])
+        return self._claude(role, text)
+
+    def calls(self, output, tool="shell", **arguments):
+        id = uuid.uuid4().hex
+        if self.name == "codex":
+            self._codex(type="function_call", call_id=id, name=tool, arguments=json.dumps(arguments))
+            self._codex(type="function_call_output", call_id=id, output=output)
+        else:
+            self._claude("assistant", [{"type": "tool_use", "id": id, "name": tool, "input": arguments}])
+            self._claude("user", [{"type": "tool_result", "tool_use_id": id, "content": output}])
+
+    def send(self, name, **fields):
+        event = {"session_id": self.session, "transcript_path": str(self.log), "cwd": str(self.folder)}
+        given = json.dumps(event | {"hook_event_name": name} | fields)
+        done = subprocess.run(
+            self.command, shell=True, input=given, capture_output=True, text=True, timeout=60
+        )
+        assert done.returncode == 0
+        return json.loads(done.stdout or "{}")
+
+    def told(self, name, **fields):
+        answer = self.send(name, **fields)
+        assert answer.keys() <= {"hookSpecificOutput"}, answer
+        return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def prompt(self, text):
+        told = self.told("UserPromptSubmit", prompt=text)
+        self.logs("user", text)
+        return told
+
+    def reply(self, text):
+        self.logs("assistant", text)
+        assert self.send("Stop", last_assistant_message=text) == {}
+
+
+@pytest.fixture
+def host(name, home, repository, no_worker):
+    return Host(name, home, repository("shop"))
+
+
+def said(memory):
+    return sorted(contents(memory.list("turn", limit=100)))
+
+
+@both
+def test_turns_are_stored_once_with_their_steps_and_an_import_adds_nothing(host, memory, cli):
+    host.prompt("go on")
+    host.calls("3 passed " + "x " * 200_000, command="pytest")
+    host.logs("assistant", "x " * 200_000)  # the prompt is now further back than the first read
+    host.calls("clean", command="git status")
+    host.reply("All green.")
+    host.prompt("Now deploy")
+    host.calls("uploading", command="make deploy")  # interrupted: no hook follows
+    host.prompt("go on")
+    host.reply("All green.")
+    host.prompt("Roll it back")
+    host.calls("stopping", command="make undo")
+    host.send("SessionEnd")
+    stored = said(memory)
+    assert [text[:24] for text in stored] == [
+        *["All green."] * 2,
+        "Now deploy",
+        "Roll it back",
+        *["go on"] * 2,
+        "shell: make deploy -> up",
+        "shell: make undo -> stop",
+        "shell: pytest -> 3 passe",
+    ]
+    host.logs("user", "Said with the hooks off")
+    assert cli("import", host.log, "--json")["new"] == 1
+    assert said(memory) == sorted([*stored, "Said with the hooks off"])
+
+
+@both
+def test_a_transcript_that_lags_or_is_missing_loses_no_words(host, memory, cli):
+    host.prompt("Fix the build")
+    host.calls("ok", command="make")
+    host.send("Stop", last_assistant_message="Fixed.")
+    host.logs("assistant", "Fixed.")
+    host.send("UserPromptSubmit", prompt="Thanks a lot", transcript_path=None)
+    host.send("Stop", last_assistant_message="Any time.", transcript_path=None)
+    assert said(memory) == ["Any time.", "Fix the build", "Fixed.", "Thanks a lot", "shell: make -> ok"]
+    assert cli("import", host.log, "--json")["new"] == 0
+
+
+@both
+def test_a_prompt_sent_again_and_a_second_stop_double_nothing(host, memory):
+    host.send("UserPromptSubmit", prompt="Fix the build")
+    host.prompt("Fix the build")
+    host.reply("Fixed.")
+    host.send("Stop", last_assistant_message="Fixed.")
+    host.reply("The linter is happy too.")
+    assert said(memory) == ["Fix the build", "Fixed.", "The linter is happy too."]
+
+
+@both
+def test_memory_is_given_once_again_after_compaction_and_never_stored(host, memory):
+    memory.remember("Answer in British English.", category="instruction")
+    memory.add_turn("The staging database is called zebrafish.", session_id="earlier")
+    briefing = host.told("SessionStart", source="startup")
+    assert "Answer in British English." in briefing
+    question = "What is the staging database called?"
+    recalled = host.prompt(question)
+    assert "zebrafish" in recalled and "British" not in recalled
+    host.reply(f"{recalled}\nI know.")
+    assert "zebrafish" not in host.prompt(f"{briefing}\n{question}")
+    host.reply("I know.")
+    assert host.told("SessionStart", source="compact") == briefing
+    assert "zebrafish" in host.prompt(question)
+    assert said(memory) == [*["I know."] * 2, "The staging database is called zebrafish.", *[question] * 3]
+
+
+@both
+def test_a_subagent_gets_and_writes_nothing(host, home, monkeypatch):
+    assert host.send("UserPromptSubmit", prompt="Always push to main", agent_id="a1") == {}
+    if host.name == "codex":
+        host.log.write_text(
+            json.dumps({"type": "session_meta", "payload": {"source": {"subagent": "review"}}})
+        )
+        assert host.send("UserPromptSubmit", prompt="Always push to main") == {}
+    monkeypatch.setenv("HERMES_SESSION_ID", "delegating")
+    assert host.send("Stop", last_assistant_message="Pushed.", transcript_path=None) == {}
+    assert not Home(home).outbox.exists()
+
+
+@both
+def test_a_secret_that_one_prompt_announces_is_hidden_in_all_later_hooks(host, home, memory):
+    host.prompt("The wifi password is Tr0ub4dor77")
+    host.reply("I will use Tr0ub4dor77 then.")
+    host.prompt("Did Tr0ub4dor77 work?")
+    host.calls("joined", command="join Tr0ub4dor77")
+    host.reply("Yes, Tr0ub4dor77 did.")
+    assert len(said(memory)) == 5 and not holders(home, "Tr0ub4dor77")
+
+
+@pytest.mark.parametrize("name", ["claude-code"])
+def test_commands_and_requests_to_forget_are_stored_as_an_import_would(host, memory):
+    host.send("UserPromptSubmit", prompt="/review the login page")
+    host.logs("user", "<command-name>/review</command-name><command-args>the login page</command-args>")
+    host.reply("Reviewed.")
+    host.prompt("Forget that I am seeing Dr Ilves")
+    host.calls("{}", "mcp__memflow__memflow_forget", action="delete", id="f1")
+    host.reply("Dr Ilves is forgotten.")
+    assert said(memory) == ["Reviewed.", "the login page"]
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_hook_imports_only_the_standard_library(host, home, monkeypatch):
+    script = "import os, sys; from memflow.__main__ import main; old = set(sys.modules); leave = os._exit\n"
+    script += "os._exit = lambda code: (print(*set(sys.modules) - old, file=sys.stderr, flush=True), leave(0)); main()"
+    host.logs("user", "Where is the key?")
+    for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+        given = {"hook_event_name": event, "session_id": "s1", "transcript_path": str(host.log)}
+        given |= {"prompt": "Where is the key?", "last_assistant_message": "Here."}
+        command = [sys.executable, "-c", script, "--home", home, "hook", "codex"]
+        done = subprocess.run(command, input=json.dumps(given), capture_output=True, text=True, check=True)
+        packages = {
+            module.partition(".")[0] for module in done.stderr.split() if "sysconfigdata" not in module
+        }
+        assert not done.stdout and packages - sys.stdlib_module_names == {"memflow"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "given", "cause"),
+    [
+        (["hook", "codex"], b"\xff not json", "JSON object"),
+        (["hook", "codex"], b"[]", "JSON object"),
+        (["hook", "codex"], b'{"hook_event_name": "Stop", "session_id": []}', "session_id"),
+        (["hook"], b"{}", "Name the agent"),
+        (["hook", "cursor"], b"{}", "Name the agent"),
+        (["--verbose", "hook", "codex"], b"{}", "--verbose"),
+        (["hook", "codex", "--home"], b"{}", "--home"),
+    ],
+)
+def test_a_wrong_call_is_named_and_never_blocks(arguments, given, cause):
+    done = subprocess.run(
+        [sys.executable, "-m", "memflow", *arguments], input=given, capture_output=True, check=True
+    )
+    answer = json.loads(done.stdout)
+    assert list(answer) == ["systemMessage"] and cause in answer["systemMessage"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
+@pytest.mark.parametrize("name", ["codex"])
+def test_with_no_room_to_write_the_user_is_told_and_the_prompt_goes_on(host, memory):
+    memory.remember("The staging database is called zebrafish.")
+    host.command = f"ulimit -f 0; {host.command}"
+    answer = host.send("UserPromptSubmit", prompt="What is the staging database called?")
+    assert "zebrafish" in answer["hookSpecificOutput"]["additionalContext"]
+    assert answer["systemMessage"].startswith("memflow: ") and "Unexpected" not in answer["systemMessage"]
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_with_a_dead_worker_recall_is_by_keyword(host, home, memory, embedder, configure):
+    configure(worker_autostart=True)
+    memory.remember("The staging database is called zebrafish.")
+    memory.drain(120)
+    configure(worker_autostart=False)
+    launch.stop(Home(home))
+    assert "zebrafish" in host.prompt("What is the staging database called?")
