@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.recall.datasets import BenchmarkError
-from benchmarks.speed import background, endurance, figures, reply_path, searching
+from benchmarks.speed import background, endurance, figures, hooks, reply_path, searching
 from benchmarks.speed.corpus import Corpus
 from benchmarks.speed.homes import Bench, note
 from memflow import MemflowError
@@ -22,6 +22,7 @@ _MEASURES = {
     "first": reply_path.first,
     "new-chat": reply_path.new_chat,
     "prefetch": reply_path.prefetch,
+    "hook": hooks.prompt,
     "backlog": background.backlog,
     "rest": background.rest,
     "disk": background.disk,
