@@ -6,7 +6,6 @@ import codecs
 import io
 import json
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -92,5 +91,7 @@ def replace(source: Path, target: Path) -> None:
 def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
+        import shutil  # a hook starts sooner without it
+
         shutil.rmtree(path)
     path.unlink(missing_ok=True)

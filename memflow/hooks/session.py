@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,8 @@ from memflow.records.bodies import Body, Boundary, Message, Trash, Turn
 from memflow.records.repeats import Repeats
 from memflow.records.scope import OWNER, Scope, workspace_of
 from memflow.records.times import DAY
+from memflow.store import sqlite
+from memflow.store.outbox import log
 from memflow.transfer.sources import agent_words
 
 if TYPE_CHECKING:
@@ -146,8 +149,10 @@ class Session:
 
         briefed = self._state.get("briefed")
         self._handle.silence.is_warm = True  # a worker that is up started with the session
-        with self._handle.reader.view(self._scope) as view:
-            previous = "".join(row.content for row in view.by_ids([self._state.get("previous", "")]))
+        previous = ""  # only the search reads it. The log is quicker to open than a view
+        if "previous" in self._state and (path := self._handle.home.outbox).exists():
+            with sqlite.translated(path), closing(sqlite.open_reader(path)) as db:
+                previous = log.recent_text(db, self._id, self._state["previous"])
         return prefetch(self._handle, self._scope, words, self._id, shown=briefed or (), previous=previous)
 
     def _finish_turns(self, reply: str = "") -> None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memflow import __version__
 from memflow.errors import DrainTimeout, MemflowError, describe
@@ -20,6 +19,9 @@ from memflow.home.locks import is_held
 from memflow.home.paths import Home
 from memflow.ipc import channel
 from memflow.ipc.channel import Message
+
+if TYPE_CHECKING:
+    import subprocess
 
 # The worker gets these variables and no others: a gateway's environment holds every profile's secrets.
 _NAMES = {"PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "TEMP", "TMP", "HERMES_HOME"}
@@ -49,6 +51,8 @@ def command(python: str, home: Home) -> list[str]:
 
 def detached(arguments: list[str], env: dict[str, str], home: Home) -> subprocess.Popen[bytes]:
     """Start a process that outlives this one, and has no terminal."""
+    import subprocess  # a hook starts sooner without it
+
     return subprocess.Popen(
         arguments,
         env=env,

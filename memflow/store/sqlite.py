@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import random
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
@@ -108,7 +107,8 @@ def _leave_wal(path: Path, timeout: float) -> None:
                 ) from error
             if is_late:
                 raise
-        time.sleep(random.uniform(0, 0.02))  # with its lock let go, or two that try at once block each other
+        # For a random while, with its lock let go, or two that try at once block each other.
+        time.sleep(0.02 * os.urandom(1)[0] / 255)
 
 
 class _Writer(sqlite3.Connection):

@@ -18,6 +18,7 @@ B = TypeVar("B", bound=Body)
 _SELECT = "SELECT seq, version, kind, user, workspace, chat, session, at, logged, key, body FROM events"
 AFTER = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
 _CHANGE_ROWS = ("remember", "amend", "reopen", "forget", "trash", "untrash", "repeat", "replace", "swap")
+_RECENT = 200
 SIZES_AFTER = "SELECT length(body) FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
 
 
@@ -70,6 +71,13 @@ def logged_at(db: Connection, seq: int) -> float | None:
 
 def get(db: Connection, seqs: Collection[int]) -> list[AnyEvent]:
     return list(map(decode, db.execute(f"{_SELECT} WHERE seq IN {LIST} ORDER BY seq", (listed(seqs),))))
+
+
+def recent_text(db: Connection, session: str, id: str) -> str:
+    """A message's text, if it is among the newest events. What is in the trash is not left out."""
+    query = f"{_SELECT} WHERE seq > ? AND kind = 'turn' AND session = ?"
+    turns = only(Turn, map(decode, db.execute(query, (head(db) - _RECENT, session))))
+    return "".join(message.text for turn in turns for message in turn.body.messages if message.id == id)
 
 
 def after(db: Connection, position: int, most: int) -> list[AnyEvent]:
