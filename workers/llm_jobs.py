@@ -117,7 +117,9 @@ class Calls:
                 reading = await simple.read(caller, parts, bool(instructions))
             else:
                 claims = await exchange.read(parts, background)
-                doubts = await to_thread.run_sync(Doubts, claims, background, parts, bool(instructions))
+                doubts = await to_thread.run_sync(
+                    Doubts, claims, background, parts, bool(instructions), self._zone()
+                )
                 find_rivals = partial(self._rivals, batch[0], parts, background.facts, seen, doubts.news())
                 rivals = await to_thread.run_sync(find_rivals, abandon_on_cancel=True)
                 reading = await doubts.settle(caller, rivals, notes)
@@ -161,7 +163,9 @@ class Calls:
             if parts and is_full and is_first:
                 so_far = condensing.so_far(view, parts[0].turn, self._zone())
                 work = condensing.open_work(view, [part.turn for part in parts])
-                background = background._replace(work=work, summary=so_far.content if so_far else "")
+                background = background._replace(
+                    work=work, summary=so_far.content.partition(": ")[2] if so_far else ""
+                )
             notes = merge.notes_in(view, parts) if is_first else []
             seen = merge.Seen(memories.newest_num(stores.db), view.head)
             return Gathered(condensing.Stretch(parts, view.position, so_far), background, notes, seen)

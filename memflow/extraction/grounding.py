@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from memflow.text.terms import content_terms, words
 _NEARBY = 500  # characters
 WISHES = ("instruction", "preference")  # categories on which only the user can speak
 WORK = ("case", "procedure")
+_USER_AS_SUBJECT = re.compile(r"(?:\w+ )?user ", re.I)  # the label that the prompt gives them
 
 
 class Reason(StrEnum):
@@ -145,7 +147,7 @@ def _is_of_the_user(claim: Claim) -> bool:
 
 def _in_pasted_text(claim: Claim, found: list[Part]) -> Grounded | Reason:
     """What the user pasted can tell of itself, but neither of them nor of how they want things done."""
-    if claim.category in (*WISHES, "pattern") or _is_of_the_user(claim):
+    if claim.category in (*WISHES, "pattern") or _USER_AS_SUBJECT.match(claim.content):
         return Reason.PASTED
     # The profile takes facts about entities, and important ones.
     category = "general" if claim.category == "entity" else claim.category
@@ -168,7 +170,8 @@ def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Groun
         # A guess must bring in a subject that the talk never named: the user, in whatever language.
         subject = set(content_terms(claim.content)[:2])
         has_worked = not is_steps and bool(shared(claim.content, _said_by(around, "steps")))
-        is_plain = has_worked and subject <= set(content_terms(_said_by(around, "user", "assistant")))
+        talk = f"{found[0].turn.project or ''} {_said_by(around, 'user', 'assistant')}"
+        is_plain = has_worked and subject <= set(content_terms(talk))
         is_plain = is_plain and claim.category not in (*WISHES, "pattern") and not _is_of_the_user(claim)
     if is_steps and claim.category not in WORK:  # what a tool prints stays out of the profile
         claim = claim.model_copy(update={"category": "case"})

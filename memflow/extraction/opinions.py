@@ -6,6 +6,7 @@ Most replies raise none. An answer that does not come counts as a no.
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, tzinfo
 from typing import NamedTuple, TypeVar
 
 from memflow.extraction import grounding, prompts, replies, wording
@@ -13,6 +14,7 @@ from memflow.extraction.conversation import Background, Part, by_voice
 from memflow.extraction.grounding import Grounded, Reason
 from memflow.extraction.replies import Claim
 from memflow.models.caller import Caller
+from memflow.records import projects, times
 from memflow.records.events import fact_hash
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
@@ -47,9 +49,14 @@ class Note(NamedTuple):
 
 class Doubts:
     def __init__(
-        self, claims: Sequence[Claim | None], background: Background, parts: Sequence[Part], any_script: bool
+        self,
+        claims: Sequence[Claim | None],
+        background: Background,
+        parts: Sequence[Part],
+        any_script: bool,
+        zone: tzinfo | None = UTC,
     ) -> None:
-        self._claims, self._background = list(claims), background
+        self._claims, self._background, self._zone = list(claims), background, zone
         self._known = {f"F{n}": fact for n, fact in enumerate(background.facts, 1)}
         self._spoken = by_voice([*background.last_exchange, *parts])
         self._judged = grounding.ground_all(claims, self._spoken, background.facts, any_script)
@@ -117,7 +124,10 @@ class Doubts:
         quote = found.quotes[0]
         said = grounding.nearby(quote, self._spoken)
         before = [self._texts[label] for label in found.claim.replaces if label in self._known]
-        known = "".join(f'Known before: "{text}" ' for text in before)
+        known = f"{times.local(quote.turn.at, self._zone):%A %Y-%m-%d}. "
+        if quote.turn.project:
+            known += f"Project: {projects.name(quote.turn.project)}. "
+        known += "".join(f'Known before: "{text}" ' for text in before)
         if found.doubt != Reason.PASTED:
             is_long = found.claim.category == "procedure"
             return known + self._exchange(quote, quote.turn.content if is_long else said), found.claim.content

@@ -80,6 +80,11 @@ def test_the_users_own_layout_raises_no_doubt(said):
     assert verdict(chat(f"U: {said}"), "I am teetotal", "The user is teetotal.") is None
 
 
+def test_what_a_pasted_document_says_of_the_users_things_is_for_the_model_to_judge():
+    parts = chat("U: My lease:\n```\nThe deposit is 900.\n```")
+    assert ground(Claim(quote="The deposit is 900", content="The user's deposit is 900."), parts).is_pasted
+
+
 def test_a_batch_that_begins_inside_a_fence_knows_it():
     (whole,) = chat(f"U: Read this\n```\nSome lines.\n{BODY}\n```")
     assert ground(Claim(**SLIPS[0]), [Part(whole.turn, whole.text.index(BODY), whole.stop)]) == Reason.PASTED

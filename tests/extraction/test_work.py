@@ -29,10 +29,15 @@ def test_the_agents_report_replaces_a_state_but_no_wish(memory, llm, details, su
     memory.remember(OLD, at="2026-01-01", **details)
     llm.knows("now uploads to your NAS", NEW, category="entity", replaces=[OLD])
     llm.supported += [NEW] if supported else []
-    say(memory, "move the clips off the cloud", "Done. The camera now uploads to your NAS.")
+    say(
+        memory,
+        "move the clips off the cloud",
+        "Done. The camera now uploads to your NAS.",
+        at="2026-03-02T12:00Z",
+    )
     assert set(contents(memory.list("fact"))) == current
     (question,) = [text_of(request) for request in llm.chats if "\nNote: " in text_of(request)]
-    assert "move the clips" in question and "Done. The camera" in question
+    assert "move the clips" in question and "Done. The camera" in question and "Monday 2026-03-02" in question
 
 
 def test_the_agent_makes_no_instruction_whatever_the_model_says(memory, llm):
