@@ -102,7 +102,7 @@ class Judge(Loop):
         with self.ctx.reader.stores() as stores:
             view = View(stores.db, Scope(*job.scope), stores.outbox)
             turns = outbox_log.turns(stores.outbox, view.identities, job.until, 1, 0)
-            is_logged = bool(turns) if job.only else view.forgot_since(job.until)
+            is_logged = bool(turns or view.by_ids(job.only)) if job.only else view.forgot_since(job.until)
             is_behind = backlog.is_nearly_embedded(view.db, view.head, adds_rows=True)
         if not is_logged:
             return job.name not in self._read_at  # its caller died before the append
@@ -156,7 +156,7 @@ class Judge(Loop):
                 spans = sorted({mention.span for mention in by_row[row.id] if not mention.phrase})
                 phrases = [phrase_digest(mention.phrase) for mention in by_row[row.id] if mention.phrase]
                 plan = plans.of_parts(view, row, spans, phrases)
-                *safeguards, entry = trashing(plan, "judged", [job.name, row.id])
+                *safeguards, entry = trashing(plan, "judged", [job.name, row.id], job.roots)
                 if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
                     added += [*safeguards, entry]
         if added:

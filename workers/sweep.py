@@ -61,7 +61,9 @@ class Sweeper(Loop):
                 name = entry.name if entry else event.seq
                 is_pulled = bool(entry and entry.pulled)
                 for plan in swept(view, event, _unseen(view, view.outbox, event, entry), is_pulled):
-                    *safeguards, new = trashing(plan, _reason(event), [name, plan.roots[0].id])
+                    *safeguards, new = trashing(
+                        plan, _reason(event), [name, plan.roots[0].id], event.body.roots
+                    )
                     if isinstance(new.body, Trash) and not view.was_restored(new.body.name):
                         added += [*safeguards, new._replace(scope=view.scopes[plan.roots[0].scope])]
         return added, bool(due)

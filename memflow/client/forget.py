@@ -19,7 +19,7 @@ from memflow.hermes import notes
 from memflow.hermes.model import describe_llm
 from memflow.home import judge_jobs, previews
 from memflow.records import events
-from memflow.records.bodies import COPY, Forget, Mentions, Remember, Removal, Trash, Turn
+from memflow.records.bodies import COPY, Forget, Mentions, Message, Remember, Removal, Trash, Turn
 from memflow.records.changes import concerned
 from memflow.records.events import AnyEvent, Event
 from memflow.records.public import Row
@@ -33,6 +33,7 @@ from memflow.store.outbox import log, shared
 from memflow.text.clean import erase, is_blank
 
 _IDS_IN_AN_EVENT = 2_000
+_EVERYTHING = ""  # in place of an id or a session
 Choice = bool | Sequence[str]  # all of the mentions, none, or those with these ids
 
 
@@ -83,6 +84,7 @@ def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice
             found = mentions.search(handle, finder, subjects, plan.removal, None)
             effects[row.id] = preview.effect(plan, mentions.listed(view, found, plan.removal))
         left = list({row.id: row for effect in effects.values() for row in effect["mentions"]}.values())
+        previews.note(handle.home, scope, list(effects), view.head)
         return _preview([row for row in matches if row.id in effects], effects, None, left, choice, view)
 
 
@@ -95,7 +97,9 @@ def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: b
         plan, found = _planned(whole, request)
         subjects = mentions.subjects_of(plan, session=bool(request.session))
         found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
-        together = preview.effect(plan, left := mentions.listed(view, found, plan.removal))
+        together = preview.effect(
+            plan, left := mentions.listed(view, found, plan.removal), everywhere=not by_agent
+        )
         rows = preview.shown(whole, [root for root in plan.roots if root.shelf == LIVE])
         effects = {row.id: together for row in rows if not request.session}
         if len(effects) > 1:
@@ -103,13 +107,13 @@ def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: b
         rows += together["erased"] if request.session else []
         shown = _preview(rows, effects, together, left, request.choice, whole)
         if not by_agent:
-            previews.note(handle.home, (scope, request.ids, request.session), whole.head)
+            previews.note(handle.home, scope, request.ids or [request.session], whole.head)
         return shown | {"notices": _still_in_files(handle, plan)}
 
 
 def preview_user(handle: Handle, scope: Scope, newest: list[Row]) -> Preview:
     with whole_view(handle.reader, scope) as view:
-        previews.note(handle.home, (scope,), view.head)
+        previews.note(handle.home, scope, [_EVERYTHING], view.head)
         return _preview(newest, {}, None, [], False, view) | {"notices": _other_machines(view)}
 
 
@@ -173,7 +177,7 @@ def forget(
     """A person's forget erases, and the agent's goes to the trash. Also gives the wording of what went."""
     handle.outbox.absorb_spool()
     if request.seen is None and not by_agent:
-        request = request._replace(seen=previews.take(handle.home, (scope, request.ids, request.session)))
+        request = request._replace(seen=previews.take(handle.home, scope, request.ids or [request.session]))
     with (
         whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
         whole_view(handle.reader, scope) as view,
@@ -188,7 +192,7 @@ def forget(
         added += _since_the_preview(plan, request)
         for row in chosen:
             added += preview.trashing(
-                plans.of_parts(view, row, *found[row.id]), "chosen", [os.urandom(8).hex()]
+                plans.of_parts(view, row, *found[row.id]), "chosen", [os.urandom(8).hex()], request.ids
             )
         if plan.roots:
             names = [request.session] if request.session else [row.id for row in (*plan.roots, *plan.facts())]
@@ -268,7 +272,10 @@ def _requests(plan: Plan, subjects: Sequence[Subject]) -> list[AnyEvent]:
         for turn in map(plan.removal.cut, mentions.requests(plan))
         if (spans := mentions.echoes(texts, turn.content))
         for event in preview.trashing(
-            plans.of_parts(plan.view, turn, spans), "request", [os.urandom(8).hex()]
+            plans.of_parts(plan.view, turn, spans),
+            "request",
+            [os.urandom(8).hex()],
+            [root.id for root in plan.roots],
         )
     ]
 
@@ -284,8 +291,16 @@ def hide_request(handle: Handle, turn: Event[Turn], forgot: Sequence[Forgot]) ->
     roots = [id for call in forgot for id in call.ids]
     ask_the_judge(handle, turn.scope, list(map(Subject, texts)), roots, head, only=list(found))
     if whole or parts:
-        entry = Trash(events.new_id("bin"), "request", whole, parts)
+        entry = Trash(events.new_id("bin"), "request", whole, parts, cause=roots)
         handle.outbox.capture(events.make(turn.scope, entry))
+
+
+def hide_stored_request(handle: Handle, scope: Scope, ids: Sequence[str], forgot: Sequence[Forgot]) -> None:
+    """The same for messages that were stored before their turn ended, which it may never do."""
+    with handle.reader.view(scope) as view:
+        messages = [Message(row.hash, row.id, row.role, row.content) for row in view.by_ids(ids)]
+    if messages:
+        hide_request(handle, events.make(scope, Turn(messages)), forgot)
 
 
 def ask_the_judge(
@@ -331,7 +346,7 @@ def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgot
     handle.outbox.absorb_spool()
     with whole_view(handle.reader, scope, with_trash=True) as view:
         assert view.outbox
-        seen = previews.take(handle.home, (scope,)) if seen is None else seen
+        seen = previews.take(handle.home, scope, [_EVERYTHING]) if seen is None else seen
         seen = view.head if seen is None else seen
         rows = {**view.logged_at(), **{row.id: row.seq for row in (*view.notes(), *view.claims())}}
         ids = [id for id, seq in rows.items() if seq <= seen]

@@ -10,7 +10,7 @@ from typing import TypedDict
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError, NotFound
 from memflow.records import checks, events, times
-from memflow.records.bodies import Forget, Removal, Replace, Trash, Untrash
+from memflow.records.bodies import Amend, Forget, Removal, Replace, Trash, Untrash
 from memflow.records.events import AnyEvent, Event
 from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
 from memflow.records.scope import Scope
@@ -66,13 +66,18 @@ class Trashing(Operations):
         if checks.flag("all", all) == (id is not None):
             raise InputError("Give the ids to restore, or all=True.")
         with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
-            found = entries(view) if all else holding(entries(view), checked_ids(id))
-            restored = _listed(view, found)
+            held = entries(view)
+            found = held if all else holding(held, checked_ids(id))
+            names = {entry.body.name for entry in found}
+            staying = {id for entry in held if entry.body.name not in names for id in entry.body.ids}
+            restored = [row for row in _listed(view, found) if row["id"] not in staying]
             facts = [row for row in view.by_ids({row["id"] for row in restored}) if row.kind == "fact"]
         if found:
             with whole_view(self._handle.reader, self._scope) as view:
                 merged = [event for fact in facts for event in _joined_to_its_twin(view, fact)]
-            self._handle.append([*closing(found), *merged])
+            retired = ((entry.scope, id) for entry in found for id in entry.body.retired)
+            replaced_again = [events.make(scope, Amend(id, {"retired": None})) for scope, id in retired]
+            self._handle.append([*closing(found), *replaced_again, *merged])
         return restored
 
     @operation
@@ -126,16 +131,21 @@ def _hidden_text(row: Memory, removal: Removal) -> str:
 
 
 def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Trash]]:
-    """The entries that were made for these rows, or else that took them along. Raises if there is none."""
-    names: set[str] = set()
+    """The entries that keep these rows away, and those that only followed from them. Raises if there is none."""
+    bodies, names = [entry.body for entry in found], set()
     for id in ids:
-        own = {entry.body.name for entry in found if id in entry.body.roots}
-        own = own or {entry.body.name for entry in found if id in Removal.joined([entry.body]).touched}
+        own = {body.name for body in bodies if id in body.roots or id in body.ids}
+        own = own or {body.name for body in bodies if id in body.spans or id in body.phrases}
         if not own:
             raise NotFound(
                 f"Nothing in the trash has the id {id!r:.40}. `memflow trash` lists what is there."
             )
         names |= own
+    back = {root for body in bodies if body.name in names for root in body.roots}
+    staying = {root for body in bodies if body.name not in names for root in body.roots}
+    names |= {
+        body.name for body in bodies if back.intersection(body.cause) and staying.isdisjoint(body.cause)
+    }
     return [entry for entry in found if entry.body.name in names]
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from memflow.records import events
 from memflow.records.bodies import Amend, Removal
+from memflow.records.changes import changes_of
 from memflow.records.events import AnyEvent
 from memflow.records.rows import LIVE, Memory, Source, phrase_digest
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
+from memflow.store.outbox import log
 from memflow.text.clean import ERASED, is_blank
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
@@ -27,6 +29,10 @@ class Plan:
         """Rows that were logged after `seen` are left to the sweep, since the preview did not show them."""
         self.view, self.seen = view, view.head if seen is None else seen
         self.roots = [row for row in roots if row.seq <= self.seen]
+        later = log.between(view.outbox, self.seen, view.head, ()) if view.outbox and seen is not None else ()
+        self._unseen = {
+            change for event in later for change in changes_of(event) if isinstance(change, Source)
+        }
         self.rows: dict[str, Memory] = {}  # all that are touched
         self.spared: dict[str, Memory] = {}  # facts that lose their quote and stay
         self.identifiers: set[str] = set()
@@ -77,7 +83,7 @@ class Plan:
                 facts += (
                     twin for twin in view.twins(fact.content, scope) if twin.event_date == fact.event_date
                 )
-        quotes = [source for source in view.sources_of(done) if source.is_provenance and source.stop]
+        quotes = [source for source in self._sources_of(done) if source.stop]
         turns = {turn.id: turn for turn in view.by_ids({quote.turn for quote in quotes})}
         for quote in quotes:
             if quote.turn in turns:
@@ -126,9 +132,16 @@ class Plan:
     def cuts(self, source: Source) -> bool:
         return source.is_provenance and self.removal.cuts(source)
 
+    def _sources_of(self, ids: Collection[str]) -> list[Source]:
+        return [
+            source
+            for source in self.view.sources_of(ids)
+            if source.is_provenance and source not in self._unseen
+        ]
+
     def _evidence(self, fact: Memory) -> list[Source]:
         """The assistant repeating a fact is none, and nor is what it inherited from the fact that it replaced."""
-        sources = [source for source in self.view.sources_of([fact.id]) if source.is_provenance]
+        sources = self._sources_of([fact.id])
         roles = {turn.id: turn.role for turn in self.view.by_ids({source.turn for source in sources})}
         return [
             one

@@ -17,8 +17,6 @@ from memflow.text.identifiers import identifier_digest
 
 
 class Totals(TypedDict):
-    """Rows in the user's other workspaces are counted here, though they are not listed."""
-
     erased: int
     trimmed: int
     mentions: int
@@ -35,7 +33,8 @@ class Effect(TypedDict):
     totals: Totals
 
 
-def effect(plan: Plan, mentions: list[Row]) -> Effect:
+def effect(plan: Plan, mentions: list[Row], *, everywhere: bool = False) -> Effect:
+    """With `everywhere` the rows in the user's other workspaces are listed too. Otherwise they are only counted."""
     view, removal, roots = plan.view, plan.removal, {root.id for root in plan.roots}
     live = [row for row in plan.rows.values() if row.shelf == LIVE and row.id not in roots]
     erased = [row for row in live if row.id in removal.ids]
@@ -46,8 +45,8 @@ def effect(plan: Plan, mentions: list[Row]) -> Effect:
         if not any(other.valid_to is None and other.id not in removal.ids for other in view.versions(fact))
     )
     return {
-        "erased": shown(view, filter(view.is_here, erased)),
-        "trimmed": shown(view, filter(view.is_here, trimmed)),
+        "erased": shown(view, erased if everywhere else filter(view.is_here, erased)),
+        "trimmed": shown(view, trimmed if everywhere else filter(view.is_here, trimmed)),
         "spared": shown(view, filter(view.is_here, plan.spared.values())),
         "mentions": mentions,
         "reopenable": shown(view, filter(view.is_here, ended)),
@@ -71,14 +70,18 @@ def erasing(plan: Plan, session: str = "") -> list[AnyEvent]:
     return [*plan.safeguards(), events.make(plan.view.scope, Forget(**_fields(plan, session)), session)]
 
 
-def trashing(plan: Plan, reason: str, named_by: Sequence[object], session: str = "") -> list[AnyEvent]:
+def trashing(
+    plan: Plan, reason: str, named_by: Sequence[object], cause: Sequence[str] = ()
+) -> list[AnyEvent]:
     """The same `named_by` gives the same entry, on any machine. Once restored, it takes nothing again."""
     is_undone = reason == "undone"
-    fields = _fields(plan, session)
+    fields = _fields(plan, "") | {"cause": cause}
     if is_undone:
         fields["hashes"] = ()  # the user may well say it again
+    else:
+        fields["retired"] = [fact.id for fact in plan.orphans() if fact.retired is None]
     entry = Trash(events.stable_id("bin", *named_by), reason, **fields)
-    return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry, session)]
+    return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry)]
 
 
 def _fields(plan: Plan, session: str) -> dict[str, Any]:

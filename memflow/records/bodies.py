@@ -172,6 +172,8 @@ class Trash(NamedTuple):
     identifiers: Sequence[str] = ()
     reach: str = ""
     basis: int | None = None
+    cause: Sequence[str] = ()  # the roots of the forget that it follows from, and is restored with
+    retired: Sequence[str] = ()  # facts that were retired with it, so that they would not hold again
 
 
 def was_asked_for(removal: Forget | Trash) -> bool:

@@ -78,10 +78,11 @@ class ForgetTool:
 
     def _how_to_restore(self, ids: list[str]) -> str:
         user = self._scope.user
-        command = "memflow trash" if user == OWNER else f"memflow --user {shlex.quote(user)} trash"
+        command = "memflow" if user == OWNER else f"memflow --user {shlex.quote(user)}"
         return as_typed(
             f"It is in the trash, out of every prompt and search, and is erased for good in {DAYS} days. "
-            f"`{command} restore {' '.join(ids)}` brings it back, and `{command} empty --yes` erases it now."
+            f"`{command} trash restore {' '.join(ids)}` brings it back. "
+            f"`{command} trash empty --yes` erases all that is in the trash now."
         )
 
 

@@ -13,13 +13,14 @@ from typing import Any
 
 from memflow import __version__
 from memflow.client.handle import Handle
-from memflow.errors import LogLost, StoreDamaged
+from memflow.errors import LogLost, StoreDamaged, StoreError
 from memflow.home.files import written
 from memflow.records import digests, times
 from memflow.records.bodies import Forget, Trash
 from memflow.records.events import AnyEvent
 from memflow.records.rows import Memory
 from memflow.store import sqlite
+from memflow.store.memory import aside
 from memflow.store.reader import memory_alone
 from memflow.store.reports.export import Contents
 from memflow.store.sqlite import Connection
@@ -55,6 +56,7 @@ def run(
         _snapshot(handle) as (db, outbox, fault),
         written(path.resolve()) as file,
     ):
+        _refuse_if_a_forget_is_set_aside(db)
         contents = Contents(db, outbox, user, workspace)
         total = contents.count()
 
@@ -97,6 +99,15 @@ def _snapshot(handle: Handle) -> Iterator[tuple[Connection, Connection | None, s
                 ) from error
             db, outbox, fault = alone, None, None
         yield db, outbox, fault
+
+
+def _refuse_if_a_forget_is_set_aside(db: Connection) -> None:
+    for event in aside.listed(db):
+        if event["kind"] in ("forget", "trash"):
+            raise StoreError(
+                f"Event {event['event']}, a forget, could not be applied, so an export would hold what it took. "
+                "Run `memflow retry` and `memflow drain` first."
+            )
 
 
 def _json_lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from memflow.records.events import Event
 from memflow.records.fact import PHRASE_FIELDS
 from memflow.records.rows import LIVE, Memory
 from memflow.store.keywords import indexing
-from memflow.store.memory import history, memories
+from memflow.store.memory import aside, history, memories
 from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.sqlite import LIST, Connection, listed
@@ -84,7 +84,8 @@ def entries(db: Connection, outbox: Connection) -> list[Event[Trash]]:
     """All that the trash holds, pending events included, oldest first. Events with one name are one entry."""
     position = state.position(db).seq
     stored = log.get(outbox, [seq for (seq,) in db.execute("SELECT DISTINCT seq FROM trash")])
-    pending = [event for event in log.of_kind(outbox, Trash, position) if not is_closed(db, event.body.name)]
+    unapplied = [*log.only(Trash, aside.events(db, outbox)), *log.of_kind(outbox, Trash, position)]
+    pending = [event for event in unapplied if not is_closed(db, event.body.name)]
     closed = {name for event in log.of_kind(outbox, Untrash, position) for name in event.body.names}
     return [event for event in (*log.only(Trash, stored), *pending) if event.body.name not in closed]
 
