@@ -32,6 +32,7 @@ from workers.embed import Embedding, Reranking
 from workers.extract import Extractor
 from workers.ingest import Ingester, KeywordRebuilder
 from workers.judge import Judge
+from workers.language import LanguageFollower
 from workers.leases import Leases
 from workers.llm_jobs import Calls
 from workers.loop import Context, Gate, Scheduler, Step, Successor, log
@@ -44,7 +45,7 @@ from workers.sync import Syncer
 from workers.vector_table import VectorTable
 from workers.watch import UndoWatcher, Watcher, settings_stamps
 
-_NEED_THE_WHOLE_LOG = ("llm", "sleep", "judge", "sweep", "trash", "purge")
+_NEED_THE_WHOLE_LOG = ("language", "llm", "sleep", "judge", "sweep", "trash", "purge")
 
 
 def supervise(home: Home, lock: FileLock, *, foreground: bool) -> Successor | None:
@@ -113,6 +114,7 @@ async def _run_loops(
         "table": table.step,
         "embed": embedding.step,
         "rerank": reranking.step,
+        "language": LanguageFollower(ctx, scheduler, embedding).step,
         "llm": extractor.step,
         "sync": partial(syncer.step, leases.plan_rest),
         "leases": leases.step,

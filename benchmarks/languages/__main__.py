@@ -56,7 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     languages = read(parser.parse_args(argv).path)
     print("| Language | Stored as | On topic: got its memory | Off topic: got nothing |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as home, Memflow(home) as owner:
-        config.save(Home(home), SETTINGS)
+        model = config.load(Home(home)).embedder_name  # named, or it would follow the language
+        config.save(Home(home), SETTINGS | {"embedding_model": model})
         try:
             for name, language in languages.items():
                 for kind in ("facts", "messages"):

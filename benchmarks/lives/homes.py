@@ -36,6 +36,7 @@ def lived(life: Life, home: Path) -> Path:
 def fill(life: Life, home: Path) -> None:
     # The deadline is generous because this measures what is found; benchmarks/speed measures how soon.
     settings = {"timezone": life.timezone, "prefetch_timeout_ms": 5_000, "sleep_after_hours": 1}
+    settings["embedding_model"] = config.load(Home(home)).embedder_name  # or it would follow the language
     with model.served(partial(model.reply, life)) as url:
         config.save(Home(home), settings | {"llm_model": "scripted", "llm_base_url": url})
         transcript = home / "history.jsonl"

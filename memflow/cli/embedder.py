@@ -16,15 +16,12 @@ from memflow.errors import InputError, MemflowError
 from memflow.home import config
 from memflow.home.config import Settings
 from memflow.home.paths import Home
-from memflow.models import recipes
+from memflow.models import language, recipes
+from memflow.store.queue import state
 from memflow.store.reader import Reader
-from memflow.store.reports.samples import latest_openings
-from memflow.text.forms import is_foreign
 
 app = typer.Typer()
-_NICKNAMES = {"multilingual": recipes.MULTILINGUAL, "default": None}
-_SAMPLE_ROWS, _SAMPLE_CHARS = 500, 400
-_FOREIGN_SHARE = 0.25
+_NICKNAMES = {"multilingual": recipes.MULTILINGUAL, "default": Settings().embedder_name}
 _FOREIGN_ROWS = 3
 
 
@@ -42,9 +39,7 @@ def embedder(
         raise InputError("Name a model: multilingual, default, a hub name or a folder.")
     name = _NICKNAMES.get(model.lower(), str(Path(model).resolve()) if Path(model).is_dir() else model)
     # What was set for the old model does not suit the new one.
-    changes: dict[str, Any] = dict.fromkeys(
-        ("embedding_pooling", "embedding_query_prefix", "embedding_passage_prefix")
-    )
+    changes: dict[str, Any] = dict.fromkeys(language.MODEL_SETTINGS)
     changes |= {"embedding_provider": "local", "embedding_model": name}
     for variable in map(config.variable, changes):
         if os.environ.get(variable):
@@ -66,13 +61,13 @@ def advice(home: Home, settings: Settings) -> list[str]:
         return []
     try:
         with closing(Reader(home)) as reader, reader.stores() as stores:
-            texts = latest_openings(stores.db, _SAMPLE_ROWS, _SAMPLE_CHARS)
+            is_noted = state.get(stores.db, "language")  # then `status` has said it
+            share = 0 if is_noted else language.foreign_share(stores.db, _FOREIGN_ROWS)
     except MemflowError as error:
         return [f"The languages of the store were not checked. {error}"]
-    foreign = sum(map(is_foreign, texts))
-    if foreign < max(_FOREIGN_ROWS, _FOREIGN_SHARE * len(texts)):
+    if not share:
         return []
     return [
-        f"{foreign / len(texts):.0%} of the latest memories are not in English, the only language that "
+        f"{share:.0%} of the latest memories are not in English, the only language that "
         f"{settings.embedder_name} knows. `memflow embedder multilingual` changes to a multilingual embedder."
     ]

@@ -149,6 +149,8 @@ def _add_extraction(stores: Stores, report: Status) -> None:
     report["rejected_reasons"] = rejections.reasons(db)
     report["exchange"] = "simple" if competence.read(db).is_simple else "full"
     report["notes"] += competence.remarks(db)[1]
+    if language := state.get(db, "language"):
+        report["notes"].append(language["note"])
     if most := (state.get(db, "limits") or {}).get("prompt_tokens"):
         report["notes"].append(
             f"The LLM's context length is short, so prompts are kept to {most:,} tokens. "

@@ -7,17 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models import proxies
 from memflow.models.failures import Outage
-from memflow.models.recipes import POOLING_FILE, PROMPTS_FILE
+from memflow.models.recipes import MULTILINGUAL, POOLING_FILE, PROMPTS_FILE
 
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_TOKENIZER = ("tokenizer.json",)
+CACHE = Path(constants.HF_HUB_CACHE)
+_ONNX = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+SAFETENSORS = "model.safetensors"
 
 
 class ModelFiles(NamedTuple):
@@ -29,7 +30,15 @@ def model_files(home: Home, name: str) -> ModelFiles:
     """A download shows the hub's progress bar on a terminal. A cached model makes no request."""
     folder = _folder(home, name)
     find, source = (_in_folder, str(folder)) if folder else (_on_hub, name)
-    weights, tokenizer = find(source, _WEIGHTS), find(source, _TOKENIZER)
+    weights = find(source, (SAFETENSORS, *_ONNX) if name == MULTILINGUAL else _ONNX)
+    if folder and not weights and _in_folder(source, ("sentencepiece.bpe.model",)):
+        weights = find(source, (SAFETENSORS,))
+    if weights and weights.name == SAFETENSORS:
+        tokenizer = find(source, ("config.json",)) and find(source, ("sentencepiece.bpe.model",))
+        if not tokenizer:
+            raise Outage(f"The embedding model {name} needs config.json and sentencepiece.bpe.model.")
+    else:
+        tokenizer = find(source, ("tokenizer.json",))
     if not weights or not tokenizer:
         raise Outage(
             f"The embedding model {name} has no {'tokenizer.json' if weights else 'onnx/model.onnx'}. "
@@ -73,7 +82,7 @@ def _folder(home: Home, name: str) -> Path | None:
 
 def _data_files(weights: Path) -> list[str]:
     """A large model keeps its weights in a second file, which the first one names."""
-    if not weights.stat().st_size:
+    if weights.name == SAFETENSORS or not weights.stat().st_size:
         return []
     with weights.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
         names = (f"{weights.name}_data", f"{weights.name}.data")

@@ -11,6 +11,7 @@ from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models.download import model_files
 from memflow.models.load import embedder_identity, load_embedder
+from tests.support.hub import tiny_model
 from tests.support.tools import contents, lance_table
 
 CLS = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
@@ -86,3 +87,15 @@ def test_doctor_suggests_the_command_and_the_command_changes_the_embedder(
     after = lance_table(home).to_arrow()["vector"].to_pylist()
     assert len(after) == len(before) and not any(vector in before for vector in after)
     assert contents(memory.recall("a small boat", mode="vector"))[0] == "The user owns a kayak"
+
+
+def test_a_folder_of_safetensors_embeds_any_text_and_names_what_it_lacks(tmp_path):
+    for name, data in tiny_model(["Мою собаку зовут Жужа"]).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    settings = Settings(embedding_model=str(tmp_path))
+    vectors = load_embedder(Home(tmp_path), settings).embed(["собаку", "Жужа", "", "🙂", "зовут " * 999])
+    assert np.allclose((vectors * vectors).sum(axis=1), 1) and not np.allclose(vectors[0], vectors[1])
+    (tmp_path / "config.json").unlink()
+    with pytest.raises(MemflowError, match=r"needs config\.json"):
+        load_embedder(Home(tmp_path), settings)
