@@ -3,6 +3,7 @@
 import pytest
 
 from tests.extraction.test_merge import fill, says
+from tests.migration.test_format2 import unpack
 from tests.support.server import error, label_of, text_of
 from tests.support.tools import until
 
@@ -65,3 +66,11 @@ def test_an_instruction_gets_a_topic_and_an_end_but_no_cues(memory, llm):
     memory.drain(60)
     (rule,) = memory.list("fact")
     assert (rule.topic, rule.valid_until, rule.cues) == ("Replies", "2099-01-20", [])
+
+
+def test_the_facts_of_an_earlier_release_get_their_topics(memory, home, server, configure):
+    unpack("home", home)
+    server.on_chat = lambda request: says(facts=[{"label": f"F{n}", "topic": "Old"} for n in range(1, 21)])
+    configure(worker_autostart=True, **server.llm)
+    memory.drain(60)
+    assert {row.topic for row in memory.list("fact")} == {"Old"}

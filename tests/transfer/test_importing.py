@@ -1,5 +1,6 @@
 """What holds for an import from any source."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 from memflow import Memflow
 from memflow.errors import StoreError
 from memflow.store.outbox.write import Outbox
+from tests.support.server import completion, text_of
 from tests.support.tools import contents, holders
 from tests.transfer.conftest import bring
 from tests.transfer.test_transcripts import LINES, jsonl
@@ -25,7 +27,7 @@ def save(tmp_path):
 def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save):
     llm.knows("My café is in Tartu", "The user has a café in Tartu.")
     dry = cli("import", save(jsonl()), "--dry-run", "--json")
-    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 4)
+    assert (dry["new"], dry["imported"], dry["estimate"]["calls"]) == (2, 0, 2)
     assert not (home / "outbox.db").exists()
     assert "line 3" in cli("import", save(jsonl() + "{"), code=2).stderr
 
@@ -38,12 +40,15 @@ def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save)
 
 def test_the_estimate_counts_the_calls_that_are_made(llm, home, memory, save, write):
     notes = write("MEMORY.md", "".join(f"- Shelf {n} holds glaze {n}.\n" for n in range(45)))
+    llm.episodes = {"": {"summary": "A chat."}}
+    topics = json.dumps({"facts": [{"label": f"F{n}", "topic": "Glazes"} for n in range(1, 21)]})
+    llm.on_chat = lambda request: completion(topics) if "easy to find" in text_of(request) else None
     estimates = [bring(home, path)["estimate"] for path in (notes, save(jsonl()))]
     memory.drain(60)
     memory.sleep()
     memory.drain(60)
-    assert [estimate["calls"] for estimate in estimates] == [3, 4]
-    assert len(llm.chats) == 7
+    assert [estimate["calls"] for estimate in estimates] == [4, 2]
+    assert len(llm.chats) == 6
 
 
 def test_scopes_and_repeats_are_kept_and_secrets_are_not(no_worker, home, memory, save):
