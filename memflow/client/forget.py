@@ -75,12 +75,13 @@ class Forgotten(TypedDict):
 
 
 def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice: Choice) -> Preview:
-    """To stay as quick as a few recalls, only the facts get mentions here, and by words alone."""
+    """To stay as quick as a few recalls, only the best fact gets mentions here, and by words alone."""
     with whole_view(handle.reader, scope) as view:
         finder, effects = Finder(view, FOR_A_PERSON), {}
+        best = next((match.id for match in matches if match.kind == "fact"), None)
         for row in view.named(match.id for match in matches):
             plan = plans.forgetting(view, [row])
-            subjects = mentions.subjects_of(plan) if row.kind == "fact" else []
+            subjects = mentions.subjects_of(plan) if row.id == best else []
             found = mentions.search(handle, finder, subjects, plan.removal, None)
             effects[row.id] = preview.effect(plan, mentions.listed(view, found, plan.removal))
         left = list({row.id: row for effect in effects.values() for row in effect["mentions"]}.values())

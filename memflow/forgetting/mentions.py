@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from memflow.records.bodies import Removal
@@ -19,8 +20,7 @@ from memflow.text.similarity import gist
 from memflow.text.terms import fold, index_terms
 
 _LEAST_ROWS = 200  # a smaller store says too little of how common a word is
-_LONG_ROW = 100  # sentences
-_OPENING = 4  # letters of a term, by which the sentences that may hold it are picked out
+_READS_BEFORE_INDEXING = 8
 _OF_A_MESSAGE = 0.6  # most of a message is about nothing private, so only a sentence much like one counts
 
 
@@ -62,67 +62,90 @@ class Mention(NamedTuple):
 class _Words:
     """The words of one wording, weighed by how rare they are."""
 
-    def __init__(self, wording: str, holders: Holders, net: Net, is_fact: bool) -> None:
-        other_forms, total = holders.forms(wording), max(_LEAST_ROWS, holders.total)
+    def __init__(
+        self, forms: Mapping[str, frozenset[str]], holders: Holders, net: Net, is_fact: bool
+    ) -> None:
+        total = max(_LEAST_ROWS, holders.total)
         few = net.rare_rows * max(1, total / 4_000)
-        self.forms = {term: {term, *other_forms.get(term, ())} for term in gist(wording)}
-        self.nums = {term: holders.nums(frozenset(forms)) for term, forms in self.forms.items()}
+        self.forms, self._is_fact = forms, is_fact
+        self.nums = {term: holders.nums(its_forms) for term, its_forms in forms.items()}
         # All rare words weigh the same, so that one which nobody repeats does not outweigh the rest.
         self._weights = {term: math.log(1 + total / max(len(nums), few)) for term, nums in self.nums.items()}
-        self._rare = {term for term, nums in self.nums.items() if is_fact and len(nums) <= few}
+        self._rare = {term for term, nums in self.nums.items() if len(nums) <= (few if is_fact else 4 * few)}
         self._whole = sum(self._weights.values())
         self._least = self._whole * (net.share if is_fact else _OF_A_MESSAGE)
-        self.openings = {
-            term: {form[:_OPENING].removesuffix("i") for form in forms} for term, forms in self.forms.items()
-        }
+        # A stem may end in a letter that its word lacks.
+        self._openings = {term: {form[: max(3, len(form) - 1)] for form in forms[term]} for term in forms}
+        self._needed = {opening for term in self.needed(self.nums) for opening in self._openings[term]}
 
     def share(self, terms: Sequence[str]) -> float:
-        """Of all the weight, or 0 if these terms are not enough for a mention."""
+        """Of all the weight, or 0. A fact needs a rare word or enough weight, and a message needs both."""
         weight = sum(map(self._weights.__getitem__, terms))
-        return (
-            weight / self._whole if terms and (weight >= self._least or self._rare.intersection(terms)) else 0
-        )
+        signs = weight >= self._least > 0, not self._rare.isdisjoint(terms)
+        return weight / self._whole if (any(signs) if self._is_fact else all(signs)) else 0
+
+    def needed(self, postings: Mapping[str, Collection[int]]) -> list[str]:
+        """The rarest words, without all of which the others cannot be enough."""
+        terms = sorted(postings, key=lambda term: len(postings[term]))
+        return [term for n, term in enumerate(terms) if self.share(terms[n:])]
 
     def holders(self, postings: Mapping[str, Collection[int]]) -> list[int]:
-        """Those that have enough of the words. The commonest words cannot be enough alone, so they are not walked."""
-        terms = sorted(postings, key=lambda term: len(postings[term]))
-        found = {key for n, term in enumerate(terms) if self.share(terms[n:]) for key in postings[term]}
-        return [key for key in found if self.share([term for term in terms if key in postings[term]])]
+        found = {key for term in self.needed(postings) for key in postings[term]}
+        return [key for key in found if self.share([term for term in postings if key in postings[term]])]
+
+    def may_be_in(self, folded: str) -> bool:
+        """A quick look, which saves cutting most text into words."""
+        return any(map(folded.__contains__, self._needed)) and bool(
+            self.share(
+                [term for term, openings in self._openings.items() if any(map(folded.__contains__, openings))]
+            )
+        )
+
+    def share_of(self, terms: set[str]) -> float:
+        return self.share([term for term, forms in self.forms.items() if not terms.isdisjoint(forms)])
 
 
 class _Sentences:
-    """The sentences and phrases of one row. A long row is indexed, so that many wordings read it once."""
+    """The sentences and phrases of one row. A row that many wordings read is indexed."""
 
     def __init__(self, row: Memory) -> None:
-        self.row = row
-        self._parts = [(span, "") for span in whole_sentences(row.content)]
-        self._parts += [((0, 0), phrase) for phrase in row.phrases if phrase and row.content]
-        self._folded = [fold(phrase or row.content[slice(*span)]) for span, phrase in self._parts]
-        self._terms = cache(lambda n: index_terms(self._folded[n]))
-        self._index: dict[str, set[int]] = defaultdict(set)
-        for n in range(len(self._parts)) if len(self._parts) > _LONG_ROW else ():
-            for term in self._terms(n):
-                self._index[term].add(n)
+        self.row, self._reads = row, 0
+        lines = row.content.split("\n")
+        starts = accumulate((len(line) + 1 for line in lines), initial=0)
+        self._lines = list(zip(starts, lines, fold(row.content).split("\n"), strict=False))
 
     def matching(self, words: _Words) -> Iterator[tuple[Span, str, float]]:
-        for n in self._likely(words):
-            if share := words.share([term for term, forms in words.forms.items() if forms & self._terms(n)]):
-                yield *self._parts[n], share
+        self._reads += 1
+        for span in (
+            self._by_index(words) if self._reads > _READS_BEFORE_INDEXING else self._by_reading(words)
+        ):
+            if share := words.share_of(index_terms(self.row.content[slice(*span)])):
+                yield span, "", share
+        for phrase in self.row.phrases if self.row.content else ():
+            if share := words.share_of(index_terms(phrase)):
+                yield (0, 0), phrase, share
 
-    def _likely(self, words: _Words) -> Iterable[int]:
-        if self._index:
-            found = {
-                term: [self._index.get(form, set()) for form in forms] for term, forms in words.forms.items()
-            }
-            return words.holders(
-                {term: set().union(*some) if some[1:] else some[0] for term, some in found.items()}
-            )
-        starts = words.openings.items()
-        return (
-            n
-            for n, text in enumerate(self._folded)
-            if words.share([term for term, openings in starts if any(map(text.__contains__, openings))])
-        )
+    def _by_reading(self, words: _Words) -> Iterator[Span]:
+        for offset, line, folded in self._lines:
+            for start, stop in whole_sentences(line) if words.may_be_in(folded) else ():
+                if words.may_be_in(fold(line[start:stop])):
+                    yield offset + start, offset + stop
+
+    def _by_index(self, words: _Words) -> list[Span]:
+        spans, index = self._index
+        found = {
+            term: [index[form] for form in forms if form in index] for term, forms in words.forms.items()
+        }
+        postings = {term: sets[0] if len(sets) == 1 else set().union(*sets) for term, sets in found.items()}
+        return [spans[n] for n in words.holders(postings)]
+
+    @cached_property
+    def _index(self) -> tuple[list[Span], dict[str, set[int]]]:
+        spans, index = whole_sentences(self.row.content), defaultdict(set)
+        for n, (start, stop) in enumerate(spans):
+            for term in index_terms(self.row.content[start:stop]):
+                index[term].add(n)
+        return spans, index
 
 
 class Finder:
@@ -160,8 +183,10 @@ class Finder:
             [text, *subject.quotes] if subject.is_fact else [text[a:b] for a, b in whole_sentences(text)]
         )
         left = cache(lambda whole: whole if (row := going.cut(whole.row)) is whole.row else _Sentences(row))
+        other_forms = self._holders.forms("\n".join(wordings))
         for wording in dict.fromkeys(wordings):
-            words = _Words(wording, self._holders, self._net, subject.is_fact)
+            forms = {term: frozenset({term, *other_forms.get(term, ())}) for term in gist(wording)}
+            words = _Words(forms, self._holders, self._net, subject.is_fact)
             for sentences in map(left, (*self._rows(words.holders(words.nums)), *self._unindexed)):
                 for span, phrase, share in sentences.matching(words):
                     yield Mention(sentences.row, span, phrase, share, text if subject.is_fact else wording)
