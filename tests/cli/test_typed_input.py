@@ -28,7 +28,7 @@ def test_the_start_of_an_id_is_enough_if_no_other_of_the_users_has_it(cli, memor
     assert "The shed is green" in refusal and "gate is blue" in refusal and "oat" not in refusal
     assert cli("forget", "--id", "fabc2", "--yes", "--json")["deleted"] == ["fabc20000000000"]
     assert cli("forget", "--id", "fabc2", "--mentions", "--yes", "--json")["trashed"]
-    assert "4 characters" in cli("forget", "--id", "f", "--yes", code=2).stderr
+    assert "4 characters" in cli("pin", "f", code=2).stderr
     assert [row.id for row in memory.list()] == ["fabc10000000000"]
 
 
