@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_provider import handles
 from hermes_provider.caller import Caller
+from hermes_provider.folder import project_of_chat
 from hermes_provider.mirror import Mirror
 from hermes_provider.turns import Turns, activity_of
 from hermes_provider.unfinished import Unfinished
@@ -42,14 +43,20 @@ class Chat:
         workspace = str(details.get("agent_workspace") or scope.DEFAULT_WORKSPACE)
         if source != "hermes":
             workspace = scope.workspace_of(source, details.get("cwd") or os.environ.get("TERMINAL_CWD"))
+        if source == "git":
+            from memflow.client.workspaces import own_workspace
+
+            user = Caller(self.handle, self.session, details, workspace).scope.user
+            workspace = own_workspace(self.handle, user, workspace)
+        self._details, self._project = details, project_of_chat(details)
         self._caller = Caller(self.handle, self.session, details, workspace)
         self.scope, self._speaker = self._caller.scope, details.get("user_name")
         self.writes = self._caller.is_person
         self.mirror = Mirror(self.handle, profile / "memories", enabled=self.writes)
-        self._recorder, self._turns = Recorder(self.handle), Turns()
+        self._recorder, self._turns = Recorder(self.handle, self._project), Turns()
         self._unfinished = Unfinished(self.handle, self._turns.captured_early)
         self._tools: dict[Scope, Toolbox] = {}
-        self._context = Context(self.handle)
+        self._context = Context(self.handle, self._project)
         self._profile, self._platform = profile, details.get("platform")
         self._takebacks = self._new_takebacks()
         self._ended = self._rewound = self._scanned_history = False
@@ -148,7 +155,7 @@ class Chat:
             return {"error": f"This chat has no long-term memory. {self._advice()}"}
         if self.scope not in self._tools:
             self._tools[self.scope] = Toolbox(
-                self.handle, self.scope, self.session, read_only=not self.writes
+                self.handle, self.scope, self.session, read_only=not self.writes, project=self._project
             )
         tools, turn = self._tools[self.scope], self._turns.current
         if isinstance(arguments, Mapping):
@@ -283,8 +290,9 @@ class Chat:
             self._takebacks.look()
             self._tools, self._takebacks = {}, self._new_takebacks()
             self._takebacks.start()
-        if moved and not compressed:
-            self._context = Context(self.handle)
+        if moved and not compressed:  # a resumed session goes back to its own folder
+            self._project = self._recorder.project = project_of_chat(self._details)
+            self._context = Context(self.handle, self._project)
         if compressed or (reset and new == old):
             self._clear_context("compression" if compressed else "reset")
         if self.writes and reset:

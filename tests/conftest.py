@@ -20,6 +20,7 @@ def _isolated(monkeypatch, tmp_path):
         if name.startswith(("MEMFLOW_", "OPENAI_", "HERMES_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HERMES_HOME", str(tmp_path / "no-hermes"))
+    monkeypatch.setenv("MEMFLOW_PROJECT", str(tmp_path))  # no repository, unlike the folder that tests run in
     yield
     for lock in tmp_path.rglob("worker.lock"):
         launch.stop(Home(lock.parent))

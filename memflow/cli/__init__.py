@@ -44,12 +44,15 @@ def _options(
     workspace: Annotated[
         str | None, typer.Option(metavar="NAME", help="Else as workspace_from says.")
     ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Or a folder in it. Else this repository.")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Long-term memory for Hermes Agent."""
-    context.obj = Caller(context, home, user, workspace)
+    context.obj = Caller(context, home, user, workspace, project)
 
 
 def main() -> None:

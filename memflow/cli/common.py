@@ -19,6 +19,7 @@ from memflow.client.workspaces import scope_for, whereabouts
 from memflow.hermes.hints import as_typed
 from memflow.home import config
 from memflow.home.paths import Home
+from memflow.home.repositories import callers_project
 from memflow.home.zone import zone_name
 from memflow.records import times
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
@@ -32,7 +33,10 @@ _PLAIN_PROGRESS_S = 5.0
 class Caller:
     """The options before the command's name, and the memory that they choose."""
 
-    def __init__(self, context: typer.Context, path: Path | None, user: str, workspace: str | None) -> None:
+    def __init__(
+        self, context: typer.Context, path: Path | None, user: str, workspace: str | None, project: str | None
+    ) -> None:
+        self.named_project = project
         self._context, self._path, self.user, self.workspace = context, path, user, workspace
 
     @cached_property
@@ -46,6 +50,10 @@ class Caller:
     @cached_property
     def scope(self) -> Scope:
         return scope_for(self.handle, self.user, self.workspace)
+
+    @cached_property
+    def project(self) -> str | None:
+        return callers_project(self.named_project)
 
 
 def caller(context: typer.Context) -> Caller:
@@ -62,7 +70,7 @@ def memory(context: typer.Context, *, whole_home: bool = False) -> Client:
     """A command for the whole home reads no workspace, so it still runs when a setting is bad."""
     who = caller(context)
     scope = scope_for(who.handle, who.user, who.workspace or DEFAULT_WORKSPACE) if whole_home else who.scope
-    return Client(who.handle, scope)
+    return Client(who.handle, scope, project=who.project)
 
 
 def user_zone(context: typer.Context) -> times.Zone:

@@ -10,9 +10,22 @@ from rich.text import Text
 
 from memflow.cli import tables
 from memflow.cli.common import Json, caller, memory, name_workspace, report, user_zone
-from memflow.cli.dates import AsOf, Expires, HappensSince, HappensUntil, Now, Since, Until
+from memflow.cli.dates import (
+    AsOf,
+    EventDate,
+    EventEnd,
+    Expires,
+    HappensSince,
+    HappensUntil,
+    Now,
+    Since,
+    Until,
+    ValidFrom,
+    ValidUntil,
+)
 from memflow.cli.ids import memory_id
 from memflow.cli.prompt import warn_if_left_out
+from memflow.client.facts import Filing
 from memflow.client.lists import FILTERS
 from memflow.client.reads import Traced
 from memflow.errors import InputError
@@ -41,6 +54,11 @@ Importance = Annotated[float | None, typer.Option(metavar="0..1", help="How much
 MinImportance = Annotated[
     float | None, typer.Option(metavar="0..1", help="Only rows at least this important.")
 ]
+Topic = Annotated[str | None, typer.Option(metavar="NAME", help="The heading to file it under.")]
+Planned = Annotated[
+    bool | None, typer.Option("--planned/--happened", help="Else a day still to come is a plan's.")
+]
+Recurs = Annotated[str | None, typer.Option(metavar="RULE", help="Such as FREQ=WEEKLY;BYDAY=TH.")]
 History = Annotated[bool, typer.Option("--history", help="Replaced and expired facts too.")]
 
 
@@ -56,8 +74,15 @@ def remember(
     ] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Never decays, and leads the profile.")] = False,
     expires: Expires = None,
+    topic: Topic = None,
+    event_date: EventDate = None,
+    event_end: EventEnd = None,
+    planned: Planned = None,
+    valid_from: ValidFrom = None,
+    valid_until: ValidUntil = None,
+    recurs: Recurs = None,
     everywhere: Annotated[
-        bool, typer.Option("--everywhere", help="Valid in all of your workspaces.")
+        bool, typer.Option("--everywhere", help="Valid in every project and workspace.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -72,12 +97,15 @@ def remember(
         pinned=pin or None,
         expires=expires,
         everywhere=everywhere,
+        **_filing(context),
     )
     workspace = caller(context).scope.workspace
     is_only_one = (
         workspace == DEFAULT_WORKSPACE and caller(context).handle.settings().workspace_from == "hermes"
     )
     where = "" if everywhere or is_only_one else f" in the workspace {workspace}"
+    if project := client.read(result["id"])["memory"].project:
+        where += f", for the project {project}. With --everywhere a fact holds in all"
     done = "Stored" if result["status"] == "stored" else "Already known"
     report(as_json, result, f"{done} as {result['id']}{where}")
     if pin:
@@ -224,12 +252,25 @@ def edit(
     tags: Tags = None,
     importance: Importance = None,
     expires: Expires = None,
+    topic: Topic = None,
+    event_date: EventDate = None,
+    event_end: EventEnd = None,
+    planned: Planned = None,
+    valid_from: ValidFrom = None,
+    valid_until: ValidUntil = None,
+    recurs: Recurs = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help='The project it belongs to; "" for none.')
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Change a fact, or give it an expiry."""
+    """Change a fact's wording or its details."""
     wording = " ".join(text) if text else None
-    if all(value is None for value in (wording, category, tags, importance, expires)):
-        raise InputError("Give the new text, or one of --category, --tag, --importance and --expires.")
+    if all(
+        value is None
+        for value in (wording, category, tags, importance, expires, project, *_filing(context).values())
+    ):
+        raise InputError("Give the new text, or a detail such as --category, --tag, --topic or --expires.")
     row = memory(context).edit(
         memory_id(context, id),
         wording,
@@ -237,6 +278,8 @@ def edit(
         tags=_tags(tags),
         importance=importance,
         expires=expires,
+        project=project,
+        **_filing(context),
     )
     _changed(context, as_json, row)
 
@@ -276,6 +319,11 @@ def profile(context: typer.Context, as_json: Json = False) -> None:
 
 def _changed(context: typer.Context, as_json: bool, row: Row) -> None:
     report(as_json, {"id": row.id, "memory": row}, lambda: tables.rows([row], user_zone(context)))
+
+
+def _filing(context: typer.Context) -> dict[str, Any]:
+    """The options that are named as the fields of `Filing` are."""
+    return {name: context.params[name] for name in Filing.__annotations__}
 
 
 def _tags(given: list[str] | None) -> list[str] | None:

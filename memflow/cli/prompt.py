@@ -9,6 +9,7 @@ import typer
 from memflow.cli import tables
 from memflow.cli.common import Json, caller, memory, name_workspace, report, say, user_zone
 from memflow.cli.dates import Now
+from memflow.cli.ids import memory_id
 from memflow.client import briefing as briefings
 from memflow.client.entities import EntityFacts
 from memflow.client.reads import await_worker
@@ -91,10 +92,37 @@ def topics(
         name_workspace(context, found)
 
 
+@app.command()
+def merge(
+    context: typer.Context,
+    name: str,
+    into: Annotated[str, typer.Argument(help="The one whose name is kept.")],
+    as_json: Json = False,
+) -> None:
+    """Say that two entities are one."""
+    known = memory(context).merge_entities(name, into)
+    report(as_json, known, lambda: _show(known, user_zone(context)))
+
+
+@app.command()
+def split(
+    context: typer.Context,
+    name: str,
+    new_name: Annotated[str, typer.Argument(help='Such as "Sam (plumber)".')],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The facts that are about that one.")],
+    as_json: Json = False,
+) -> None:
+    """Say that some of an entity's facts are about another."""
+    known = memory(context).split_entity(name, [memory_id(context, id) for id in ids], new_name)
+    report(as_json, known, lambda: _show(known, user_zone(context)))
+
+
 def warn_if_left_out(context: typer.Context, id: str) -> None:
     """Whoever pins a fact expects the model to see it."""
     who = caller(context)
-    if any(line.row.id == id for line in briefings.briefing(who.handle, who.scope).left_out):
+    if any(
+        line.row.id == id for line in briefings.briefing(who.handle, who.scope, project=who.project).left_out
+    ):
         say(
             "It does not fit in the briefing, so it reaches the model only when a message bears on it. "
             "Shorten it, or raise briefing_max_tokens and profile_max_tokens.",

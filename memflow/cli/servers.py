@@ -51,7 +51,7 @@ def ui(
         say("Open this URL in a browser. Keep it to yourself: it gives access to memory. Ctrl-C stops.")
 
     try:
-        serve(handle, scope, port, announce)
+        serve(handle, scope, port, announce, caller(context).project)
     except KeyboardInterrupt:
         say("Stopped.")
 
@@ -100,7 +100,9 @@ def mcp(
         return where.text if where.is_empty else ""
 
     serve(
-        Toolbox(handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS),
+        Toolbox(
+            handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS, project=caller(context).project
+        ),
         remark,
-        partial(briefing_within, handle, scope),
+        partial(briefing_within, handle, scope, project=caller(context).project),
     )

@@ -128,9 +128,15 @@ def speaker(row: Row) -> str:
 def _marks(row: Row, zone: Zone) -> str:
     """They go before the text, whose end may be cut."""
     marks = {"pinned": row.pinned, "past": row.past, "outdated": row.outdated and not row.valid_to}
-    marks["agent's note"] = row.agent_note
-    if row.valid_to:
+    marks |= {"agent's note": row.agent_note, f"in {row.project}": bool(row.project)}
+    marks |= {f"from {row.valid_from}": bool(row.valid_from), f"next on {row.next_day}": bool(row.next_day)}
+    ended = row.valid_to or row.expires_at
+    if row.revoked and ended:
+        marks |= {"outdated": False, f"revoked {day(ended, zone)}": True}
+    elif row.valid_to:
         marks[f"until {day(row.valid_to, zone)}"] = True
+    elif row.last_day:
+        marks[f"until {row.last_day}"] = True
     elif row.expires_at:
         marks[f"expires {day(row.expires_at, zone)}"] = True
     shown = ", ".join(mark for mark, applies in marks.items() if applies)

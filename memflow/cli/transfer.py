@@ -9,7 +9,9 @@ import typer
 
 from memflow.cli.common import Json, caller, open_home, progress, report, say
 from memflow.client.handle import Handle
+from memflow.client.workspaces import own_workspace
 from memflow.hermes.model import describe_llm
+from memflow.home.repositories import project_named
 from memflow.records import checks
 from memflow.records.scope import Scope, workspace_of
 
@@ -45,12 +47,13 @@ def import_(
 
     handle, user, workspace = open_home(context), caller(context).user, caller(context).workspace
     source = handle.settings().workspace_from
-    chosen = workspace_of(source) if workspace is None else workspace
+    chosen = own_workspace(handle, user, workspace_of(source)) if workspace is None else workspace
     scope = Scope(checks.name("user", user), checks.name("workspace", chosen))
     steps = handle.settings().capture_steps
     options = ImportOptions(
         scope, workspace is not None, not no_extract, day_first, profile, source, steps, encoding
     )
+    options = options._replace(project=project_named(caller(context).named_project))
     result = importing.run(handle, path.expanduser(), options, progress, dry_run=dry_run)
     report(as_json, result, "\n".join(_imported(result, handle, scope)))
 

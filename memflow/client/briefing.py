@@ -18,23 +18,27 @@ from memflow.text.clean import count_tokens
 _DEPTH = 200  # pending events that count too
 
 
-def briefing(handle: Handle, scope: Scope, now: float | None = None) -> Briefing:
-    return _composed(handle, scope, handle.settings(), now)
+def briefing(handle: Handle, scope: Scope, now: float | None = None, project: str | None = None) -> Briefing:
+    return _composed(handle, scope, handle.settings(), now, project)
 
 
-def briefing_within(handle: Handle, scope: Scope, size: int) -> str:
+def briefing_within(handle: Handle, scope: Scope, size: int, project: str | None = None) -> str:
     """For a host that cuts it off at `size` bytes. It is composed for less room, so what matters most stays."""
     settings = handle.settings()
-    while len((text := _composed(handle, scope, settings, None).text).encode()) > max(size, 0):
+    while len((text := _composed(handle, scope, settings, None, project).text).encode()) > max(size, 0):
         fewer = min(settings.briefing_max_tokens, count_tokens(text)) * 9 // 10
         settings = replace(settings, briefing_max_tokens=fewer)
     return text
 
 
-def _composed(handle: Handle, scope: Scope, settings: Settings, now: float | None) -> Briefing:
+def _composed(
+    handle: Handle, scope: Scope, settings: Settings, now: float | None, project: str | None
+) -> Briefing:
     zone = times.zone(zone_name(handle.home, settings))
     with handle.reader.view(scope, depth=_DEPTH, turns=False) as view:
-        return compose(view, settings, time.time() if now is None else now, zone, _printed(handle.home))
+        return compose(
+            view, settings, time.time() if now is None else now, zone, _printed(handle.home), project
+        )
 
 
 def refreshed(handle: Handle, scope: Scope, given: Briefing) -> Briefing:

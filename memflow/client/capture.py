@@ -24,8 +24,8 @@ _SCANNED_CHARS = 20_000  # of a prompt while its reply waits, and of a tool's in
 class Recorder:
     """One for each conversation, since a secret that one turn names is hidden in the later ones too."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+    def __init__(self, handle: Handle, project: str | None = None) -> None:
+        self._handle, self.project = handle, project
         self.repeats = Repeats()
         self._bot_digests: set[str] = set()
 
@@ -61,13 +61,15 @@ class Recorder:
         return message
 
     def screened(self, turn: Event[Turn]) -> Event[Turn]:
-        """Without repeated secrets. A bot's message is marked as context, and keeps its digest."""
+        """With its project and without repeated secrets. A bot's message is marked as context, and keeps its digest."""
         messages = []
         for message in map(self.repeats.without, turn.body.messages):
             if message.text and message.digest in self._bot_digests:
                 message = message._replace(text=wordings.BOT + message.text)
             messages.append(message)
-        return turn._replace(body=turn.body._replace(messages=messages))
+        return turn._replace(
+            body=turn.body._replace(messages=messages, project=turn.body.project or self.project)
+        )
 
     def append(self, turn: Event[Turn], forgot: Sequence[Forgot] = ()) -> None:
         """One durable write. A turn in which the agent `forgot` something is hidden, as it may name that."""

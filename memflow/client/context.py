@@ -17,8 +17,8 @@ _REMEMBERED_IDS = 2_000
 class Context:
     """Recall is imported at its first use, which keeps the agent's start-up short."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+    def __init__(self, handle: Handle, project: str | None = None) -> None:
+        self._handle, self._project = handle, project
         self._briefing: Briefing | None = None
         self._shown: list[str] = []
         self._previous = ""
@@ -32,7 +32,11 @@ class Context:
         from memflow.client.briefing import briefing, refreshed
 
         given = self._briefing
-        self._briefing = refreshed(self._handle, scope, given) if given else briefing(self._handle, scope)
+        self._briefing = (
+            refreshed(self._handle, scope, given)
+            if given
+            else briefing(self._handle, scope, project=self._project)
+        )
         if has_tools:
             return self._briefing.text
         return self._briefing._replace(note="").text  # the note names a tool
@@ -52,6 +56,7 @@ class Context:
             previous=previous,
             briefing=self._briefing,
             has_tools=has_tools,
+            project=self._project,
         )
         self.add(ids)
         return text, ids

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from memflow.records.public import Row
-from memflow.store.memory import listing
+from memflow.store.memory import dated, listing
 from memflow.store.memory.view import View
 from memflow.text.clean import defused
 
@@ -37,9 +37,13 @@ def listed_topics(rows: Iterable[Row]) -> list[str]:
 
 
 def whole(view: View, name: str, now: float) -> Topic:
-    pending = [row for row in view.pending if (row.topic or "").casefold() == name.casefold()]
+    others = [
+        row
+        for row in (*view.pending, *dated.with_gaps(view))
+        if (row.topic or "").casefold() == name.casefold()
+    ]
     return Topic(
-        name, {fact.id for fact in (*listing.filed_under(view, name), *pending) if fact.is_current(now)}
+        name, {fact.id for fact in (*listing.filed_under(view, name), *others) if fact.is_current(now)}
     )
 
 

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Container, Iterable, Sequence
 from typing import TypedDict
 
+from memflow.client import facts
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError, NotFound
 from memflow.recall import entities, plans
+from memflow.recall.entities import Entity
 from memflow.records import checks
+from memflow.records.bodies import Details
+from memflow.records.changes import amended
+from memflow.records.events import AnyEvent
 from memflow.records.public import Row
-from memflow.text.terms import terms
+from memflow.records.rows import Memory
+from memflow.store.memory.view import View
+from memflow.text.terms import fold
 
 
 class EntityCount(TypedDict):
@@ -39,18 +47,85 @@ class Entities(Operations):
     @operation
     def entity(self, name: str) -> EntityFacts:
         """What is known of one entity, found by its name or an alias."""
-        name = checks.text("name", name, checks.QUERY_CHARS)
         with self._handle.reader.view(self._scope, turns=False) as view:
             everyone = entities.known(view, time.time())
-            named = [entity for entity in everyone if terms(entity.name) == terms(name)]
-            found = named[:1] or entities.called(everyone, name)
-            if not found:
-                raise NotFound(f"No entity is called {name!r:.60}. `memflow entities` lists them.")
-            if len(found) > 1:
-                names = " or ".join(entity.name for entity in found)
-                raise InputError(f"{name!r:.60} can mean {names}. Give the name.")
-            entity, ids = found[0], {fact.id for fact in found[0].facts}
-            facts = plans.marked(view.rows(entity.facts), time.time(), self._handle.zone())
-        others = (other for other in everyone if other is not entity)
+            entity = _only(everyone, name)
+            rows = plans.rows(view, entity.facts, time.time(), self._handle.zone())
+        ids, others = {fact.id for fact in rows}, (other for other in everyone if other is not entity)
         related = [other.name for other in others if any(fact.id in ids for fact in other.facts)]
-        return {"name": entity.name, "aliases": entity.aliases, "facts": facts, "related": related}
+        return {"name": entity.name, "aliases": entity.aliases, "facts": rows, "related": related}
+
+    @operation
+    def merge_entities(self, name: str, into: str) -> EntityFacts:
+        """Two entities are one. It keeps the name of `into`, and the other name becomes an alias."""
+        with self._handle.reader.view(self._scope, turns=False) as view:
+            everyone = entities.known(view, time.time())
+            other, entity = _only(everyone, name), _only(everyone, into)
+            if other is entity:
+                raise InputError(f"{name!r:.60} and {into!r:.60} are one entity already.")
+            labels = {fold(label): label for label in (*entity.aliases, other.name, *other.aliases)}
+            labels.pop(fold(entity.name), None)
+            written = entities.spelled(entity.name, labels.values())
+            both = {fact.id: fact for fact in (*entity.facts, *other.facts)}.values()
+            changes = [_respelled(fact, entity.spellings | other.spellings, written) for fact in both]
+            added = _amendments(view, changes)
+        self._handle.append(added)
+        return self.entity(written)
+
+    @operation
+    def split_entity(self, name: str, ids: Sequence[str], new_name: str) -> EntityFacts:
+        """These facts are about another entity, such as "Sam (plumber)". Gives that one."""
+        written = checks.phrase("new_name", checks.text("new_name", new_name, checks.NAME_CHARS)) or ""
+        if isinstance(ids, str) or not ids:
+            raise InputError("ids must list the facts that are about the other entity.")
+        with self._handle.reader.view(self._scope, turns=False) as view:
+            everyone = entities.known(view, time.time())
+            entity = _only(everyone, name)
+            moved = {fact.id: fact for fact in (view.get(checks.name("id", id)) for id in ids)}
+            if strangers := moved.keys() - {fact.id for fact in entity.facts}:
+                raise InputError(f"{min(strangers)} is no current fact about {entity.name}.")
+            changes = [_respelled(fact, entity.spellings, written) for fact in moved.values()]
+            # The others spell out who they mean, since a bare name means whoever came up last.
+            taken = set(map(fold, entities.parse(written)[1]))
+            rest = entities.spelled(
+                entity.name, [alias for alias in entity.aliases if fold(alias) not in taken] or [entity.name]
+            )
+            changes += [
+                _respelled(fact, entity.spellings, rest) for fact in entity.facts if fact.id not in moved
+            ]
+            _check_apart(everyone, changes, written, rest)
+            added = _amendments(view, changes)
+        self._handle.append(added)
+        return self.entity(written)
+
+
+def _only(everyone: Sequence[Entity], given: object) -> Entity:
+    name = checks.text("name", given, checks.QUERY_CHARS)
+    if not (found := entities.called(everyone, name)):
+        raise NotFound(f"No entity is called {name!r:.60}. `memflow entities` lists them.")
+    if len(found) > 1:
+        are_namesakes = len({entity.name for entity in found}) < len(found)
+        names = (max(entity.spellings, key=len) if are_namesakes else entity.name for entity in found)
+        raise InputError(f"{name!r:.60} can mean {' or '.join(names)}. Give one of those.")
+    return found[0]
+
+
+def _respelled(fact: Memory, old: Container[str], written: str) -> tuple[Memory, Details]:
+    listed = (written if spelling in old else spelling for spelling in fact.entity_list)
+    return fact, {"entities": list(dict.fromkeys(listed))}
+
+
+def _amendments(view: View, changes: Iterable[tuple[Memory, Details]]) -> list[AnyEvent]:
+    return [event for fact, details in changes for event in facts.amend(view, fact, details)]
+
+
+def _check_apart(
+    everyone: Iterable[Entity], changes: Iterable[tuple[Memory, Details]], new: str, rest: str
+) -> None:
+    after = {fact.id: fact for entity in everyone for fact in entity.facts}
+    after |= {fact.id: amended(fact, details) for fact, details in changes}
+    if any({new, rest} <= entity.spellings for entity in entities.grouped(after.values())):
+        raise InputError(
+            f"{new!r:.60} would still be read as {rest!r:.60}. Give it another name, or an alias in brackets "
+            "that tells the two apart."
+        )

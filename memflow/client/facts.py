@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 from typing import Literal, TypedDict
 
 from memflow.errors import InputError
-from memflow.records import checks, events, times
+from memflow.records import checks, events, projects, times
 from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Details, Quote, Remember, Reopen, Repeat
 from memflow.records.changes import amended, details_of
 from memflow.records.events import AnyEvent, Event
 from memflow.records.fact import CHECKS
-from memflow.records.rows import Memory, repeated, same_occasion
+from memflow.records.rows import LAST_DAY, Memory, repeated, same_occasion
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory.view import View
 
@@ -28,6 +29,32 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
 class Remembered(TypedDict):
     id: str
     status: Literal["stored", "exists"]
+
+
+class Filing(TypedDict, total=False):
+    """A fact's topic and days, as `Row` has them."""
+
+    topic: str | None
+    event_date: date | str | None
+    event_end: date | str | None
+    planned: bool | None
+    valid_from: date | str | None
+    valid_until: date | str | None
+    recurs: str | None
+
+
+def checked_filing(given: Filing) -> Details:
+    if unknown := sorted(given.keys() - Filing.__annotations__.keys()):
+        raise InputError(f"There is no field {unknown[0]!r}. docs/python.md lists a fact's fields.")
+    details = checked_details(**given)
+    check_days(details, details)
+    return details
+
+
+def check_days(fields: Details, given: Details) -> None:
+    for first, last in (("event_date", "event_end"), ("valid_from", "valid_until")):
+        if given.keys() & {first, last} and (fields.get(first) or "") > (fields.get(last) or LAST_DAY):
+            raise InputError(f"{first} is later than {last}. Swap them.")
 
 
 def checked_content(content: object) -> str:
@@ -51,9 +78,11 @@ def remember(
     session: str,
     at: float | None,
     origin: str,
+    project: str | None = None,
 ) -> tuple[Remembered, list[AnyEvent]]:
     target = current_fact(view, replaces) if replaces else None
     at = time.time() if at is None else at
+    details = {**details, "project": _project_for(scope, project, target)}
     if target:
         at = max(at, target.at)
         scope = (
@@ -61,15 +90,24 @@ def remember(
             if view.scopes[target.scope].workspace == EVERYWHERE
             else scope
         )
-        details = {"category": target.category, **details}
+        details = {"category": target.category, "topic": target.topic, **details}
     twins = view.twins(content, scope)
+    same = [
+        twin
+        for twin in twins
+        if projects.may_merge(details["project"], twin)
+        and same_occasion(twin, twin.category, details.get("event_date"))
+    ]
     replaced = [(target.id, "update")] if target else []
-    known = repeated(twins, at)
+    known = repeated(same, at)
     if known and is_agent_note(known) and origin != AGENT:  # the user's word takes the note's place
         replaced = list(dict.fromkeys([*replaced, (known.id, "update")]))
         at, details = max(at, known.at), {"category": known.category, **details}
     elif known:
-        given = {key: value for key, value in details.items() if key in ("pinned", "expires") or value}
+        given = {
+            key: value for key, value in details.items() if key in ("pinned", "expires", "planned") or value
+        }
+        given.pop("project", None)
         is_the_users = origin == AGENT and not is_agent_note(known)  # and so not the agent's to change
         added = [] if is_the_users else amend(view, known, given)
         if target and target.id != known.id:
@@ -78,6 +116,18 @@ def remember(
     body = Remember(events.new_id("fact"), content, origin, exact=bool(twins), replaces=replaced, **details)
     stored = Event(scope, body, session, at)
     return {"id": body.id, "status": "stored"}, [*(amend(view, target, {}) if target else ()), stored]
+
+
+def _project_for(scope: Scope, project: str | None, target: Memory | None) -> str | None:
+    """A fact that replaces another holds where that one did."""
+    if scope.workspace == EVERYWHERE:
+        return None
+    if target and project and target.project and not projects.may_merge(project, target, replacing=True):
+        raise InputError(
+            f"{target.id} belongs to another project, {projects.name(target.project)}. "
+            "Replace it there, or store this fact beside it."
+        )
+    return target.project if target else project
 
 
 def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str, list[AnyEvent]]:
@@ -90,7 +140,11 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
         Quote(one.turn, one.start, one.stop, "echo" if one.turn in users and one.how == "quote" else one.how)
         for one in sources
     ]
-    twins = (one for one in view.twins(content, scope) if one.id != fact.id and one.valid_to is None)
+    twins = (
+        one
+        for one in view.twins(content, scope)
+        if one.id != fact.id and one.valid_to is None and projects.same(one.project, fact.project)
+    )
     if twin := next((one for one in twins if same_occasion(one, fact.category, fact.event_date)), None):
         pinned: Details = {"pinned": True} if fact.pinned else {}
         joined = [events.make(scope, Repeat(twin.id, cited))] * bool(cited)
@@ -122,7 +176,10 @@ def reopen(view: View, id: str) -> tuple[str, list[AnyEvent]]:
     fact = row if (row := view.get(id)).kind == "episode" else _fact(view, id)
     if fact.is_current(time.time()):
         raise InputError(f"{fact.id} is current already. `memflow list --history` shows the closed facts.")
-    if twin := repeated(view.twins(fact.content, view.scopes[fact.scope]), time.time()):
+    if fact.valid_until and fact.valid_to is None and not fact.gaps and fact.expires is None:
+        raise InputError(f"{fact.id} held until {fact.valid_until}. Edit that day to make it current again.")
+    twins = view.twins(fact.content, view.scopes[fact.scope])
+    if twin := repeated((twin for twin in twins if projects.same(twin.project, fact.project)), time.time()):
         raise InputError(f"{twin.id} is current and says the same, so {fact.id} stays closed.")
     return fact.id, [events.make(view.scopes[fact.scope], Reopen(fact.id))]
 
@@ -143,7 +200,7 @@ def _fact(view: View, id: str) -> Memory:
 def current_fact(view: View, id: str) -> Memory:
     """An expired fact counts, since its expiry can be lifted."""
     fact = _fact(view, id)
-    if fact.valid_to is not None:
+    if fact.is_closed:
         fix = f"Use its successor, {fact.replaced_by}." if fact.replaced_by else "Reopen it first."
         raise InputError(f"{fact.id} is history and cannot be changed. {fix}")
     return fact

@@ -6,15 +6,15 @@ import builtins
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import PureWindowsPath
 from typing import Any, TypedDict
 
 from memflow.client.entities import Entities
 from memflow.client.operation import operation
 from memflow.errors import InputError
+from memflow.home.repositories import project_named
 from memflow.recall import plans
 from memflow.recall.options import Filters, checked_query
-from memflow.records import checks, times
+from memflow.records import checks, projects, times
 from memflow.records.public import Row
 from memflow.records.query import Query
 from memflow.records.rows import KINDS, Memory
@@ -40,8 +40,8 @@ class Lists(Entities):
         start, most = checks.count("offset", offset, 0, _MOST), checks.count("limit", limit, 1, _MOST)
         query, names = self._checked(kind, filters)
         with self._handle.reader.view(self._scope) as view:
-            rows = view.rows([*islice(_matching(view, query, **names), start, start + most)], query.as_of)
-        return plans.marked(rows, query.now, times.zone(query.zone))
+            found = [*islice(_matching(view, query, **names), start, start + most)]
+            return plans.rows(view, found, query.now, times.zone(query.zone), query.as_of)
 
     @operation
     def count(self, /, kind: str | None = None, *, up_to: int = _MOST, **filters: Any) -> int:
@@ -59,6 +59,9 @@ class Lists(Entities):
             for name in _BY_NAME
             if (value := filters.pop(name, None)) not in (None, "")
         }
+        if "project" in names:  # the caller's own is found under its earlier names too
+            named = project_named(names["project"]) or names["project"]
+            names["project"] = self._project if projects.same(named, self._project) else named
         if "entity" in names:
             names["ids"] = {fact.id for fact in self.entity(names.pop("entity"))["facts"]}
         return checked_query(self._handle.home, self._handle.settings(), "", 1, kind=kind, **filters), names
@@ -67,9 +70,10 @@ class Lists(Entities):
     def topics(self) -> builtins.list[Topic]:
         """The headings that current facts are filed under, those with most facts first."""
         spellings: dict[str, builtins.list[str]] = {}
+        zone = self._handle.zone()
         with self._handle.reader.view(self._scope, turns=False) as view:
             for fact in listing.newest(view, ["fact"]):
-                if fact.topic and fact.is_current(time.time()):
+                if fact.topic and fact.is_current(time.time(), zone):
                     spellings.setdefault(fact.topic.casefold(), []).append(fact.topic)
         found: Iterable[Topic] = ({"name": names[-1], "facts": len(names)} for names in spellings.values())
         return sorted(found, key=lambda topic: (-topic["facts"], topic["name"]))
@@ -102,12 +106,6 @@ def _matching(
         for row in rows
         if query.allows(row)
         and (not topic or (row.topic or "").casefold() == topic.casefold())
-        and (not project or _is_in(row, project))
+        and (not project or projects.same(row.project, project))
         and (not session_id or row.session == session_id)
     )
-
-
-def _is_in(row: Memory, project: str) -> bool:
-    """A project that is named by a path also answers to its last part. This class splits at either slash."""
-    own = (row.project or "").casefold()
-    return project.casefold() in (own, PureWindowsPath(own).name)

@@ -17,6 +17,7 @@ from memflow.client.upkeep import Upkeep
 from memflow.client.workspaces import scope_for
 from memflow.client.writes import Writes
 from memflow.home.paths import Home
+from memflow.home.repositories import callers_project
 from memflow.records.scope import OWNER, Scope
 
 
@@ -28,20 +29,31 @@ class Client(_AllOperations):
     """For memflow's own front ends, each of which holds a handle and may share it among many scopes."""
 
     def __init__(
-        self, handle: Handle, scope: Scope, cold_start_s: float = 20.0, origin: str = "manual"
+        self,
+        handle: Handle,
+        scope: Scope,
+        cold_start_s: float = 20.0,
+        origin: str = "manual",
+        *,
+        project: str | None = None,
     ) -> None:
         self._handle, self._scope, self._cold_start_s, self._origin = handle, scope, cold_start_s, origin
-        self._recorder = Recorder(handle)
+        self._project, self._recorder = project, Recorder(handle, project)
 
 
 class Memflow(Client):
     """Every write is on disk when it returns, and in force for every later read. Safe between threads."""
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, user: str = OWNER, workspace: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        user: str = OWNER,
+        workspace: str | None = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
     ) -> None:
         handle = Handle(Home(home))
-        super().__init__(handle, scope_for(handle, user, workspace))
+        super().__init__(handle, scope_for(handle, user, workspace), project=callers_project(project))
 
     def __enter__(self) -> Self:
         return self
@@ -56,9 +68,14 @@ class AsyncMemflow(_AllOperations):
     _is_async = True
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, user: str = OWNER, workspace: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        user: str = OWNER,
+        workspace: str | None = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._client = Memflow(home, user, workspace)
+        self._client = Memflow(home, user, workspace, project=project)
 
     async def __aenter__(self) -> Self:
         return self

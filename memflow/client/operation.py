@@ -23,6 +23,7 @@ class Operations:
 
     _handle: Handle
     _scope: Scope
+    _project: str | None  # the label of the one that the caller works in
     _cold_start_s: float  # how long a search waits for the worker's models
     _origin: str  # of the facts that it remembers
     _recorder: Recorder

@@ -43,20 +43,31 @@ def prefetch(
     previous: str = "",
     briefing: Briefing | None = None,
     now: float | None = None,
+    project: str | None = None,
     has_tools: bool = True,
 ) -> tuple[str, list[str]]:
     """The lines to add, and the ids in them. `shown` is what this chat was given already."""
     started = time.monotonic()
     settings = handle.settings()
     query = query_for(
-        handle, settings, message, session, shown=shown, previous=previous, briefing=briefing, now=now
+        handle,
+        settings,
+        message,
+        session,
+        shown=shown,
+        previous=previous,
+        briefing=briefing,
+        now=now,
+        project=project,
     )
     if query is None:
         return "", []
     rows, outcome = _search(handle, scope, query, settings, started)
     tally.record(handle.home, outcome)
     until = started + settings.prefetch_timeout_ms / 1000 * _STOP_COUNTING
-    return lines(handle, scope, query, rows, settings.prefetch_max_tokens, until, has_tools=has_tools)
+    return lines(
+        handle, scope, query, rows, settings.prefetch_max_tokens, until, has_tools=has_tools, project=project
+    )
 
 
 def lines(
@@ -68,6 +79,7 @@ def lines(
     until: float,
     *,
     has_tools: bool = True,
+    project: str | None = None,
 ) -> tuple[str, list[str]]:
     """The rows that fit, and then how many more each list has. Topics are counted only `until` then."""
     names, topics = cuts.listed_topics(rows), list[cuts.Topic]()
@@ -77,7 +89,7 @@ def lines(
     facts = [row.id for row in rows if row.kind == "fact" and row.id not in counted]
     reserved = 0
     while True:  # the notes take tokens from the rows, which may change the notes
-        text, ids = render(rows, budget - reserved, times.zone(query.zone))
+        text, ids = render(rows, budget - reserved, times.zone(query.zone), project)
         notes = cuts.more_in(topics, {*query.shown, *ids}, has_tools=has_tools)
         if not topics:  # there was no time to count them
             notes += [
@@ -97,7 +109,7 @@ def lines(
                 )
             )
         if not text and reserved:  # so small a budget is better spent on a row
-            return render(rows, budget, times.zone(query.zone))
+            return render(rows, budget, times.zone(query.zone), project)
         if (cost := sum(count_tokens(note) + 1 for note in notes)) <= reserved or not text:
             return "\n".join([text, *notes]) if text else "", ids
         reserved = cost
@@ -118,6 +130,7 @@ def query_for(
     previous: str = "",
     briefing: Briefing | None = None,
     now: float | None = None,
+    project: str | None = None,
 ) -> Query | None:
     """The search that prefetch runs. None if prefetch is off, or the user wrote none of the message."""
     if not settings.prefetch_max_tokens or not (text := _gist(message)):
@@ -127,7 +140,7 @@ def query_for(
     if briefing is None:
         return query
     weighed = [line.row.id for line in (*briefing.lines, *briefing.left_out)]
-    return query._replace(shown=[*shown, *briefing.ids], briefed=weighed)
+    return query._replace(shown=[*shown, *briefing.whole_ids], briefed=weighed)
 
 
 def warm_up(handle: Handle, scope: Scope) -> None:

@@ -55,7 +55,7 @@ class Reads(Operations):
     @operation
     def briefing(self, *, now: When | None = None) -> str:
         """What the Hermes provider would put in the system prompt of a new chat."""
-        return briefing.briefing(self._handle, self._scope, times.optional("now", now)).text
+        return briefing.briefing(self._handle, self._scope, times.optional("now", now), self._project).text
 
     @operation
     def prefetch(
@@ -65,9 +65,16 @@ class Reads(Operations):
         text = checks.text("message", message, checks.MESSAGE_CHARS, blank=True)
         before = checks.text("previous", previous, checks.MESSAGE_CHARS, blank=True)
         session, moment = checks.name("session_id", session_id, blank=True), times.optional("now", now)
-        given = briefing.briefing(self._handle, self._scope, moment)
+        given = briefing.briefing(self._handle, self._scope, moment, self._project)
         return prefetch.prefetch(
-            self._handle, self._scope, text, session, previous=before, briefing=given, now=moment
+            self._handle,
+            self._scope,
+            text,
+            session,
+            previous=before,
+            briefing=given,
+            now=moment,
+            project=self._project,
         )[0]
 
     @operation
@@ -75,7 +82,8 @@ class Reads(Operations):
         """One memory whole, with the messages that it came from or that surround it."""
         with self._handle.reader.view(self._scope) as view:
             memory = view.get(checks.name("id", id))
-            (row,) = plans.marked(view.rows([memory]), time.time(), self._handle.zone())
+            now, zone = time.time(), self._handle.zone()
+            (row,) = plans.rows(view, [memory], now, zone)
             turns = {turn.id: turn for turn in view.by_ids(row.provenance_turn_ids)}
             sources = view.sources_of([memory.id])
             provenance = []
@@ -85,7 +93,7 @@ class Reads(Operations):
                 }
                 quotes = [mark_forgotten(turns[turn.id].content[slice(*span)]) for span in sorted(spans)]
                 provenance.append(replace(turn, quotes=quotes))
-            versions = view.rows(view.versions(memory)) if memory.kind == "fact" else []
+            versions = plans.rows(view, view.versions(memory), now, zone) if memory.kind == "fact" else []
             around = view.rows(listing.around(view, memory, _AROUND)) if memory.kind == "turn" else []
         history = versions if len(versions) > 1 else []
         return {"memory": row, "provenance": provenance, "history": history, "around": around}
@@ -94,7 +102,7 @@ class Reads(Operations):
     def profile(self) -> list[Row]:
         """The facts that say most about who the user is and how they like to work."""
         with self._handle.reader.view(self._scope, turns=False) as view:
-            return profile.profile(view, self._handle.settings())
+            return profile.profile(view, self._handle.settings(), self._handle.zone(), self._project)
 
 
 def await_worker(memory: Reads) -> None:

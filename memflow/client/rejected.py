@@ -63,7 +63,13 @@ class Rejections(Operations):
         said = [turn for turn in turns if claim.quote and claim.quote in turn.content][:1]
         starts = [(turn.id, turn.content.index(claim.quote)) for turn in said]
         sources = [Quote(turn, start, start + len(claim.quote)) for turn, start in starts]
-        body = Remember(events.new_id("fact"), claim.content, category=claim.category, sources=sources)
+        body = Remember(
+            events.new_id("fact"),
+            claim.content,
+            category=claim.category,
+            project=turns[0].project if turns else None,
+            sources=sources,
+        )
         at = min((turn.at for turn in said or turns), default=claim.at)
         self._handle.append([Event(where, body, claim.session, at)])
         return twin.id if twin else body.id

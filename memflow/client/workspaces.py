@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from memflow.client.handle import Handle
-from memflow.home.repositories import repository_of
-from memflow.records import checks, events
+from memflow.home.repositories import project_of, repository_of
+from memflow.records import checks, events, projects
 from memflow.records.bodies import Checkout
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE, OWNER, Scope, workspace_of
 from memflow.store.memory import checkouts
 
 _NAMED = 5
+_SUCCESSOR = re.compile(rf"#[0-9a-f]{{{projects.KEY_CHARS}}}$")  # what `own_workspace` adds to a path
 
 
 class Whereabouts(NamedTuple):
@@ -25,7 +27,7 @@ class Whereabouts(NamedTuple):
 def scope_for(handle: Handle, user: str, workspace: str | None) -> Scope:
     """With no workspace given, the one that the settings give for the current folder."""
     if workspace is None:
-        workspace = workspace_of(handle.settings().workspace_from)
+        workspace = own_workspace(handle, user, workspace_of(handle.settings().workspace_from))
     scope = Scope(checks.name("user", user), checks.name("workspace", workspace))
     note_checkouts(handle, scope)
     return scope
@@ -57,24 +59,45 @@ def whereabouts(handle: Handle, scope: Scope) -> Whereabouts:
     return Whereabouts(is_empty, elsewhere, text)
 
 
+def own_workspace(handle: Handle, user: str, path: str) -> str:
+    """A repository's workspace is named by its path, unless another repository was there before it."""
+    if not (label := _label(handle, path)):
+        return path
+    with handle.reader.view(Scope(checks.name("user", user), path), depth=0) as view:
+        earlier = view.repositories.get(path, "")
+    if not projects.split(earlier)[1] or projects.same(earlier, label):
+        return path
+    return f"{path}#{projects.split(label)[1][-1]}"
+
+
 def note_checkouts(handle: Handle, scope: Scope) -> None:
     """Log which repository this workspace is, and which others are the same one.
 
     A workspace keeps its path as its name. The log is what joins them, so a deleted clone's memory stays shared.
     """
-    if not os.path.isabs(scope.workspace) or handle.settings().workspace_from != "git":
-        return
-    if not os.access(handle.home.path, os.W_OK) or not (repository := _repository(scope.workspace)):
+    folder = _SUCCESSOR.sub("", scope.workspace)
+    if not os.access(handle.home.path, os.W_OK) or not (label := _label(handle, folder)):
         return
     with handle.reader.view(scope, depth=0) as view:
         paths = {scope.workspace, *checkouts.workspaces(view.db, view.outbox, view.position, view.identities)}
-        unknown = sorted(path for path in paths if view.repositories.get(path) != repository)
-    if joined := [path for path in unknown if _repository(path) == repository]:
-        handle.outbox.append([events.make(Scope(scope.user, path), Checkout(repository)) for path in joined])
+        logged = {path: view.repositories.get(path, "") for path in sorted(paths)}
+    unlabelled = repository_of(Path(folder))  # what format 2 logged
+
+    def joins(path: str) -> bool:
+        if projects.split(logged[path])[1]:
+            return path == scope.workspace and logged[path] != label and projects.same(logged[path], label)
+        return (
+            path == scope.workspace
+            or logged[path] == unlabelled
+            or projects.same(_label(handle, path), label)
+        )
+
+    if joined := list(filter(joins, logged)):
+        handle.outbox.append([events.make(Scope(scope.user, path), Checkout(label)) for path in joined])
 
 
-def _repository(workspace: str) -> str | None:
-    try:
-        return repository_of(Path(workspace))
-    except OSError:  # a folder that cannot be read is a workspace of its own
+def _label(handle: Handle, workspace: str) -> str | None:
+    """Of the repository whose top folder a workspace is, if `workspace_from` goes by those."""
+    if not os.path.isabs(workspace) or handle.settings().workspace_from != "git":
         return None
+    return project_of(workspace) if os.path.exists(os.path.join(workspace, ".git")) else None

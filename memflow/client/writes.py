@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from memflow.client import facts, sdk_messages
 from memflow.client.facts import Remembered
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError
+from memflow.home.repositories import project_named
+from memflow.recall import plans
 from memflow.records import checks, events, times
 from memflow.records.bodies import Message, Turn
+from memflow.records.changes import amended
 from memflow.records.events import Event
 from memflow.records.public import Row
 from memflow.records.scope import EVERYWHERE
@@ -56,7 +59,7 @@ class Writes(Operations):
         session = checks.name("session_id", session_id, blank=True)
         bulk = len(turns) > _MOST_LIVE_MESSAGES
         added = [
-            Event(self._scope, Turn(said, bool(extract), bulk=bulk), session, at)
+            Event(self._scope, Turn(said, bool(extract), bulk=bulk, project=self._project), session, at)
             for at, said in turns
             if said
         ]
@@ -78,12 +81,14 @@ class Writes(Operations):
         everywhere: bool = False,
         session_id: str = "",
         at: When | None = None,
+        **filing: Unpack[facts.Filing],
     ) -> Remembered:
-        """Store a fact as it is worded. With `everywhere` it holds in all of the user's workspaces."""
+        """Store a fact as it is worded. With `everywhere` it holds in every project and workspace."""
         text = self._recorder.repeats.hidden(facts.checked_content(content))
         details = facts.checked_details(
             category=category, tags=tags, importance=importance, pinned=pinned, expires=expires
         )
+        details |= facts.checked_filing(filing)
         scope = (
             self._scope._replace(workspace=EVERYWHERE)
             if checks.flag("everywhere", everywhere)
@@ -94,7 +99,15 @@ class Writes(Operations):
         when = times.optional("at", at)
         with self._handle.reader.view(self._scope, turns=False) as view:
             result, added = facts.remember(
-                view, scope, text, details, replaces=target, session=session, at=when, origin=self._origin
+                view,
+                scope,
+                text,
+                details,
+                replaces=target,
+                session=session,
+                at=when,
+                origin=self._origin,
+                project=self._project,
             )
         if added:
             self._handle.append(added)
@@ -111,14 +124,20 @@ class Writes(Operations):
         importance: float | None = None,
         pinned: bool | None = None,
         expires: When | None = None,
+        project: str | None = None,
+        **filing: Unpack[facts.Filing],
     ) -> Row:
-        """Change a fact and give it back. New wording gets a new id. `expires=""` lifts an expiry."""
+        """Change a fact and give it back. New wording gets a new id. An empty value clears a field."""
         details = facts.checked_details(
             category=category, tags=tags, importance=importance, pinned=pinned, expires=expires
         )
+        details |= facts.checked_filing(filing)
+        if project is not None:
+            details["project"] = project_named(project)
         text = None if content is None else facts.checked_content(content)
         with self._handle.reader.view(self._scope) as view:
             fact = facts.current_fact(view, checks.name("id", id))
+            facts.check_days(amended(fact, details).fact_fields(), details)
             if text is None or text == fact.content:
                 id, added = fact.id, facts.amend(view, fact, details)
             else:
@@ -137,7 +156,7 @@ class Writes(Operations):
 
     def _row(self, id: str) -> Row:
         with self._handle.reader.view(self._scope) as view:
-            return view.rows([view.get(id)])[0]
+            return plans.rows(view, [view.get(id)], time.time(), self._handle.zone())[0]
 
 
 def _time(at: object) -> float:

@@ -34,7 +34,7 @@ class Known:
         return [
             fact
             for fact in facts
-            if fact.valid_to is None
+            if (fact.valid_to is None or fact.is_current(self._parts[-1].turn.at))
             and fact.id not in self._redone
             and not (self._replay and fact.mark == OUTGOING)
         ]

@@ -261,7 +261,14 @@ class Merger:
         unnamed = replaced.intersection(self.known) - {target.id for target in targets}
         declined = sorted(unnamed) if self.replay and not fact.kept else []
         if targets or declined:
-            self._say(Replace(fact.id, history.superseding(self.db, fact, targets), self.replay, declined))
+            self._say(
+                Replace(
+                    fact.id,
+                    history.superseding(self.db, fact, targets, self.view.outbox),
+                    self.replay,
+                    declined,
+                )
+            )
 
     def _comparisons(self) -> list[tuple[str, str]]:
         """Facts that were stored while this call was in flight were not among its known facts."""

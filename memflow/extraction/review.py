@@ -84,7 +84,7 @@ class Reviewer:
         for fact in self._facts([verdict.label]):
             if targets := [other for other in self._facts(verdict.replaces) if self._may_join(fact, other)]:
                 staged = any(row.shelf == STAGED for row in (fact, *targets))
-                pairs = history.superseding(self._view.db, fact, targets)
+                pairs = history.superseding(self._view.db, fact, targets, self._view.outbox)
                 self._emit(events.make(self._view.scope, Replace(fact.id, pairs, staged)))
         for fact in self._facts([verdict.label]) if self._is_review else ():
             if originals := [other for other in self._facts(verdict.repeats) if self._may_merge(fact, other)]:

@@ -14,6 +14,12 @@ _REMOTE = re.compile(r'^[ \t]*\[remote "(.*)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?(
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/\\]{2,}):(?!//)(.*)")
 
 
+def callers_project(given: object = None, folder: str | Path | None = None) -> str | None:
+    """The one that a caller or MEMFLOW_PROJECT names, else that of a folder or the working directory."""
+    given = os.environ.get("MEMFLOW_PROJECT") if given is None else given
+    return project_of(folder) if given is None else project_named(given)
+
+
 def project_of(folder: str | Path | None = None) -> str | None:
     """The label of the repository that a folder is in. By default, the working directory."""
     try:
@@ -33,7 +39,9 @@ def project_of(folder: str | Path | None = None) -> str | None:
 
 def project_named(given: object) -> str | None:
     """A caller names a project by a word, or by the whole path of a folder in it. Nothing names none."""
-    if not (name := checks.optional_name("project", given)):
+    if not (
+        name := checks.optional_name("project", str(given.absolute()) if isinstance(given, Path) else given)
+    ):
         return None
     if not name.startswith(("/", "~")) and not PureWindowsPath(name).is_absolute():
         return name

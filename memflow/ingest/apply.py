@@ -174,7 +174,7 @@ class Ingest:
                 derived.add_origin(db, derived.Origin(event.seq, body.id, fact.id))
                 if body.details.get("topic"):
                     jobs.add(db, "review", fact.num, jobs.BULK, queued=event.logged)
-                if body.details.keys() & {"retired", "kept"}:
+                if body.details.keys() & {"retired", "kept", "valid_from", "valid_until", "planned"}:
                     self._facts.unsettled.append(fact.id)
             case bodies.Reopen() if fact := memories.get(db, body.id):
                 self._facts.unsettled += history.reopen(db, fact)

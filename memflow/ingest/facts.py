@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from memflow.records import events
+from memflow.records import events, projects
 from memflow.records.bodies import Details, Remember, Repeat, Turn
 from memflow.records.changes import amended, asking_for, details_of, event_of, only
 from memflow.records.events import AnyEvent
@@ -62,7 +62,7 @@ class Facts:
             return []
         targets = {row.id for id, _ in body.replaces if (row := memories.get(self._db, id))}
         twins = View(self._db, event.scope).twins(new.content, event.scope)
-        twins = [twin for twin in twins if twin.id not in targets]
+        twins = [twin for twin in twins if twin.id not in targets and projects.may_merge(new.project, twin)]
         if not entry:
             return twins
         return [

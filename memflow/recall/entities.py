@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,8 +45,13 @@ def known(view: View, now: float) -> list[Entity]:
     return sorted(found, key=lambda entity: (-len(entity.facts), entity.name))
 
 
-def called(found: Iterable[Entity], words: str) -> list[Entity]:
-    """Those with this name or alias. Failing that, those with one that is among the words: "my sister"."""
+def called(found: Sequence[Entity], words: str) -> list[Entity]:
+    """Those with this name, else this alias, else one that is among the words: "my sister"."""
+    name, aliases = parse(words)
+    wanted = set(map(fold, aliases)) - {fold(name)}
+    named = [entity for entity in found if terms(entity.name) == terms(name)]
+    if named := [entity for entity in named if wanted <= set(map(fold, entity.aliases))]:
+        return [entity for entity in named if aliases and words in entity.spellings] or named
     said = set(terms(words))
     labels = [(entity, [set(terms(label)) for label in (entity.name, *entity.aliases)]) for entity in found]
     exact = [entity for entity, some in labels if said in some]

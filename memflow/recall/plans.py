@@ -1,42 +1,84 @@
-"""Facts that happen on certain days. Days are ISO dates in the user's time zone."""
+"""What a fact's dates mean. Days are ISO dates in the user's time zone. docs/memory.md has the four kinds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
 from memflow.records import times
-from memflow.records.rows import Memory
+from memflow.records.fact import ATTRIBUTES
+from memflow.records.rows import LAST_DAY, Memory
 from memflow.records.times import Zone
+from memflow.records.validity import next_day
 
 if TYPE_CHECKING:
     from memflow.records.public import Row
+    from memflow.store.memory.view import View
+
+_LASTING = ("preference", "entity", "pattern", "procedure", "instruction")
 
 
-def last_day(fact: Memory | Row) -> str | None:
-    """The day after which a fact is over, if it has one."""
-    if fact.kind != "fact":
-        return None
-    return fact.event_end or (fact.event_date if _is_occasion(fact) else None)
+def is_plan(fact: Memory, zone: Zone) -> bool:
+    """Unless the fact says, its days are a plan's if they were still to come when it was said."""
+    if fact.kind != "fact" or fact.recurs or not (fact.event_date or fact.event_end):
+        return False
+    if fact.planned is not None:
+        return bool(fact.planned)
+    if fact.valid_from or _is_state(fact):
+        return False
+    said = times.day(fact.at, zone)
+    return (fact.event_date or said) >= said and _last_event_day(fact) > said
 
 
-def _is_occasion(fact: Memory | Row) -> bool:
-    """Otherwise a lone date says since when the fact holds, as in "has had diabetes since March"."""
-    if fact.category != "general" or not fact.event_date:
-        return fact.category == "event"
-    said = fact.at if isinstance(fact, Memory) else times.parse("created_at", fact.created_at)
-    return fact.event_date >= times.day(said - times.DAY / 2)  # still to come then, in some time zone
+def _is_state(fact: Memory) -> bool:
+    """One day on something that lasts says since when it holds, as in "has had diabetes since March"."""
+    return fact.category in _LASTING and fact.event_end in (None, fact.event_date)
 
 
-def is_past(fact: Memory | Row, now: float, zone: Zone) -> bool:
-    last = last_day(fact)
-    return last is not None and last < times.day(now, zone)
+def _last_event_day(fact: Memory) -> str:
+    return fact.event_end or fact.event_date or ""
 
 
-def marked(rows: Iterable[Row], now: float, zone: Zone) -> list[Row]:
-    return [replace(row, past=True) if is_past(row, now, zone) else row for row in rows]
+def is_past(fact: Memory, now: float, zone: Zone) -> bool:
+    """Whether its days are over, though they were not when it was said. What had happened by then is never past."""
+    if fact.kind != "fact" or not (fact.recurs or fact.event_date or fact.event_end):
+        return False
+    today = times.day(now, zone)
+    if fact.recurs:
+        return fact.is_current(now, zone) and next_day(fact, today, zone) is None
+    if _last_event_day(fact) >= today:
+        return False
+    if fact.planned is not None or fact.valid_from:
+        return bool(fact.planned)
+    return not _is_state(fact) and _last_event_day(fact) > times.day(fact.at, zone)
+
+
+def coming(fact: Memory, today: str, zone: Zone) -> str | None:
+    """The day under which a fact is coming up, if it is."""
+    if fact.recurs:
+        return next_day(fact, today, zone)
+    if is_plan(fact, zone):
+        # A plan that is under way counts by its end, or a long one would lead the list for weeks.
+        return min((day for day in (fact.event_date, fact.event_end) if day and day >= today), default=None)
+    start = first_day(fact)
+    return start if start and start > max(today, times.day(fact.at, zone)) else None
+
+
+def first_day(fact: Memory) -> str | None:
+    """On which a state holds."""
+    return fact.valid_from or (fact.event_date if _is_state(fact) and not fact.planned else None)
+
+
+def last_day(fact: Memory, today: str) -> str | None:
+    """On which a state holds, before it ends or another takes its place."""
+    eves = [_eve_of(gap.first) for gap in fact.gap_list if gap.first > today]
+    return min([*eves, *filter(None, [fact.valid_until])], default=None)
+
+
+def _eve_of(day: str) -> str:
+    return date.fromordinal(date.fromisoformat(day).toordinal() - 1).isoformat()
 
 
 def days(fact: Memory | Row) -> str:
@@ -46,5 +88,42 @@ def days(fact: Memory | Row) -> str:
 
 def days_from(fact: Memory, first: date, last: date) -> int:
     """How far a dated fact lies from a span of days. 0 if they overlap."""
-    given = [date.fromisoformat(day) for day in (fact.event_date, fact.event_end) if day]
-    return max(0, (given[0] - last).days, (first - given[-1]).days)
+    given = [day for day in (fact.event_date, fact.event_end) if day]
+    if fact.recurs:
+        given = [next_day(fact, first.isoformat()) or LAST_DAY]
+    start, end = date.fromisoformat(given[0]), date.fromisoformat(given[-1])
+    return max(0, (start - last).days, (first - end).days)
+
+
+def rows(
+    view: View, found: Sequence[Memory], now: float, zone: Zone, as_of: float | None = None
+) -> list[Row]:
+    """The public form, with what each fact's dates mean today."""
+    shown = view.rows(found, as_of, now, zone)
+    return [_dated(row, fact, now, zone) for row, fact in zip(shown, found, strict=True)]
+
+
+def _dated(row: Row, fact: Memory, now: float, zone: Zone) -> Row:
+    if fact.kind != "fact":
+        return row
+    today = times.day(now, zone)
+    return replace(
+        row,
+        past=is_past(fact, now, zone),
+        first_day=None if is_plan(fact, zone) else first_day(fact),
+        last_day=last_day(fact, today),
+        next_day=next_day(fact, today, zone) if fact.recurs else None,
+    )
+
+
+def marked(shown: Iterable[Row], now: float, zone: Zone) -> list[Row]:
+    """As `rows`, for those that are public already."""
+
+    def stored(row: Row) -> Memory:
+        at, attributes = (
+            times.parse("time", row.created_at),
+            {name: getattr(row, name) for name in ATTRIBUTES},
+        )
+        return Memory(0, row.id, row.kind, 0, "", at, 0, "", "", **attributes)
+
+    return [_dated(row, stored(row), now, zone) for row in shown]

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memflow.home.config import Settings
+from memflow.records import projects
 from memflow.records.authorship import is_agent_note
 from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
 from memflow.records.scope import PRIVATE
-from memflow.store.memory import listing
+from memflow.records.times import Zone
+from memflow.store.memory import dated, listing
 from memflow.store.memory.view import View
 from memflow.text.clean import count_tokens, defused, one_line
 
@@ -22,21 +24,25 @@ _LASTING = ("preference", "pattern", "entity")
 _IMPORTANT = DEFAULT_IMPORTANCE + 0.15  # above this, a general fact describes the user too
 
 
-def profile(view: View, settings: Settings) -> list[Row]:
+def profile(view: View, settings: Settings, zone: Zone = None, project: str | None = None) -> list[Row]:
     room, chosen = settings.profile_max_tokens, []
-    for fact in candidates(view, settings, time.time()):
+    for fact in candidates(view, settings, time.time(), zone, project):
         if not is_agent_note(fact) and (cost := count_tokens(line(fact)) + 1) <= room:
             chosen.append(fact)
             room -= cost
     return view.rows(chosen)
 
 
-def candidates(view: View, settings: Settings, now: float) -> list[Memory]:
+def candidates(view: View, settings: Settings, now: float, zone: Zone, project: str | None) -> list[Memory]:
     """Weightiest first, each wording once. Empty in a group chat, where private memory may not go."""
     if view.scope.chat != PRIVATE or not settings.profile_max_tokens:
         return []
-    weighty = listing.weightiest(view, (*_LASTING, "instruction"), _IMPORTANT)
-    facts = [fact for fact in weighty if fact.is_current(now) and _describes_the_user(fact)]
+    weighty = [*listing.weightiest(view, (*_LASTING, "instruction"), _IMPORTANT), *dated.with_gaps(view)]
+    facts = [
+        fact
+        for fact in weighty
+        if _describes_the_user(fact) and fact.is_current(now, zone) and is_briefed_in(fact, project)
+    ]
     facts.sort(
         key=lambda fact: (fact.pinned, fact.weight(now, settings.importance_half_life_days)), reverse=True
     )
@@ -45,6 +51,11 @@ def candidates(view: View, settings: Settings, now: float) -> list[Memory]:
         if fact.pinned or count_tokens(line(fact)) < _LINE_TOKENS:
             firsts.setdefault(fact.content.casefold(), fact)
     return list(firsts.values())
+
+
+def is_briefed_in(fact: Memory, project: str | None) -> bool:
+    """What the user pinned is told in every project, unless it is another project's rule."""
+    return projects.holds_in(fact.project, project) or bool(fact.pinned and fact.category != "instruction")
 
 
 def _describes_the_user(fact: Memory) -> bool:

@@ -153,8 +153,8 @@ def amended(row: Memory, details: Details) -> Memory:
     if "closed" in details:
         left = ["" if index in details["closed"] else item for index, item in enumerate(row.open_list)]
         values |= as_columns({"open": left})
-    if "retired" in details and row.valid_to is None:
-        values["valid_to"] = details["retired"]
+    if "retired" in details and not row.is_closed:
+        values |= {"valid_to": details["retired"], "gaps": ""}
     if details.get("kept"):
         values |= {"kept": 1, "shelf": LIVE, "mark": 0}
     return row._replace(**values)
@@ -179,4 +179,4 @@ def swapped(fact: Memory, leaving: Container[str]) -> Memory:
 def _reopened(fact: Memory, at: float) -> Memory:
     """The user's choice is kept, so no replay undoes it."""
     expires = fact.expires if fact.expires is not None and fact.expires > at else None
-    return fact._replace(valid_to=None, replaced_by=None, retired=None, expires=expires, kept=1, mark=0)
+    return fact._replace(retired=None, expires=expires, kept=1, mark=0).unclosed()

@@ -44,6 +44,11 @@ class Row(_Attributes):
     open: list[str] = field(default_factory=list)
     past: bool = False
     agent_note: bool = False
+    revoked: bool = False
+    first_day: str | None = None
+    last_day: str | None = None
+    next_day: str | None = None
+    project_id: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         optional = ("quotes", "score", "explain")

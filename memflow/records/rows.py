@@ -1,9 +1,11 @@
 """A memory as it is stored, and what ties it to its sources and its history."""
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
+import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from memflow.records import times
 from memflow.records.checks import CATEGORIES as CATEGORIES
 from memflow.records.fact import DEFAULT_IMPORTANCE as DEFAULT_IMPORTANCE
 from memflow.records.fact import StoredFact, as_columns, without_phrases
@@ -18,6 +20,15 @@ MIRRORED = ("USER.md", "MEMORY.md")  # origins of the facts that copy Hermes' ow
 LIVE, STAGED, SHELVED = 0, 1, 2
 # Marks: what the last replay did with a fact.
 ADDED, OUTGOING = 1, 2
+FIRST_DAY, LAST_DAY = "0001-01-01", "9999-12-31"
+
+
+class Gap(NamedTuple):
+    """The days on which another fact holds in a fact's place."""
+
+    by: str
+    first: str
+    last: str
 
 
 class Memory(StoredFact, Record):
@@ -44,6 +55,7 @@ class Memory(StoredFact, Record):
     retired: float | None = None
     valid_to: float | None = None
     replaced_by: str | None = None
+    gaps: str = ""
     uses: int = 0
     repeats: int = 0
     touched: float | None = None
@@ -71,7 +83,7 @@ class Memory(StoredFact, Record):
 
     def unclosed(self) -> "Memory":
         """The fact with no successor."""
-        return self._replace(valid_to=self.retired, replaced_by=None)
+        return self._replace(valid_to=self.retired, replaced_by=None, gaps="")
 
     def closed_by(self, successor: str, at: float) -> "Memory":
         """The fact once it is replaced. Of several successors the earliest counts."""
@@ -79,11 +91,34 @@ class Memory(StoredFact, Record):
             return self._replace(replaced_by=self.replaced_by or successor)
         return self._replace(valid_to=at, replaced_by=successor)
 
-    def is_current(self, now: float) -> bool:
-        return self.valid_to is None and (self.expires is None or self.expires > now)
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has ended, whatever the day. One with gaps holds on some days, so ask `is_current`."""
+        return self.valid_to is not None and not self.gaps
 
-    def held_at(self, moment: float) -> bool:
-        return self.at <= moment and all(end is None or end > moment for end in (self.valid_to, self.expires))
+    @property
+    def gap_list(self) -> list[Gap]:
+        return list(map(Gap._make, json.loads(self.gaps))) if self.gaps else []
+
+    def gap_on(self, day: str) -> Gap | None:
+        return next((gap for gap in self.gap_list if gap.first <= day <= gap.last), None)
+
+    def is_current(self, now: float, zone: times.Zone = None) -> bool:
+        """Whether it holds, or has yet to start."""
+        is_replaced = self.valid_to is not None and (self.is_closed or self.valid_to > now)
+        return not (is_replaced or self._has_lapsed(now, zone))
+
+    def held_at(self, moment: float, zone: times.Zone = None) -> bool:
+        is_replaced = self.is_closed and self.valid_to is not None and self.valid_to <= moment
+        return self.at <= moment and not (is_replaced or self._has_lapsed(moment, zone))
+
+    def _has_lapsed(self, moment: float, zone: times.Zone) -> bool:
+        if self.expires is not None and self.expires <= moment:
+            return True
+        if not (self.gaps or self.valid_until):
+            return False
+        day = times.day(moment, zone)
+        return day > (self.valid_until or LAST_DAY) or self.gap_on(day) is not None
 
 
 def same_occasion(fact: Memory, category: str, event_date: str | None) -> bool:

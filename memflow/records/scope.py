@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from memflow.records import checks
+from memflow.records import checks, projects
 
 OWNER = "owner"
 DEFAULT_WORKSPACE = "hermes"
@@ -77,7 +77,9 @@ def identities(user: str, links: Mapping[str, str]) -> set[str]:
 def checkouts_of(workspace: str, repositories: Mapping[str, str]) -> frozenset[str]:
     """The workspaces that share this one's memory, itself included."""
     own = repositories.get(workspace)
-    return frozenset({workspace, *(other for other, repository in repositories.items() if repository == own)})
+    return frozenset(
+        {workspace, *(other for other, label in repositories.items() if projects.same(label, own))}
+    )
 
 
 def workspace_of(source: str, folder: str | Path | None = None) -> str:

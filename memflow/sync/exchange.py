@@ -28,6 +28,7 @@ from memflow.sync.members import Pushed
 from memflow.sync.postgres import Look, Row
 from memflow.sync.space import Space, tampered
 
+_LIVE_S = 60  # from when a thing is said until it is logged
 _PAGE = 1_000
 _CHARS = 4_000_000
 
@@ -221,7 +222,7 @@ class Exchange:
         for start in range(0, len(entries), 50):
             page = sorted(entries[start : start + 50])
             for entry, event in zip(page, log.get(db, [entry.seq for entry in page]), strict=True):
-                if entry.number is None and isinstance(event.body, Forget | Trash):
+                if entry.number is None and (isinstance(event.body, Forget | Trash) or _was_said_live(event)):
                     entry = entry._replace(seen=shared.last_pulled_before(db, entry.seq))
                 yield (arrival := self._arrival(entry, event))
                 size += len(arrival.body)
@@ -240,6 +241,11 @@ class Exchange:
             kind=event.kind, scope=event.scope, session=event.session, at=event.at,
             key=sharing.content_key(event), body=events.encode(sharing.portable(event.body)),
         )  # fmt: skip
+
+
+def _was_said_live(event: AnyEvent) -> bool:
+    """So its speaker may have known all that this home held, which an imported message's speaker did not."""
+    return event.kind in ("turn", "remember") and abs(event.logged - event.at) < _LIVE_S
 
 
 def _was_restored(member: Membership, look: Look) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from memflow.records import times
+from memflow.records import projects, times
 from memflow.records.public import Row
 from memflow.records.times import Zone
 from memflow.text.clean import clip, defused
@@ -16,9 +16,9 @@ _ALWAYS = (
     *("id", "kind", "content", "created_at", "session_id", "role", "ref"),
     *("category", "tags", "importance", "provenance_turn_ids"),
 )
-_NEVER = ("user", "workspace", "cues", "score")
+_NEVER = ("user", "workspace", "cues", "score", "project_id")
 # They are for ranking and tracing. memflow_read gives them.
-_DETAILS = ("session_id", "tags", "importance", "provenance_turn_ids", "entities")
+_DETAILS = ("session_id", "tags", "importance", "provenance_turn_ids", "entities", "first_day")
 
 
 def shown(row: Row, most: int = READ_CHARS) -> Result:
@@ -28,12 +28,17 @@ def shown(row: Row, most: int = READ_CHARS) -> Result:
     }
 
 
-def compact(row: Row, zone: Zone, most: int, without: Collection[str] = ()) -> Result:
+def compact(row: Row, zone: Zone, most: int, project: str | None, without: Collection[str] = ()) -> Result:
     """A row of a list: its text, the user's day on which it was said, and only what qualifies it."""
     fields = {
         key: value for key, value in shown(row, most).items() if value and key not in (*_DETAILS, *without)
     }
-    if fields.get("category") == "general":
+    if projects.same(row.project_id, project):
+        fields.pop("project", None)
+    if row.last_day == row.valid_until:
+        fields.pop("last_day", None)
+    is_anothers_rule = row.category == "instruction" and not projects.holds_in(row.project_id, project)
+    if fields.get("category") == "general" or (is_anothers_rule and "category" in fields):
         del fields["category"]
     if len(row.content) > most:
         fields["partial"] = True

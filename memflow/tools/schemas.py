@@ -75,7 +75,7 @@ SCHEMAS = [
         tags={"type": "array", "items": {"type": "string"}},
         importance={"type": "number", "description": "0 to 1"},
         replaces=_text("Id of the fact that this one makes outdated."),
-        everywhere={"type": "boolean", "description": "Valid in all of the user's workspaces."},
+        everywhere={"type": "boolean", "description": "True unless it is only about this project."},
     ),
     _tool(
         "read",

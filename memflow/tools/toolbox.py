@@ -39,6 +39,7 @@ class Toolbox:
         *,
         read_only: bool = False,
         schemas: Sequence[Result] = SCHEMAS,
+        project: str | None = None,
     ) -> None:
         self.schemas = schemas
         self.session = session
@@ -46,8 +47,9 @@ class Toolbox:
         self.shown: list[str] = []  # the memories in the last call's result
         self._heard = self._heard_before = ""
         self._handle, self._scope, self._read_only = handle, scope, read_only
-        self._memory = Client(handle, scope, COLD_START_S)
-        self._notes = Client(handle, scope, COLD_START_S, AGENT)
+        self._memory = Client(handle, scope, COLD_START_S, project=project)
+        self._notes = Client(handle, scope, COLD_START_S, AGENT, project=project)
+        self._project = project
         self.forgetting = ForgetTool(handle, scope)
 
     def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
@@ -82,7 +84,7 @@ class Toolbox:
         if weaker := len(found[stop:]):
             count = f"{weaker} or more" if weaker == _RESULTS else f"{weaker} more"
             more.append(f"{count} matches, each weaker: this call again with offset={stop}")
-        return {"results": [compact(row, zone, MATCH_CHARS) for row in rows]} | _more(more)
+        return {"results": [compact(row, zone, MATCH_CHARS, self._project) for row in rows]} | _more(more)
 
     def _list(self, offset: Any = 0, **filters: Any) -> Result:
         start = checks.count("offset", offset, 0, 10**9)
@@ -91,7 +93,10 @@ class Toolbox:
             asked: Result = {"kind": "any" if "session_id" in filters else "fact"} | filters
             rows, zone = self._memory.list(limit=_RESULTS, offset=start, **asked), self._handle.zone()
             same = [name for name in ("topic", "category", "project") if name in filters]
-            page, total = [compact(row, zone, LINE_CHARS, same) for row in rows], self._memory.count(**asked)
+            page, total = (
+                [compact(row, zone, LINE_CHARS, self._project, same) for row in rows],
+                self._memory.count(**asked),
+            )
         else:
             topics = self._memory.topics()
             page = [{**topic, "name": defused(topic["name"])} for topic in topics[start : start + _RESULTS]]
@@ -134,7 +139,7 @@ class Toolbox:
         sources = traced["provenance"] if checks.flag("include_provenance", include_provenance) else []
         result: Result = {
             "memory": shown(row),
-            "provenance": [compact(turn, zone, SOURCE_CHARS) for turn in sources[start:stop]],
+            "provenance": [compact(turn, zone, SOURCE_CHARS, self._project) for turn in sources[start:stop]],
         }
         if versions := traced["history"][::-1]:
             result["history"] = list(map(glimpse, reversed(versions[start:stop])))
@@ -145,7 +150,8 @@ class Toolbox:
         ]
         if around := traced["around"]:
             result["around"] = [
-                compact(turn, zone, MATCH_CHARS) | {"created_at": turn.created_at} for turn in around
+                compact(turn, zone, MATCH_CHARS, self._project) | {"created_at": turn.created_at}
+                for turn in around
             ]
             total = self._memory.count("turn", session_id=row.session_id) if row.session_id else 0
             if (others := total - len(around) - 1) > 0:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from memflow.hermes import transcript
+from memflow.home.repositories import project_named
 from memflow.records import checks, digests, events
 from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
@@ -34,6 +36,7 @@ class ImportOptions(NamedTuple):
     workspace_from: str = "hermes"
     steps: bool = True  # whether a digest of tool calls is kept
     encoding: str | None = None
+    project: str | None = None  # of the messages that name none
 
     @property
     def everywhere(self) -> Scope:
@@ -67,6 +70,7 @@ class NoteFile(NamedTuple):
     tag: str
     changed: float
     facts: list[NoteFact]
+    project: str | None = None
 
 
 class Intake:
@@ -87,6 +91,7 @@ class Intake:
         self.note_files: list[NoteFile] = []
         self._imported: dict[Scope, dict[str, list[Memory]]] = {}
         self._refs: dict[tuple[Scope, str], list[str]] = defaultdict(list)
+        self.project_named = cache(project_named)  # every line may name a folder, which takes several reads
         self._repeats: dict[str, Repeats] = defaultdict(Repeats)  # by user
 
     def skip(self, reason: str, count: int = 1) -> None:
@@ -146,6 +151,7 @@ class Intake:
         sessions: Collection[str] = (),
         name: object = None,
         kept: str | None = None,
+        project: str | None = None,
         **details: str,
     ) -> Said | None:
         """Hand in a message. Its id comes from its place, its time and its text.
@@ -176,7 +182,7 @@ class Intake:
         said = self._repeats[scope.user].taking(said, text if kept is None else kept)
         said = said._replace(id=self._id(said, text, parts, number), **given)
         copies = [id for digest in known_by for id in self.copies(digest, sessions)] if sessions else []
-        body = Turn([said], self.options.extract)
+        body = Turn([said], self.options.extract, project=project or self.options.project)
         self.take("messages", said.id, Event(scope, body, session, at), known=bool(copies))
         return Said(copies[0] if copies else said.id, role, said.text)
 

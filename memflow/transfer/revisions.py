@@ -72,6 +72,7 @@ def _add(intake: Intake, note: NoteFile, fact: NoteFact, closed: Memory | None, 
         fact.text,
         note.changed if closed or old else fact.at,
         tags=[note.tag],
+        project=note.project,
         ref=str(note.path)[-checks.NAME_CHARS :],
         replaces=[(old.id, "update")] if old else None,
     )

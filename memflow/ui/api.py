@@ -62,7 +62,7 @@ def _list(call: Call) -> Document:
         cursor = _parse_cursor(view, call.given.get("cursor"))
         found = audit.page(view, query, cursor, pinned=pinned)
         newer = audit.page(view, query, cursor, pinned=pinned, back=True) if cursor else []
-        rows = plans.marked(view.rows(found[:PAGE]), query.now, call.zone)
+        rows = plans.rows(view, found[:PAGE], query.now, call.zone)
     return {
         "rows": list(map(card, rows)),
         "previous": _cursor(newer[PAGE]) if newer[PAGE:] else "" if cursor else None,
@@ -102,7 +102,7 @@ def _memory(call: Call) -> Document:
         if not view.named([call.id]):
             view.shelves = (LIVE, SHELVED)  # the last replay may have dropped it
         memory = view.get(call.id)
-        (row,) = plans.marked(view.rows([memory]), time.time(), call.zone)
+        (row,) = plans.rows(view, [memory], time.time(), call.zone)
         quotes = view.sources_in([memory.id]) if memory.kind == "turn" else view.sources_of([memory.id])
         quotes = [quote for quote in quotes if quote.is_provenance]
         derived = view.by_ids({quote.memory for quote in quotes} - {memory.id})

@@ -33,7 +33,10 @@ def route(method: str, name: str) -> Callable[[Handler], Handler]:
 
 
 class Call:
-    def __init__(self, handle: Handle, caller: Scope, given: Mapping[str, Any]) -> None:
+    def __init__(
+        self, handle: Handle, caller: Scope, given: Mapping[str, Any], project: str | None = None
+    ) -> None:
+        self.project = project
         self.handle, self.caller, self.given = handle, caller, given
         self.scope = Scope(
             checks.name("user", given.get("user", caller.user)),
@@ -42,7 +45,7 @@ class Call:
         self.by_owner = caller.user == OWNER
         if not self.by_owner and self.scope.user != caller.user:
             raise NotFound(f"This page shows only {caller.user}. Run `memflow ui` with no --user to see all.")
-        self.memory = Client(handle, self.scope, COLD_START_S)
+        self.memory = Client(handle, self.scope, COLD_START_S, project=project)
 
     def answer(self, handler: Handler) -> Document:
         """The library names a memory by its id, which tells the page's user nothing."""

@@ -9,10 +9,10 @@ from itertools import pairwise
 from memflow.client import briefing
 from memflow.errors import InputError, NotFound
 from memflow.recall import plans
-from memflow.recall.briefing import OPEN_WORK, pressing
+from memflow.recall.briefing import coming_up, open_work
 from memflow.records import checks, times
-from memflow.records.rows import KINDS
-from memflow.store.memory import facets
+from memflow.records.rows import KINDS, LAST_DAY
+from memflow.store.memory import dated, facets
 from memflow.store.reports import audit
 from memflow.text.terms import fold
 from memflow.ui.call import Call, Document, route
@@ -27,18 +27,27 @@ _FIRST_DAY, _LAST_DAY = date(200, 1, 1), date(9997, 1, 1)  # with room for the c
 @route("GET", "instructions")
 def instructions(call: Call) -> Document:
     """Those that always hold come first."""
-    briefed, now, zone = set(briefing.briefing(call.handle, call.scope).ids), time.time(), call.zone
+    briefed, now, zone = (
+        set(briefing.briefing(call.handle, call.scope, project=call.project).ids),
+        time.time(),
+        call.zone,
+    )
     with call.view() as view:
         found = [
             row
-            for row in facets.all_instructions(view)
-            if row.is_current(now) and not plans.is_past(row, now, zone)
+            for row in {
+                row.id: row for row in (*facets.all_instructions(view), *dated.with_gaps(view))
+            }.values()
+            if row.category == "instruction"
+            and row.is_current(now, zone)
+            and not plans.is_past(row, now, zone)
         ]
         always = {row.id for row in facets.instructions(view)}
         found.sort(key=lambda row: (row.id not in always, -row.at))
         shown, paging = call.page(found)
         rows = [
-            card(row) | {"always": row.id in always, "briefed": row.id in briefed} for row in view.rows(shown)
+            card(row) | {"always": row.id in always, "briefed": row.id in briefed}
+            for row in plans.rows(view, shown, now, zone)
         ]
     return {"rows": rows, **paging}
 
@@ -48,15 +57,12 @@ def upcoming(call: Call) -> Document:
     now = time.time()
     today = times.day(now, call.zone)
     with call.view() as view:
-        dated = [row for row in facets.happening(view, today, "9999-12-31") if row.is_current(now)]
-        # As in the briefing, a lone date of today on a lasting fact only says since when it holds.
-        dated = [row for row in dated if plans.last_day(row) or row.event_date != today]
-        shown, paging = call.page(sorted(dated, key=plans.days))
-        rows = view.rows(shown)
-        unfinished = [line.row for line in pressing(view, now, call.zone) if line.heading == OPEN_WORK]
+        shown, paging = call.page(coming_up(view, now, call.zone, LAST_DAY))
+        rows = plans.rows(view, [fact for _, fact in shown], now, call.zone)
+        unfinished = open_work(view, now)
         return {
             "today": today,
-            "rows": list(map(card, rows)),
+            "rows": [card(row) | {"day": day} for row, (day, _) in zip(rows, shown, strict=True)],
             "open": list(map(card, view.rows(unfinished))),
             **paging,
         }

@@ -32,7 +32,7 @@ _LINKS = {
 
 @route("GET", "briefing")
 def briefing(call: Call) -> Document:
-    given = briefings.briefing(call.handle, call.scope)
+    given = briefings.briefing(call.handle, call.scope, project=call.project)
     return {
         "lines": _linked(given.text, {line.text: line.row.id for line in given.lines}),
         "tokens": count_tokens(given.text),
@@ -52,8 +52,10 @@ def attempt(call: Call) -> Document:
     message = checks.text("message", call.given.get("message"), checks.MESSAGE_CHARS)
     previous = checks.text("previous", call.given.get("previous", ""), checks.MESSAGE_CHARS, blank=True)
     handle, settings = call.handle, call.handle.settings()
-    given = briefings.briefing(handle, call.scope)
-    query = prefetch.query_for(handle, settings, message, "", previous=previous, briefing=given)
+    given = briefings.briefing(handle, call.scope, project=call.project)
+    query = prefetch.query_for(
+        handle, settings, message, "", previous=previous, briefing=given, project=call.project
+    )
     if query is None or chat.is_small_talk(query.text):
         off = "Prefetch is off, because `prefetch_max_tokens` is 0."
         idle = "Memory is not searched for small talk, a command, or text that the user did not write."

@@ -32,7 +32,9 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _WHOLE_HOME = ("health", "retry", "wake")  # routes that count or act on every user's memory
 
 
-def serve(handle: Handle, scope: Scope, port: int, announce: Callable[[str], object]) -> None:
+def serve(
+    handle: Handle, scope: Scope, port: int, announce: Callable[[str], object], project: str | None = None
+) -> None:
     """Run until interrupted. `announce` gets the URL once a connection to it would be accepted."""
     try:
         listener = socket.create_server((_HOST, port))
@@ -44,7 +46,7 @@ def serve(handle: Handle, scope: Scope, port: int, announce: Callable[[str], obj
     with listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         config = uvicorn.Config(
-            Guard(_application(handle, scope, token), token, port),
+            Guard(_application(handle, scope, project, token), token, port),
             access_log=False,  # it would hold the token and every query
             log_config=None,
             lifespan="off",
@@ -57,7 +59,7 @@ def serve(handle: Handle, scope: Scope, port: int, announce: Callable[[str], obj
         uvicorn.Server(config).run([listener])
 
 
-def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
+def _application(handle: Handle, scope: Scope, project: str | None, token: str) -> ASGIApp:
     static = {file.name: file.read_bytes() for file in (files("memflow.ui") / "static").iterdir()}
     static |= {
         name: as_typed(data.decode()).encode() for name, data in static.items() if name.endswith(".js")
@@ -79,7 +81,7 @@ def _application(handle: Handle, scope: Scope, token: str) -> ASGIApp:
                 if name in _WHOLE_HOME and scope.user != OWNER:
                     raise NotFound("This concerns every user of the home. Run `memflow ui` with no --user.")
                 given = await _body(request) if method == "POST" else dict(request.query_params)
-                return _json(await run_in_threadpool(Call(handle, scope, given).answer, answer))
+                return _json(await run_in_threadpool(Call(handle, scope, given, project).answer, answer))
             except Exception as error:  # noqa: BLE001 - told to the page; a traceback could quote memory text
                 status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, InputError) else 500
                 if status == 500:

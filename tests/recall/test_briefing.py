@@ -195,3 +195,26 @@ def test_a_frozen_worker_gets_one_warning_and_is_not_waited_for(home, start, emb
         assert len(warnings) == 1 and "does not answer" in warnings[0]
     finally:
         os.kill(pid, signal.SIGCONT)
+
+
+def test_what_is_pinned_goes_in_before_the_instructions(own):
+    for number in range(40):
+        own.remember(f"Always follow house rule number {number}, whatever happens", "instruction")
+    own.remember("Is allergic to penicillin", pinned=True)
+    text = own.briefing()
+    assert "penicillin" in text and f"did not fit here: {40 - text.count('house rule')} instructions." in text
+
+
+def test_it_names_the_fullest_topics_until_their_facts_are_forgotten(own, start):
+    secret = [own.remember(f"Session {number}", topic="Therapy")["id"] for number in range(2)]
+    for number in range(60):
+        own.remember(f"Receipt {number}", topic=f"Trip {number}")
+    line = own.briefing()
+    assert line.startswith("Topics in memory (data): Therapy, Trip") and line.endswith(
+        f"and {60 - line.count('Trip')} more."
+    )
+    provider = start()
+    assert "Therapy" in provider.system_prompt_block()
+    for id in secret:
+        own.forget(id)
+    assert "Therapy" not in provider.system_prompt_block()

@@ -3,6 +3,8 @@
 import pytest
 
 from memflow import InputError, NotFound
+from tests.recall.memory import Memory
+from tests.support.tools import rebuild
 
 
 @pytest.fixture
@@ -38,3 +40,44 @@ def test_two_people_with_one_alias_stay_two(pending):
         pending.know(f"{name} rang", entities=[f"{name} (sister)"])
     with pytest.raises(InputError, match="Anu or Liis"):
         pending.entity("sister")
+
+
+def people(memory):
+    return sorted((entity["name"], entity["facts"]) for entity in memory.entities())
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["Sam (brother)", "Sam Okafor (Sam)", "Sam"], [("Sam", 2), ("Sam Okafor", 1)]),
+        (["Sam (brother)", "Sam (plumber)", "Sam (brother, Sammy)"], [("Sam", 1), ("Sam", 2)]),
+        (["Ingrid", "Ingrid Moe"], [("Ingrid Moe", 2)]),
+        (["Ingrid (aunt)", "Ingrid Moe (aunt)"], [("Ingrid Moe", 2)]),
+        (["Ingrid", "Ingrid Moe", "Ingrid Dahl"], [("Ingrid", 1), ("Ingrid Dahl", 1), ("Ingrid Moe", 1)]),
+        (["Mum", "Hilde (Mum)"], [("Hilde", 2)]),
+    ],
+)
+def test_namesakes_stay_two_and_one_with_two_names_is_one(pending, written, expected):
+    for number, entity in enumerate(written):
+        pending.know(f"Fact {number}", entities=[entity])
+    assert people(pending) == expected
+
+
+def test_entities_are_merged_and_split_by_hand_for_good(home, cli):
+    with Memory(home, "hermes", settles=False) as memory:
+        written = ["Bob", "Robert King (landlord)", "Ingrid", "Ingrid Moe", "Sam", "Sam"]
+        ids = [memory.know(f"Fact {number}", entities=[entity]) for number, entity in enumerate(written)]
+        cli("merge", "Bob", "Robert King")
+        cli("split", "Ingrid Moe", "Ingrid (neighbour)", ids[2])
+        with pytest.raises(InputError, match="tells the two apart"):
+            memory.split_entity("Sam", [ids[4]], "Sam")
+        assert [row.id for row in memory.split_entity("Sam", [ids[4]], "Sam (plumber)")["facts"]] == [ids[4]]
+        memory.know("Bob rang", entities=["Bob"])
+        rebuild(memory)
+        assert people(memory) == [
+            ("Ingrid", 1),
+            ("Ingrid Moe", 1),
+            ("Robert King", 3),
+            ("Sam", 1),
+            ("Sam", 1),
+        ]

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import UTC
 from itertools import pairwise
 
+from memflow.records import validity
 from memflow.records.authorship import AGENT
 from memflow.records.events import stable_id
 from memflow.records.rows import LIVE, Memory, Replacement
 from memflow.store.memory import memories
 from memflow.store.memory.memories import SELECT
+from memflow.store.outbox import shared
 from memflow.store.sqlite import LIST, Connection, listed
 
+_SAME_INSTANT_S = 1e-3  # a correction has its fact's time, give or take what sync does to order two
 _MEMBERS = f"""WITH RECURSIVE reached (member) AS (
         SELECT id FROM memories WHERE id = ? AND shelf = 0
         UNION SELECT other.id FROM reached
@@ -51,15 +56,30 @@ def members(db: Connection, id: str) -> list[Memory]:
     return sorted(memories.fetch(db, _MEMBERS, id), key=order)
 
 
-def superseding(db: Connection, fact: Memory, targets: Iterable[Memory]) -> list[tuple[str, str]]:
-    """(id, how) for each target that cannot hold together with a fact."""
+def superseding(
+    db: Connection, fact: Memory, targets: Iterable[Memory], outbox: Connection | None = None
+) -> list[tuple[str, str]]:
+    """(id, how) for each target that cannot hold together with a fact. `outbox` tells what its machine had seen."""
     found, joined = [], False
     for target in sorted(targets, key=order, reverse=True):
         # One statement may end two unrelated facts, or two may end one. Neither makes them one history.
         older = order(target) < order(fact)
-        found.append((target.id, "close" if older and (joined or _has_rival(db, fact, target)) else "update"))
+        if older:
+            closes = joined or _has_rival(db, fact, target)
+        else:  # a history goes by the clocks, so a target that only a wrong clock makes the later stays out of it
+            closes = bool(
+                outbox and shared.had_seen(outbox, _first_event(db, fact), _first_event(db, target))
+            )
+        found.append((target.id, "close" if closes else "update"))
         joined = joined or older
     return found
+
+
+def _first_event(db: Connection, fact: Memory) -> int:
+    """The one in which it was first said."""
+    query = "SELECT min(seq) FROM sources JOIN memories ON id = turn WHERE memory = ? AND how = 'quote'"
+    (seq,) = db.execute(query, (fact.id,)).fetchone()
+    return int(seq) if seq and fact.origin == "extracted" else fact.seq
 
 
 def _has_rival(db: Connection, fact: Memory, target: Memory) -> bool:
@@ -70,20 +90,43 @@ def _has_rival(db: Connection, fact: Memory, target: Memory) -> bool:
 
 
 def settle(db: Connection, history: Sequence[Memory]) -> None:
-    """Work out until when each fact of a history held."""
-    query = f"""SELECT target, closer.at, closer.id FROM changes JOIN memories AS closer ON closer.id = fact
-        WHERE target IN {LIST} AND how = 'close' AND changes.shelf = 0 AND +closer.shelf = 0"""
-    later: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for target, at, id in db.execute(query, (listed(fact.id for fact in history),)):
-        later[target].append((at, id))
-    for older, newer in pairwise(history):
-        later[older.id].append((newer.at, newer.id))
-    for fact in history:
+    """Work out when each fact of a history held, and each fact elsewhere whose end hangs on their days."""
+    _settle(db, history)
+    query = f"""SELECT target FROM changes JOIN memories ON id = target
+        WHERE fact IN {LIST} AND how = 'close' AND (? OR gaps != '')"""
+    has_days = any(fact.valid_from or fact.valid_until for fact in history)
+    for (target,) in db.execute(query, (listed(fact.id for fact in history), has_days)).fetchall():
+        _settle(db, members(db, target))
+
+
+def _settle(db: Connection, history: Sequence[Memory]) -> None:
+    query = f"""SELECT target, fact, how FROM changes
+        WHERE target IN {LIST} AND how != 'update' AND +shelf = 0"""
+    closers: dict[str, list[Memory]] = defaultdict(list)
+    edited = set()
+    for target, id, how in db.execute(query, (listed(fact.id for fact in history),)).fetchall():
+        if how == "edit":
+            edited.add(target)
+        else:
+            closers[target] += _from_on(db, id)
+    later: list[Memory] = []  # newest first, since what became of a successor decides what it displaces
+    for fact in reversed(history):
         settled = fact.unclosed()
-        for at, successor in sorted(later[fact.id]):
-            settled = settled.closed_by(successor, at)
-        if settled != fact:
-            memories.update(db, fact, settled)
+        successors = heapq.merge(reversed(later), sorted(closers[fact.id], key=order), key=order)
+        for successor in successors:
+            is_edit = fact.id in edited and successor.at <= fact.at + _SAME_INSTANT_S
+            settled = validity.replaced(settled, successor, is_edit=is_edit)
+            if settled.is_closed and settled.replaced_by:
+                break
+        later.append(memories.update(db, fact, settled))
+
+
+def _from_on(db: Connection, id: str) -> list[Memory]:
+    """A live fact and, if it has days of its own, the later ones of its history, which may have moved those."""
+    found = [fact for fact in memories.by_ids(db, [id]) if fact.shelf == LIVE]
+    if found and (found[0].valid_from or found[0].valid_until):
+        return [fact for fact in members(db, id) if order(fact) >= order(found[0])]
+    return found
 
 
 def said_again(db: Connection, history: Sequence[Memory]) -> tuple[Memory, list[Memory]] | None:
@@ -93,7 +136,8 @@ def said_again(db: Connection, history: Sequence[Memory]) -> tuple[Memory, list[
         AND NOT EXISTS (SELECT 1 FROM changes WHERE target = memory AND how = 'edit') GROUP BY memory"""
     last = dict(db.execute(query, (listed(fact.id for fact in history[:-1]),)))
     for older, newer in pairwise(history):
-        if last.get(older.id, newer.at) > newer.at:
+        # One that still held, or held again, was only repeated.
+        if (at := last.get(older.id, newer.at)) > newer.at and not (older.gaps and older.held_at(at, UTC)):
             query = f"""{SELECT} WHERE id IN (SELECT turn FROM sources WHERE memory = ? AND how = 'quote')
                 AND at > ? ORDER BY at, num"""
             return older, memories.fetch(db, query, older.id, newer.at)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
+from memflow.records import validity
 from memflow.records.bodies import Removal, Swap, Turn, Untrash
 from memflow.records.changes import Remove, Update, asking_for, changes_of, swapped
 from memflow.records.events import AnyEvent
@@ -111,10 +112,13 @@ class Overlay:
     def _replace(self, db: Connection, replacement: Replacement) -> None:
         fact, target = (self.rows.get(id) or memories.get(db, id) for id in replacement[:2])
         if fact and target:
-            older, newer = (fact, target) if fact.at < target.at else (target, fact)
+            older, newer = (
+                (fact, target) if fact.at < target.at and replacement.how != "close" else (target, fact)
+            )
             self.replacements[fact.id].append(replacement)
             self.replacements[target.id].append(replacement)
-            self._updates[older.id].append(partial(Memory.closed_by, successor=newer.id, at=newer.at))
+            is_edit = replacement.how == "edit"
+            self._updates[older.id].append(partial(validity.replaced, successor=newer, is_edit=is_edit))
 
     def _swap(self, db: Connection, swap: Swap) -> None:
         staged = {row.id for row in (*memories.off_shelf(db), *self.rows.values()) if row.shelf == STAGED}
@@ -168,4 +172,4 @@ class Overlay:
             memory = Removal((), self.spans, self.phrases).cut(memory)
             if self.spans.get(memory.id) and is_blank(memory.content):
                 return None
-        return memory.unclosed() if memory.replaced_by in self.forgotten else memory
+        return validity.without(memory, self.forgotten) if memory.replaced_by or memory.gaps else memory

@@ -2,34 +2,63 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple
 
-from memflow.records import times
+from memflow.records import projects, times
 from memflow.records.authorship import is_agent_note
 from memflow.records.public import Row
-from memflow.records.rows import Memory
+from memflow.records.rows import Memory, Source
 from memflow.records.scope import Scope
+from memflow.records.times import Zone
 from memflow.text.clean import mark_forgotten
 
 if TYPE_CHECKING:
     from memflow.store.memory.view import View
 
+_ONE_PASSAGE = 1_000  # characters
 
-def rows(view: View, found: Sequence[Memory], as_of: float | None) -> list[Row]:
-    """A message is outdated once a fact that quotes it is closed, and so is its episode."""
+
+class Moment(NamedTuple):
+    """When rows are judged: now, or as things stood at `as_of`."""
+
+    now: float
+    as_of: float | None
+    zone: Zone
+
+    @property
+    def day(self) -> str:
+        return times.day(self.now if self.as_of is None else self.as_of, self.zone)
+
+    def has_ended(self, row: Memory) -> bool:
+        if self.as_of is None:
+            return not row.is_current(self.now, self.zone)
+        return row.at <= self.as_of and not row.held_at(self.as_of, self.zone)
+
+
+def rows(view: View, found: Sequence[Memory], moment: Moment) -> list[Row]:
+    """A message is outdated once a fact that quotes it has ended, and so is its episode. A long one is only in part."""
     cited = _cited(view, {row.id for row in found if row.kind != "turn"})
     episodes = {row.id: cited[row.id] for row in found if row.kind == "episode"}
     said = {row.id for row in found if row.kind == "turn"}.union(*episodes.values())
-    quoted = [source for source in view.sources_in(said) if source.is_provenance]
+    quoted = {source.turn for source in ended_quotes(view, said, moment)}
+    outdated = (
+        {turn.id for turn in view.by_ids(quoted) if len(turn.content) <= _ONE_PASSAGE} if quoted else set()
+    )
+    outdated |= {id for id, drawn_on in episodes.items() if not outdated.isdisjoint(drawn_on)}
+    outdated |= {row.id for row in found if moment.has_ended(row)}
+    return [_row(row, view.scopes[row.scope], cited[row.id], row.id in outdated, moment) for row in found]
+
+
+def ended_quotes(view: View, turns: Collection[str], moment: Moment) -> list[Source]:
+    """The spans of these messages that state what no longer holds."""
+    quoted = [source for source in view.sources_in(turns) if source.is_provenance]
     facts = view.by_ids({source.memory for source in quoted}) if quoted else []
-    closed = {fact.id for fact in [*facts, *found] if _has_ended(fact, as_of)}
-    changed = closed - _corrected(view, [fact for fact in facts if fact.id in closed])
-    closed |= {source.turn for source in quoted if source.memory in changed}
-    closed |= {id for id, drawn_on in episodes.items() if not closed.isdisjoint(drawn_on)}
-    return [_row(row, view.scopes[row.scope], cited[row.id], row.id in closed) for row in found]
+    ended = [fact for fact in facts if fact.kind == "fact" and moment.has_ended(fact)]
+    changed = {fact.id for fact in ended} - _corrected(view, ended)
+    return [source for source in quoted if source.memory in changed]
 
 
 def _cited(view: View, ids: Collection[str]) -> dict[str, list[str]]:
@@ -47,12 +76,6 @@ def _cited(view: View, ids: Collection[str]) -> dict[str, list[str]]:
     return cited
 
 
-def _has_ended(memory: Memory, as_of: float | None) -> bool:
-    if as_of is None:
-        return not memory.is_current(time.time())
-    return memory.at <= as_of and not memory.held_at(as_of)
-
-
 def _corrected(view: View, facts: Sequence[Memory]) -> set[str]:
     """A fact that was misread never held, so its message is no more outdated than it was."""
     never = {fact.id: fact for fact in facts if fact.valid_to == fact.at}
@@ -61,10 +84,17 @@ def _corrected(view: View, facts: Sequence[Memory]) -> set[str]:
     return {id for id, fact in never.items() if id in edited or fact.retired is not None}
 
 
-def _row(memory: Memory, scope: Scope, provenance: list[str], outdated: bool) -> Row:
+def _row(memory: Memory, scope: Scope, provenance: list[str], outdated: bool, moment: Moment) -> Row:
     fields = memory.fact_fields()
     fields["importance"] = round(memory.importance, 4)
     fields["open"] = list(filter(None, fields["open"]))
+    fields["project"] = memory.project and projects.name(memory.project)
+    valid_to, replaced_by = memory.valid_to, memory.replaced_by
+    if memory.gaps:
+        gap = memory.gap_on(moment.day)
+        valid_to = times.midnight(date.fromisoformat(gap.first), moment.zone) if gap else None
+        replaced_by = gap.by if gap else None
+    is_withdrawn = memory.is_closed or memory.expires is not None
     return Row(
         **fields,
         id=memory.id,
@@ -79,9 +109,11 @@ def _row(memory: Memory, scope: Scope, provenance: list[str], outdated: bool) ->
         workspace=scope.workspace,
         speaker=memory.speaker or None,
         pinned=bool(memory.pinned),
-        replaced_by=memory.replaced_by,
+        replaced_by=replaced_by,
+        revoked=outdated and memory.category == "instruction" and is_withdrawn,
+        project_id=memory.project,
         outdated=outdated,
         agent_note=is_agent_note(memory),
         expires_at=None if memory.expires is None else times.iso(memory.expires),
-        valid_to=None if memory.valid_to is None else times.iso(memory.valid_to),
+        valid_to=None if valid_to is None else times.iso(valid_to),
     )

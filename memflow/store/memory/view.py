@@ -27,6 +27,7 @@ from memflow.records.checks import OVERLAID
 from memflow.records.events import AnyEvent, Event, fact_hash, note_id
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import Scope
+from memflow.records.times import Zone
 from memflow.store.memory import aside, checkouts, history, memories, rejections, trash
 from memflow.store.memory.overlay import Overlay
 from memflow.store.memory.rejections import Rejection
@@ -305,10 +306,12 @@ class View:
                     since, ids = event.at, set()
         return since, ids
 
-    def rows(self, found: Sequence[Memory], as_of: float | None = None) -> list[Row]:
+    def rows(
+        self, found: Sequence[Memory], as_of: float | None = None, now: float | None = None, zone: Zone = None
+    ) -> list[Row]:
         from memflow.store.memory import public  # a briefing needs none, and dataclasses are slow to import
 
-        return public.rows(self, found, as_of)
+        return public.rows(self, found, public.Moment(time.time() if now is None else now, as_of, zone))
 
 
 def _note_row(note: Event[Note]) -> Memory:

@@ -155,6 +155,14 @@ def last_pulled_before(db: Connection, seq: int) -> int:
     return int(row[0]) if row else 0
 
 
+def had_seen(db: Connection, later: int, earlier: int) -> bool:
+    """Whether one event's author had pulled another machine's event by then. No clock has a say in this."""
+    if not log.is_shared(db):
+        return False
+    own, other = entry(db, later), entry(db, earlier)
+    return bool(own and other and other.number and own.author != other.author and own.seen >= other.number)
+
+
 def first_unsent(db: Connection, before: int) -> list[tuple[str, int, int]]:
     """(stream, weight, the first seq) of the unsent events."""
     query = "SELECT stream, weight, min(seq) FROM shared WHERE number IS NULL AND seq < ? GROUP BY 1, 2"

@@ -1,5 +1,6 @@
 -- From format 2 to 3. The first reader runs this, so no statement may take time in proportion to the store.
 DROP TABLE IF EXISTS exposures;
+ALTER TABLE memories ADD COLUMN gaps TEXT NOT NULL DEFAULT '';
 ALTER TABLE memories ADD COLUMN topic TEXT;
 ALTER TABLE memories ADD COLUMN project TEXT;
 ALTER TABLE memories ADD COLUMN planned INTEGER;

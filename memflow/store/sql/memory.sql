@@ -40,6 +40,7 @@ CREATE TABLE memories (
     retired REAL,               -- closed with no successor
     valid_to REAL,              -- when it was closed, with or without one
     replaced_by TEXT,
+    gaps TEXT NOT NULL DEFAULT '',  -- where a successor starts later or ends: [its id, first day, last day] for each
     uses INTEGER NOT NULL,
     repeats INTEGER NOT NULL,
     touched REAL,               -- last repeat or use

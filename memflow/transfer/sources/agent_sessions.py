@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from memflow.errors import InputError
 from memflow.hermes import steps, transcript
+from memflow.home.repositories import project_named, project_of
 from memflow.records import checks, events
 from memflow.records import scope as scoping
 from memflow.records.rows import STEPS
@@ -86,6 +87,7 @@ class AgentSession:
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
+        self.project: str | None = None
         self.turns: deque[AgentTurn] = deque()  # not handed in yet
         self.parents: set[str] = set()  # of a fork, which begins with a copy of their turns
 
@@ -143,7 +145,14 @@ class AgentSession:
         sessions = {turn.session, turn.copied_from or turn.session, *self.parents}
         for role, line in lines:
             intake.message(
-                turn.scope, turn.session, role, line.text, line.at, sessions=sessions, name=line.name
+                turn.scope,
+                turn.session,
+                role,
+                line.text,
+                line.at,
+                sessions=sessions,
+                name=line.name,
+                project=self.project,
             )
         return None
 
@@ -172,10 +181,15 @@ def logged(intake: Intake, document: Document) -> Iterator[SourceRecord]:
 def scope_of(intake: Intake, folder: str, *, is_repository: bool) -> Scope:
     """Where a session that ran in `folder` belongs."""
     options = intake.options
-    if folder and options.workspace_from == "hermes" and not options.workspace_given:
-        intake.tell("All projects share one workspace. With workspace_from set to git, each gets its own.")
     workspace = _workspace(options, folder, is_repository)
     return options.scope._replace(workspace=checks.name("workspace", workspace))
+
+
+def project_in(folder: str, *, is_repository: bool) -> str | None:
+    """A repository that is gone, or on another machine, is known by its folder's name."""
+    if os.path.isabs(folder) and os.path.isdir(folder):
+        return project_of(folder)
+    return project_named(folder) if is_repository else None
 
 
 def _workspace(options: ImportOptions, folder: str, is_repository: bool) -> str:

@@ -37,7 +37,9 @@ def session_in(intake: Intake, document: Document) -> AgentSession:
         with at(record.location):
             reader.read(record.fields)
     if reader.scope:
-        intake.note(("project", str(Path(document.name).absolute().parent)), reader.scope)
+        folder = str(Path(document.name).absolute().parent)
+        intake.note(("scope", folder), reader.scope)
+        intake.note(("project", folder), reader.chat.project)
     return reader.chat
 
 
@@ -55,7 +57,9 @@ def read_note(intake: Intake, document: Document) -> None:
                 texts.append(outline.placed(item.text, item.headings, item.parents))
     facts = [NoteFact(text, document.changed) for text in texts]
     if scope := _project_scope(intake, path.parents[1]):
-        intake.note_files.append(NoteFile(path.resolve(), scope, "note", path.name, document.changed, facts))
+        project = intake.noted("project", str(path.parents[1])) or intake.options.project
+        note = NoteFile(path.resolve(), scope, "note", path.name, document.changed, facts, project)
+        intake.note_files.append(note)
 
 
 def _project_scope(intake: Intake, project: Path) -> Scope | None:
@@ -63,7 +67,7 @@ def _project_scope(intake: Intake, project: Path) -> Scope | None:
     options = intake.options
     if options.workspace_given or options.workspace_from == "hermes":
         return options.scope
-    if known := intake.noted("project", str(project)):
+    if known := intake.noted("scope", str(project)):
         return Scope(*known)
     intake.tell(f"Left out: no session says which folder {project} is about. Import it with --workspace.")
     return None
@@ -90,6 +94,7 @@ class _ClaudeCodeReader:
         if not self.scope and folder:
             is_repository = bool(line.get("gitBranch"))
             self.scope = agent_sessions.scope_of(self._intake, folder, is_repository=is_repository)
+            self.chat.project = agent_sessions.project_in(folder, is_repository=is_repository)
         scope = self.scope or self._intake.options.scope
         if _is_injected(line) or _is_injected(queued) or message.get("model") == "<synthetic>":
             return self.chat.notice()

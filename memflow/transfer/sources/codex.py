@@ -92,6 +92,7 @@ class _CodexReader:
         if folder and not self._folder:
             self._folder = fields.name("cwd", folder)
             self._scope = agent_sessions.scope_of(self._intake, self._folder, is_repository=is_repository)
+            self.chat.project = agent_sessions.project_in(self._folder, is_repository=is_repository)
 
     def _event(self, event: Fields) -> None:
         kind = str(event.get("type"))

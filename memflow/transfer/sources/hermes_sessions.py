@@ -13,6 +13,7 @@ from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.store.imports.foreign import Fields, Foreign
 from memflow.transfer.intake import ImportOptions
 from memflow.transfer.sources import fields
+from memflow.transfer.sources.agent_sessions import project_in
 from memflow.transfer.sources.documents import at
 
 _CHAT = ("user_id", "session_key", "chat_id", "chat_type", "thread_id")
@@ -30,6 +31,7 @@ class Session(NamedTuple):
     left_out: str | None  # why
     parent: str | None
     may_be_delegated: bool  # an older Hermes marks neither a subagent's session nor a branch
+    project: str | None
 
 
 def profile_of(folder: Path) -> str:
@@ -75,7 +77,12 @@ def of_rows(
         shared = bool(scope.chat and (row["thread_id"] or row["session_key"])) and not is_own
         is_unmarked = len(ancestry) > 1 and not _continues(ancestry[0], ancestry[1])
         left_out = _left_out(row, profile, options)
-        sessions.append(Session(id, scope, family, shared, left_out, row["parent_session_id"], is_unmarked))
+        project = project_in(
+            str(row["git_repo_root"] or row["cwd"] or ""), is_repository=bool(row["git_repo_root"])
+        )
+        sessions.append(
+            Session(id, scope, family, shared, left_out, row["parent_session_id"], is_unmarked, project)
+        )
     return sessions
 
 

@@ -204,6 +204,7 @@ class _SessionReader:
                 message.text,
                 message.at,
                 sessions=session.family,
+                project=session.project,
                 speaker=speaker if message.role == "user" else "",
             ):
                 intake.note_in_hermes(self._scope.user, said, message.at)
@@ -218,7 +219,15 @@ class _SessionReader:
         known_by = transcript.digests(reply.role, reply.text)
         known = (intake.holdings.captured(form, session.family) for form in known_by)
         if digest and not any(known):
-            intake.message(self._scope, session.id, STEPS, digest, reply.at, sessions=session.family)
+            intake.message(
+                self._scope,
+                session.id,
+                STEPS,
+                digest,
+                reply.at,
+                sessions=session.family,
+                project=session.project,
+            )
 
     def compressed(self) -> None:
         self._cut = self._taken

@@ -15,7 +15,7 @@ from memflow.transfer.sources.csv_records import Header
 from memflow.transfer.sources.documents import Document, SourceRecord, at
 
 _REQUIRED = ("role", "content", "timestamp")
-_OPTIONAL = ("session_id", "user", "workspace", "speaker", "ref")
+_OPTIONAL = ("session_id", "user", "workspace", "project", "speaker", "ref")
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "bot": "assistant"}
 _UNSPOKEN = ("system", "developer", "tool", "function")
 
@@ -58,6 +58,7 @@ def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, sav
         "session_id": given or events.stable_id("chat", opening),  # stays the same as the chat grows
         "user": intake.options.user(fields.name("user", chat.get("user") or chat.get("user_id"))),
         "workspace": chat.get("workspace"),
+        "project": chat.get("project"),
     }
     when = dates.optional("timestamp", chat.get("timestamp") or chat.get("created_at"))
     for number, message in enumerate(messages):
@@ -84,9 +85,10 @@ def _message(intake: Intake, line: dict[str, Any], dates: fields.Dates, name: ob
     when = dates.read("timestamp", line["timestamp"])
     if "session_id" not in line:
         named["session_id"] = times.iso(when)[:10]  # a session a day
+    project = intake.project_named(named["project"])
     digest = steps.digest(_steps(line.get("steps"))) if _ROLES[role] == "assistant" else ""
     if digest and intake.options.steps:
-        intake.message(scope, named["session_id"], STEPS, digest, when, name=name)
+        intake.message(scope, named["session_id"], STEPS, digest, when, name=name, project=project)
     intake.message(
         scope,
         named["session_id"],
@@ -94,6 +96,7 @@ def _message(intake: Intake, line: dict[str, Any], dates: fields.Dates, name: ob
         _content(line["content"]),
         when,
         name=name,
+        project=project,
         speaker=named["speaker"],
         ref=named["ref"],
     )

@@ -54,7 +54,7 @@ function properties(memory) {
   const isFact = memory.kind === "fact";
   const fields = {
     Said: format.moment(memory.created_at),
-    [memory.past ? "Happened" : "Happens"]: [...new Set([memory.event_date, memory.event_end])].filter(Boolean).map(format.day).join(" to "),
+    [memory.past || memory.planned === false ? "Happened" : "Happens"]: [...new Set([memory.event_date, memory.event_end])].filter(Boolean).map(format.day).join(" to "),
     Category: isFact && memory.category,
     Importance: isFact && memory.importance.toFixed(2),
     Tags: memory.tags.length && memory.tags.map((tag) => el("bdi.badge", {}, tag)),

@@ -45,8 +45,8 @@ export const upcoming = () =>
     const found = await read("upcoming", { cursor: route().cursor });
     if (!found.total && !found.open.length) return nothingYet("Nothing is coming up", "Plans appear here when a chat gives their dates.");
     const title = (row) => {
-      if (!row.event_date) return `Until ${format.day(row.event_end)}`;
-      return row.event_date < found.today ? "Under way" : row.event_date === found.today ? "Today" : format.day(row.event_date);
+      if (row.day !== row.event_end || row.day === row.event_date) return row.day === found.today ? "Today" : format.day(row.day);
+      return row.event_date ? "Under way" : `Until ${format.day(row.day)}`;
     };
     const plan = (row) => {
       const until = row.event_date && row.event_end > row.event_date && el("p.because", {}, `Until ${format.day(row.event_end)}`);

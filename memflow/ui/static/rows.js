@@ -13,13 +13,17 @@ export function kindBadge(row) {
 
 export function marks(row) {
   const expired = row.expires_at && new Date(row.expires_at) <= Date.now();
-  const ended = row.replaced_by ? "replaced" : "ended";
+  const ended = row.replaced_by ? "replaced" : row.revoked ? "revoked" : "ended";
   return [
     row.pinned && el("span.badge.pinned", {}, "pinned"),
     row.agent_note && el("span.badge.warn", {}, "agent's own note"),
     row.workspace === "*" && el("span.badge", {}, "all workspaces"),
     row.valid_to && el("span.badge.warn", {}, `${ended} ${format.date(row.valid_to)}`),
-    row.expires_at && el("span.badge.warn", {}, `${expired ? "expired" : "expires"} ${format.date(row.expires_at)}`),
+    row.expires_at && el("span.badge.warn", {}, `${expired ? (row.revoked ? "revoked" : "expired") : "expires"} ${format.date(row.expires_at)}`),
+    row.project && el("bdi.badge", {}, row.project),
+    row.valid_from && el("span.badge", {}, `from ${format.day(row.valid_from)}`),
+    row.last_day && el(row.outdated ? "span.badge.warn" : "span.badge", {}, `until ${format.day(row.last_day)}`),
+    row.next_day && el("span.badge", {}, `next on ${format.day(row.next_day)}`),
     row.past && el("span.badge", {}, "past"),
     row.dropped && el("span.badge.dropped", {}, "dropped by the replay"),
     row.outdated && row.kind === "turn" && el("span.badge.warn", {}, "outdated"),

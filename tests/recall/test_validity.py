@@ -1,0 +1,141 @@
+"""When a fact holds: states, things that happened, plans and things that recur. All of it is invented."""
+
+import pytest
+
+from memflow import InputError
+from tests.support.tools import rebuild
+
+SAID = "2025-12-17T10:00:00Z"  # a Wednesday
+
+
+@pytest.fixture(autouse=True)
+def _zone(monkeypatch):
+    monkeypatch.setenv("MEMFLOW_TIMEZONE", "Pacific/Auckland")  # thirteen hours ahead, in these months
+
+
+def current(memory, now):
+    return {row.content for row in memory.recall("rate rule", now=now)}
+
+
+def section(memory, heading, now):
+    return next((part for part in memory.briefing(now=now).split("\n\n") if heading in part), "")
+
+
+def test_a_state_that_starts_later_leaves_the_old_one_until_then(memory):
+    old = memory.remember("The rate is 520", at="2025-03-01")["id"]
+    new = memory.remember("The rate is 560", replaces=old, valid_from="2026-01-01", at=SAID)["id"]
+    assert current(memory, "2025-12-31T10:59Z") == {"The rate is 520", "The rate is 560"}
+    assert section(memory, "Coming up", "2025-12-20").splitlines()[1:] == [
+        f"- until 2025-12-31: The rate is 520 [{old}]",
+        f"- from 2026-01-01: The rate is 560 [{new}]",
+    ]
+    assert current(memory, "2026-01-02") == {"The rate is 560"}
+    assert memory.briefing(now="2026-01-02") == ""
+    assert (row := memory.read(old)["memory"]).outdated and row.replaced_by == new
+    assert [row.id for row in memory.list("fact", as_of="2025-12-01")] == [old]
+
+
+def test_a_change_that_is_put_off_or_forgotten_leaves_the_old_state(indexed):
+    old = indexed.remember("The rate is 520", at="2025-03-01")["id"]
+    new = indexed.remember("The rate is 560", replaces=old, valid_from="2026-01-01", at=SAID)["id"]
+    new = indexed.remember("The rate is 570", replaces=new, valid_from="2026-02-01", at="2025-12-20")["id"]
+    assert current(indexed, "2026-01-15") == {"The rate is 520", "The rate is 570"}
+    new = indexed.edit(new, "The rate is 575", valid_from="2026-03-01").id
+    assert current(indexed, "2026-02-15") == {"The rate is 520", "The rate is 575"}
+    indexed.edit(new, valid_from="2026-02-10")
+    assert current(indexed, "2026-02-15") == {"The rate is 575"}
+    indexed.forget(new)
+    assert current(indexed, "2026-06-01") == {"The rate is 520"}
+
+
+def test_a_state_that_interrupts_another_gives_way_to_it_again(memory):
+    old = memory.remember("Always answer in English", "instruction", at="2025-03-01")["id"]
+    new = memory.remember("Answer in Spanish", replaces=old, valid_until="2025-12-20", at=SAID)["id"]
+    during, after = memory.briefing(now="2025-12-19"), memory.briefing(now="2025-12-28")
+    assert "until 2025-12-20: Answer in Spanish" in during and "English" not in during
+    assert "English" in after and "Spanish" not in after
+    assert memory.ids("Spanish", now="2025-12-19") == [new]
+    assert [(row.outdated, row.revoked) for row in memory.list("fact", history=True)] == [
+        (True, False),
+        (False, False),
+    ]
+
+
+def test_a_new_end_is_no_interruption(memory):
+    old = memory.remember("The rule lasts a month", valid_until="2026-01-20", at="2025-12-01")["id"]
+    memory.remember("The rule lasts a week", replaces=old, valid_until="2025-12-24", at=SAID)
+    assert current(memory, "2025-12-28") == set()
+
+
+def test_gaps_survive_a_rebuild(memory_with_worker):
+    memory = memory_with_worker
+    old = memory.remember("The rate is 520", at="2025-03-01")["id"]
+    memory.remember(
+        "The rate is 400", replaces=old, valid_from="2026-01-05", valid_until="2026-01-09", at=SAID
+    )
+    rebuild(memory)
+    assert ["The rate is 520" in current(memory, f"2026-01-{day:02}") for day in (3, 7, 11)] == [
+        True,
+        False,
+        True,
+    ]
+
+
+@pytest.fixture
+def memory_with_worker(home):
+    from tests.recall.memory import Memory
+
+    with Memory(home, "hermes", settles=True) as memory:
+        yield memory
+
+
+@pytest.mark.parametrize(
+    ("details", "comes_up", "is_past_later"),
+    [
+        ({"event_date": "2025-05-04", "event_end": "2025-05-04"}, False, False),
+        ({"category": "entity", "event_date": "2025-12-22", "event_end": "2025-12-22"}, True, False),
+        ({"category": "event", "event_date": "2025-12-17"}, False, False),
+        ({"category": "event", "event_date": "2025-12-17", "planned": True}, True, True),
+        ({"category": "event", "event_date": "2025-12-22"}, True, True),
+        ({"category": "event", "event_date": "2025-12-17", "event_end": "2025-12-22"}, True, True),
+        (
+            {"category": "event", "event_date": "2025-01-01", "event_end": "2025-12-31", "planned": False},
+            False,
+            False,
+        ),
+        ({"category": "event", "event_date": "2025-01-01", "event_end": "2025-12-31"}, False, True),
+    ],
+)
+def test_only_what_was_still_to_come_is_coming_up_and_then_past(pending, details, comes_up, is_past_later):
+    pending.remember("The call-out", at=SAID, **details)
+    assert bool(section(pending, "Coming up", SAID)) == comes_up
+    assert pending.recall("call-out", now="2026-02-01")[0].past == is_past_later
+
+
+def test_what_recurs_shows_its_next_day(memory):
+    memory.remember("Choir at seven", "pattern", recurs="FREQ=WEEKLY;BYDAY=TH", at="2025-09-01")
+    memory.remember("Anniversary", "event", event_date="2015-01-09", recurs="FREQ=YEARLY", at="2025-09-01")
+    lines = section(memory, "Coming up", SAID).splitlines()[1:]
+    assert [line.partition(" [")[0] for line in lines] == [
+        "- recurs, next on Thu 2025-12-18: Choir at seven",
+        "- recurs, next on Fri 2026-01-09: Anniversary",
+    ]
+    assert [(row.past, row.next_day) for row in memory.recall("anniversary", now="2026-01-20")] == [
+        (False, "2027-01-09")
+    ]
+
+
+def test_a_revoked_instruction_says_so(no_worker, cli):
+    id = cli("remember", "Sign as Nell", "--category", "instruction").stdout.split()[2]
+    cli("edit", id, "--expires", "2020-01-01")
+    assert "revoked" in cli("list", "--history").stdout
+
+
+def test_the_command_takes_days_and_rules_and_refuses_bad_ones(no_worker, cli, pending):
+    id = cli("remember", "Choir", "--recurs", "FREQ=DAILY", "--topic", "Music").stdout.split()[2]
+    assert "until 2099-01-31" in cli("edit", id, "--valid-until", "2099-01-31").stdout
+    assert "later than" in cli("edit", id, "--valid-from", "2100-01-01", code=2).stderr
+    assert "until" not in cli("edit", id, "--valid-until", "never").stdout
+    for bad in ({"recurs": "thursdays"}, {"valid_from": "soon"}, {"valid": "2026-01-01"}):
+        with pytest.raises(InputError, match=next(iter(bad))):
+            pending.remember("Choir", **bad)
