@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
-from memflow.extraction import prompts, wording
+from memflow.extraction import prompts
 from memflow.extraction.conversation import Part, by_voice
 from memflow.extraction.replies import Claim
 from memflow.recall.related import related_facts
@@ -13,13 +13,15 @@ from memflow.records.query import Nearest
 from memflow.records.rows import OUTGOING, Memory
 from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
+from memflow.text import similarity
 
-TOKENS = 1_200
-_TOPICS = 30
+TOKENS = 1_050
+_TOPICS = 20
 _LAST_CHARS = {"user": 400, "assistant": 1_200}  # of each message of the last exchange, from its end
 _CANDIDATES = 100
 _RECENT = 3
 _RIVALS = 2
+_ALIKE = 1 / 3  # the share of its words that makes a fact worth a call. Sleep reviews the others, by topic
 
 
 class Known:
@@ -64,10 +66,10 @@ class Known:
         best = self._current(related_facts(self._view, subject, 4 * _RIVALS, self._nearest))[:_RIVALS]
         return [
             fact
-            for n, fact in enumerate(best)
+            for fact in best
             if fact.id not in offered
             and fact.num <= newest  # later ones get a job of their own
-            and (not n or wording.shared(subject, " ".join([fact.content, *fact.cue_list])))
+            and similarity.overlap(claim.content, fact.content) >= _ALIKE
         ]
 
 

@@ -22,7 +22,7 @@ _RIVALS = 3
 
 
 class Listed(NamedTuple):
-    """The facts of one call, oldest first, and the jobs that it finishes."""
+    """The facts of one call, and the jobs that it finishes."""
 
     facts: list[Memory]
     jobs: Sequence[Job]
@@ -50,7 +50,7 @@ def with_their_topics(view: View, batch: Sequence[Job], tokens: int) -> Listed:
     listed: list[Memory] = []
     waiting: set[int] = set()
     for topic, facts in changed.items():
-        if len(filed := listing.filed_under(view, topic)) < 2:
+        if len(filed := listing.filed_under(view, topic)) < 2 or set(facts) <= set(listed):  # in another case
             continue
         if (size := sum(map(prompts.line_tokens, filed))) <= tokens:
             listed += filed
@@ -61,7 +61,8 @@ def with_their_topics(view: View, batch: Sequence[Job], tokens: int) -> Listed:
             shown = known.within(facts, tokens // 2) or facts[:1]
             waiting.update(fact.num for fact in facts[len(shown) :])
             listed, tokens = known.within(_likeliest_first(shown, filed), tokens), 0
-    return Listed(sorted(listed, key=history.order), [job for job in batch if job.num not in waiting])
+    listed.sort(key=lambda fact: ((fact.topic or "").casefold(), history.order(fact)))
+    return Listed(listed, [job for job in batch if job.num not in waiting])
 
 
 def _likeliest_first(changed: Sequence[Memory], filed: Sequence[Memory]) -> list[Memory]:

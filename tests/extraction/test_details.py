@@ -70,7 +70,8 @@ def test_an_instruction_gets_a_topic_and_an_end_but_no_cues(memory, llm):
 
 def test_the_facts_of_an_earlier_release_get_their_topics(memory, home, server, configure):
     unpack("home", home)
-    server.on_chat = lambda request: says(facts=[{"label": f"F{n}", "topic": "Old"} for n in range(1, 21)])
+    topics = says(facts=[{"label": f"F{n}", "topic": "Old"} for n in range(1, 21)])
+    server.on_chat = lambda request: topics if asks_for_details(request) else None
     configure(worker_autostart=True, **server.llm)
     memory.drain(60)
     assert {row.topic for row in memory.list("fact")} == {"Old"}

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from memflow import Memflow
 from tests.extraction.test_merge import says
 from tests.support.server import text_of
 from tests.support.tools import contents, rebuild
@@ -63,6 +64,14 @@ def test_a_pinned_fact_is_left_alone(memory, llm):
     files_and_judges(llm, [{"label": "F2", "replaces": ["F1"]}, {"label": "F1", "repeats": "F2"}])
     memory.remember(WORDINGS[0], pinned=True)
     memory.remember(WORDINGS[1])
+    assert len(sleep(memory)) == 2 and reviews(llm)
+
+
+def test_another_projects_fact_is_left_alone(home, memory, llm):
+    files_and_judges(llm, [{"label": "F2", "replaces": ["F1"]}, {"label": "F1", "repeats": "F2"}])
+    for project, wording in zip(("shop", "blog"), WORDINGS, strict=False):
+        with Memflow(home, project=project) as there:
+            there.remember(wording)
     assert len(sleep(memory)) == 2 and reviews(llm)
 
 

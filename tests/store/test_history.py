@@ -61,6 +61,7 @@ def test_going_back_to_an_old_preference_makes_it_current_again(memory, llm):
 def test_a_reworded_repeat_strengthens_and_another_number_never_merges(memory, llm):
     llm.knows("I own 2 kilns", "The user owns 2 kilns.")
     llm.knows("both my kilns", "The user has 2 kilns.", repeats=["2 kilns"])
+    llm.supported += ["The user has 2 kilns.", "The user owns 3 kilns."]
     llm.knows("my 3 kilns", "The user owns 3 kilns.", repeats=["2 kilns"])
     for n, said in enumerate(["I own 2 kilns", "I fired both my kilns", "I fired my 3 kilns"]):
         memory.add_turn(said, "", f"s{n}")

@@ -1,6 +1,7 @@
 """The extraction loop under a rate limit, a daily cap and a message that always fails."""
 
 import json
+import re
 import time
 
 import pytest
@@ -96,5 +97,5 @@ def test_each_turn_is_sent_once_and_the_daily_cap_loses_none(start, memory, llm,
     configure(llm_daily_tokens=None)
     status = memory.drain(60)
     assert (status["state"], status["tokens"]) == ("ok", 100 * len(llm.chats))
-    sent = "".join(map(text_of, llm.chats))
+    sent = re.sub(r"already noted\n.*", "", "".join(map(text_of, llm.chats)))  # the exchange before a batch
     assert [sent.count(f"<{n}>") for n in range(100)] == [1] * 100
