@@ -36,6 +36,7 @@ _SHORT_QUEUE = 8
 class Batch(NamedTuple):
     jobs: list[Job]
     said: str  # the start of what the user said in it
+    project: str | None = None
 
     @property
     def task(self) -> str:
@@ -149,8 +150,8 @@ class Extractor(Loop):
         for found, full in cut:
             flushed = self.scheduler.drain.is_flushed(found[0].queued)
             if full or flushed or is_crowded or batches.is_due(found, time.time(), self.ctx.settings):
-                batch = Batch(found, _said(db, found))
-                if len(cut) > _SHORT_QUEUE or not any(_may_conflict(other, batch) for other in running):
+                batch, is_short = _batch(db, found), len(cut) <= _SHORT_QUEUE
+                if not any(_must_wait(batch, other, is_short) for other in running):
                     yield batch
 
     def _measured(self, db: Connection, waiting: Sequence[Job]) -> Callable[[Job], int]:
@@ -206,14 +207,19 @@ def _count_fault(db: Connection, batch: Sequence[Job]) -> None:
     competence.note(db, batch, 1, 1, simple=competence.read(db).is_simple)
 
 
-def _said(db: Connection, batch: Sequence[Job]) -> str:
-    rows = memories.by_nums(db, {job.num for job in batch})
-    return " ".join(row.content[:1_000] for row in rows if row.role == "user")
+def _batch(db: Connection, found: list[Job]) -> Batch:
+    rows = memories.by_nums(db, {job.num for job in found})
+    said = " ".join(row.content[:1_000] for row in rows if row.role == "user")
+    return Batch(found, said, next((row.project for row in rows if row.kind == "turn"), None))
 
 
-def _may_conflict(earlier: Batch, later: Batch) -> bool:
-    """While few batches wait, one that may update another's facts waits to see them."""
-    return earlier.jobs[0].scope == later.jobs[0].scope and similarity.overlap(earlier.said, later.said) > 0
+def _must_wait(batch: Batch, running: Batch, is_short_queue: bool) -> bool:
+    """To see the work that its project leaves open or, while few batches wait, facts that it may update."""
+    if running.jobs[0].scope != batch.jobs[0].scope:
+        return False
+    if batch.project and batch.project == running.project:
+        return True
+    return is_short_queue and similarity.overlap(running.said, batch.said) > 0
 
 
 def _swap_if_ready(db: Connection, emit: Emit) -> None:

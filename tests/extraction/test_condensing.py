@@ -28,6 +28,21 @@ def test_one_call_gives_facts_an_episode_and_open_work_and_a_later_one_closes_it
     assert open_work(memory) == ["Write the migration."]
 
 
+def test_a_projects_sessions_are_read_in_turn_so_that_each_can_close_the_last_ones_work(
+    home, memory, llm, configure
+):
+    configure(extraction=False)
+    llm.episodes = {
+        f"stage {n}.": {"summary": "Work.", "open": [f"After {n}."], "closed": ["W1"]} for n in range(12)
+    }
+    with Memflow(home, project="shop") as shop:
+        for n in range(12):
+            shop.add_turn(f"Do stage {n}.", "", f"s{n}", at=f"2026-03-{n + 10}")
+    configure(extraction=True)
+    memory.drain(60)
+    assert open_work(memory) == ["After 11."]
+
+
 def test_a_day_that_goes_on_keeps_one_episode(memory, home, llm, tmp_path):
     later = {"summary": "Began refunds, and mended rounding.", "open": ["Tell Ulla."], "closed": ["W1"]}
     llm.episodes = {"add refunds": REFUNDS, "rounding": later}
