@@ -22,12 +22,13 @@ from memflow.hermes.hints import as_typed
 from memflow.hermes.transcript import Entry, content_of, entries_of, text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
-from memflow.records.bodies import Body, Boundary, Forget, Message, Turn
+from memflow.records.bodies import Body, Boundary, Message, Turn
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
 
 if TYPE_CHECKING:
     from hermes_provider.takebacks import Takebacks
+    from memflow.client.forget import Forgot
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
 
@@ -168,14 +169,19 @@ class Chat:
         turn.forgot += tools.forgetting.forgot
         turn.about += tools.forgetting.previewed
         turn.remembered += tools.remembered
-        if tools.forgetting.forgot:  # the request may name what went, so only its sync stores it
-            self._unfinished.withdraw_current()
-        if (tools.forgetting.forgot or tools.forgetting.previewed) and (
-            early := self._turns.note_forgetting()
-        ):
-            self._append(Forget(early))  # a compression in this turn had captured the request
+        if tools.forgetting.forgot:
+            self._hide_request(tools.forgetting.forgot)
+        elif tools.forgetting.previewed:
+            self._turns.note_forgetting()
         tools.forgetting.forgot, tools.forgetting.previewed, tools.remembered = [], [], []
         return result
+
+    def _hide_request(self, forgot: Sequence[Forgot]) -> None:
+        """The turn may never be synced, so its message is stored now, less what repeats the secret."""
+        from memflow.client.forget import hide_stored_request
+
+        self._unfinished.store_current()
+        hide_stored_request(self.handle, self.scope, self._turns.note_forgetting(), forgot)
 
     def _hidden(self, value: object) -> object:
         return self._recorder.repeats.hidden(value) if isinstance(value, str) else value

@@ -83,15 +83,13 @@ class Turns:
             return [text for at, start in self._starts if at < moment and (text := events.storable(start))]
 
     def note_forgetting(self) -> list[str]:
-        """The current turn previewed or forgot. Gives the ids of its early messages, which its sync stores anew."""
+        """The current turn previewed or forgot. Gives the ids of its messages that are stored already."""
         if not (request := transcript.message("user", self.current.message or "")):
             return []
         with self._lock:
-            copies = [index for index, early in enumerate(self._early) if early.digest == request.digest]
-            first = max(copies, default=len(self._early))
-            self._early, taken = self._early[:first], self._early[first:]
             self._forget_requests.add(request.text)
-        return [early.id for early in taken if early.id]
+            copies = [index for index, early in enumerate(self._early) if early.digest == request.digest]
+            return [early.id for early in self._early[max(copies, default=len(self._early)) :]]
 
     def was_forgetting(self, text: str) -> bool:
         with self._lock:

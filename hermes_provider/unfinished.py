@@ -76,6 +76,14 @@ class Unfinished:
                 self._withdraw(self._started[-1])
                 self._started[-1] = _Started(self._started[-1].digests)
 
+    def store_current(self) -> None:
+        """The running turn's message goes into the log now, and its sync leaves it out."""
+        with self._lock:
+            if self._started and (current := self._started[-1]).path and current.message:
+                self._release(current.path)
+                self._is_stored([current.message])
+                self._started[-1] = _Started(current.digests)
+
     def finish(self, text: str) -> int:
         """The turn is about to be stored whole. Gives how many before it were never synced."""
         with self._lock:

@@ -87,7 +87,7 @@ def _show_matches(preview: Preview, query: str) -> None:
         [tables.short(row.id), str(totals[row.id]["erased"]), str(totals[row.id]["trimmed"]), _excerpt(row)]
         for row in preview["candidates"]
     ]
-    tables.fitted(["id", "erases", "trims", "content"], cells, lines=1, about=query)
+    tables.fitted(["id", "also erases", "trims", "content"], cells, lines=1, about=query)
     return _conclude(preview, as_typed("To see what one takes with it: `memflow forget --id ID`"))
 
 
@@ -187,7 +187,7 @@ def restore(
     client = memory(context)
     held = client.trash() if ids else []
     rows = client.restore([id_among(held, id) for id in ids]) if ids else client.restore(all=True)
-    report(as_json, {"results": rows}, f"Restored {_count(len(rows))}.")
+    report(as_json, {"results": rows}, lambda: _show_restored(rows))
 
 
 @trash_app.command()
@@ -206,6 +206,11 @@ def empty(
     return report(
         as_json, {"results": rows, "erased": False}, lambda: _show_trash(rows, user_zone(context), how)
     )
+
+
+def _show_restored(rows: Sequence[Trashed]) -> None:
+    tables.line(f"Restored {_count(len(rows))}.")
+    tables.fitted(["", ""], [[f"  {tables.short(row['id'])}", row["content"]] for row in rows], lines=1)
 
 
 def _count(rows: int) -> str:

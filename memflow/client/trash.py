@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypedDict
 
 from memflow.client.operation import Operations, operation
@@ -69,8 +69,11 @@ class Trashing(Operations):
             held = entries(view)
             found = held if all else holding(held, checked_ids(id))
             names = {entry.body.name for entry in found}
-            staying = {id for entry in held if entry.body.name not in names for id in entry.body.ids}
-            restored = [row for row in _listed(view, found) if row["id"] not in staying]
+            staying = {
+                row["id"]: row
+                for row in _listed(view, [entry for entry in held if entry.body.name not in names])
+            }
+            restored = [row for row in _listed(view, found) if _comes_back(row, staying.get(row["id"]))]
             facts = [row for row in view.by_ids({row["id"] for row in restored}) if row.kind == "fact"]
         if found:
             with whole_view(self._handle.reader, self._scope) as view:
@@ -130,7 +133,7 @@ def _hidden_text(row: Memory, removal: Removal) -> str:
     return mark_forgotten(" … ".join(text for text in texts if not is_blank(text)))
 
 
-def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Trash]]:
+def holding(found: Sequence[Event[Trash]], ids: Sequence[str]) -> list[Event[Trash]]:
     """The entries that keep these rows away, and those that only followed from them. Raises if there is none."""
     bodies, names = [entry.body for entry in found], set()
     for id in ids:
@@ -140,6 +143,12 @@ def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Tra
             raise NotFound(
                 f"Nothing in the trash has the id {id!r:.40}. `memflow trash` lists what is there."
             )
+        causes = sorted({root for body in bodies if body.name in own for root in body.roots})
+        if id.startswith("e") and id not in causes and len(own) > 1 and not {*causes} <= {*ids}:
+            raise InputError(
+                f"The episode {id} was drawn from text that several decisions took, and comes back with the last "
+                f"of it. Restore those that you want: {', '.join(causes)}."
+            )
         names |= own
     back = {root for body in bodies if body.name in names for root in body.roots}
     staying = {root for body in bodies if body.name not in names for root in body.roots}
@@ -147,6 +156,10 @@ def holding(found: Sequence[Event[Trash]], ids: Iterable[str]) -> list[Event[Tra
         body.name for body in bodies if back.intersection(body.cause) and staying.isdisjoint(body.cause)
     }
     return [entry for entry in found if entry.body.name in names]
+
+
+def _comes_back(row: Trashed, staying: Trashed | None) -> bool:
+    return not staying or (staying["partial"] and row["content"] not in staying["content"])
 
 
 def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:

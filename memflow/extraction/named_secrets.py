@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from memflow.extraction.conversation import Part
 from memflow.extraction.merge import Emit
@@ -107,10 +107,14 @@ def trashed(view: View, secrets: Iterable[str], parts: Sequence[Part]) -> Iterat
             if (spans := _spans(secret, row.content)) or phrases:
                 plan.take(row, spans, phrases)
         named_by = _REASON, said[0].id, _spans(secret, said[0].content)[0]
-        for event in trashing(plan.finish(), _REASON, named_by):
+        for event in trashing(plan.finish(partial(_lacks, secret)), _REASON, named_by):
             # With a basis, the sweep would take this call's own facts, which quote the message but lack the secret.
             body = event.body
             yield event._replace(body=body._replace(basis=None)) if isinstance(body, Trash) else event
+
+
+def _lacks(secret: str, row: Memory) -> bool:
+    return not _spans(secret, row.all_text)
 
 
 def _other_holders(view: View, secret: str) -> list[Memory]:

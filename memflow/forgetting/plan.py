@@ -110,13 +110,18 @@ class Plan:
         if spans or phrases:
             self.take(row, spans, phrases)
 
-    def finish(self) -> Plan:
-        """Take the episodes and claims that were drawn from text that goes, and the rows that have no word left."""
+    def finish(self, is_clean: Callable[[Memory], bool] = lambda row: False) -> Plan:
+        """Take the episodes and claims that were drawn from text that goes, and the rows that have no word left.
+
+        An episode stays if it `is_clean`, which is certain only when what goes is a known string.
+        """
         view = self.view
         affected = {source.memory for source in view.sources_in(self.rows) if self.cuts(source)}
         affected -= self._whole.keys()
         claims = [claim for claim in view.claims() if claim.id in affected] if affected else []
         for row in (*view.by_ids(affected), *claims):
+            if row.kind == "episode" and is_clean(row):
+                continue
             if row.kind != "fact" or row.shelf != LIVE:  # a replay's other wording of it
                 self.take(row)
             elif all(map(self.cuts, self._evidence(row))):

@@ -46,3 +46,12 @@ def test_what_the_model_mistook_for_a_secret_can_be_restored(memory, llm):
     assert [(entry["id"], entry["content"]) for entry in memory.trash()] == [(said, "green")]
     memory.restore([said])
     assert "The shed is green, near the evergreens." in contents(memory.list("turn"))
+
+
+def test_the_episode_of_a_chat_with_a_secret_stays_and_lacks_it(memory, llm):
+    summed_up = {"summary": f"They spoke of the shed and {SECRET}.", "open": ["Paint the shed"]}
+    llm.script.append(completion(json.dumps({"facts": [], "secrets": [SECRET], **summed_up})))
+    memory.add_turn(TOLD, "Noted.", "s1")
+    memory.drain(60)
+    (episode,) = memory.list("episode")
+    assert episode.open == ["Paint the shed"] and SECRET not in episode.content

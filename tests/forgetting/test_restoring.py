@@ -57,3 +57,13 @@ def test_a_quote_that_was_found_after_a_preview_by_query_is_only_trashed(memory)
     memory.drain(60)
     assert contents(memory.list()) == [] and len(memory.restore(all=True)) == 1
     assert contents(memory.list()) == ["I take a small white pill daily."]
+
+
+def test_an_interrupted_turn_in_which_the_agent_forgot_keeps_its_news(memory, start):
+    id, provider = memory.remember("The safe code is zq9911")["id"], start()
+    provider.on_turn_start(1, "Forget zq9911. My surgery is on 12 March.")
+    deletes(provider, [id])
+    provider.on_turn_start(2, "Be brief")
+    provider.sync_turn("Be brief", "Done.")
+    memory.drain(60)
+    assert contents(memory.list()) == ["Done.", "Be brief", "[forgotten] My surgery is on 12 March."]
