@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,12 +16,13 @@ from typing import Any
 from benchmarks.lives import model
 from benchmarks.lives.life import Life
 from benchmarks.recall import stores
+from benchmarks.recall.datasets import BenchmarkError
 from memflow import Memflow
 from memflow.home import config
 from memflow.home.paths import Home
 
 DEFAULT_ROOT = Path(".bench/lives")
-_DAYS_AT_ONCE = 3  # so that earlier facts are known when later ones are extracted
+DAYS_AT_ONCE = 3  # so that earlier facts are known when later ones are extracted
 
 
 def lived(life: Life, home: Path) -> Path:
@@ -39,34 +41,40 @@ def fill(life: Life, home: Path) -> None:
     settings["embedding_model"] = config.load(Home(home)).embedder_name  # or it would follow the language
     with model.served(partial(model.reply, life)) as url:
         config.save(Home(home), settings | {"llm_model": "scripted", "llm_base_url": url})
-        transcript = home / "history.jsonl"
         with Memflow(home) as memory:
             try:
-                for messages in _stretches(life):
-                    transcript.write_text("".join(json.dumps(one) + "\n" for one in messages), "utf-8")
-                    command = [
-                        sys.executable,
-                        "-m",
-                        "memflow",
-                        "--home",
-                        str(home),
-                        "import",
-                        str(transcript),
-                    ]
-                    subprocess.run(command, check=True, capture_output=True)
-                    memory.drain()
-                memory.sleep()
-                memory.drain()
+                live(memory, home, life.history)
             finally:
                 memory.stop()
     config.save(Home(home), {"extraction": False})  # the server is gone
 
 
-def _stretches(life: Life) -> list[list[dict[str, Any]]]:
+def live(
+    memory: Memflow,
+    home: Path,
+    history: Sequence[dict[str, Any]],
+    days: int = DAYS_AT_ONCE,
+    timeout: float | None = None,
+) -> None:
+    """Imports the history some days at a time, then sleeps."""
+    transcript = home / "history.jsonl"
+    for messages in _stretches(history, days):
+        transcript.write_text("".join(json.dumps(message) + "\n" for message in messages), "utf-8")
+        command = [sys.executable, "-m", "memflow", "--home", str(home), "import", str(transcript)]
+        done = subprocess.run(command, check=False, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise BenchmarkError(f"The import failed. {done.stdout}{done.stderr}")
+        memory.drain(timeout)
+    memory.sleep()
+    memory.drain(timeout)
+
+
+def _stretches(history: Sequence[dict[str, Any]], days: int) -> list[list[dict[str, Any]]]:
     """A session is never split."""
-    began: dict[str, datetime] = {}
+    began: dict[str, int] = {}
     stretches = defaultdict(list)
-    for message in life.history:
-        start = began.setdefault(message["session_id"], datetime.fromisoformat(message["timestamp"]))
-        stretches[start.toordinal() // _DAYS_AT_ONCE].append(message)
+    for message in history:
+        if (session := message["session_id"]) not in began:
+            began[session] = datetime.fromisoformat(message["timestamp"]).toordinal()
+        stretches[began[session] // days].append(message)
     return list(stretches.values())
