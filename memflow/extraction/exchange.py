@@ -50,8 +50,7 @@ class FullExchange:
                     and shown.work == background.work
                     and shown.summary == background.summary
                 )
-                # An episode would go to the trash with the secret, so sleep writes it from what is left.
-                self.summary = summary if is_whole and not self.secrets else None
+                self.summary = named_secrets.left_of(summary, self.secrets) if summary and is_whole else None
         return [claim and named_secrets.without(claim, self.secrets) for claim in claims]
 
     def _prompt(self, parts: Sequence[Part], background: Background) -> Prompt:

@@ -8,7 +8,7 @@ from functools import partial, reduce
 
 from memflow.extraction.conversation import Part
 from memflow.extraction.merge import Emit
-from memflow.extraction.replies import Claim
+from memflow.extraction.replies import Claim, Summary
 from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import trashing
 from memflow.records.bodies import Reject, Trash
@@ -65,6 +65,12 @@ def without(claim: Claim, secrets: Collection[str]) -> Claim:
         ):
             changes[name] = _hidden(value, secrets)
     return claim.model_copy(update=changes)
+
+
+def left_of(summary: Summary, secrets: Collection[str]) -> Summary:
+    return summary._replace(
+        text=_hidden(summary.text, secrets), open=[_hidden(item, secrets) for item in summary.open]
+    )
 
 
 def guarded(emit: Emit, secrets: Collection[str]) -> Emit:

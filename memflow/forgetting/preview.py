@@ -75,12 +75,12 @@ def trashing(
 ) -> list[AnyEvent]:
     """The same `named_by` gives the same entry, on any machine. Once restored, it takes nothing again."""
     is_undone = reason == "undone"
-    fields = _fields(plan, "") | {"cause": cause}
+    fields = _fields(plan, "")
     if is_undone:
         fields["hashes"] = ()  # the user may well say it again
     else:
         fields["retired"] = [fact.id for fact in plan.orphans() if fact.retired is None]
-    entry = Trash(events.stable_id("bin", *named_by), reason, **fields)
+    entry = Trash(events.stable_id("bin", *named_by), reason, cause=cause, **fields)
     return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry)]
 
 
