@@ -18,6 +18,7 @@ from memflow.transfer.sources.documents import Document
 
 _READERS = {"claude-code": claude_code.session_in, "codex": codex.session_in}
 _FIRST_READ_BYTES = 1 << 18
+_UNHOOKED = 10  # turns, such as commands, that may lie between. A prompt that was refused is in no transcript
 
 
 class _Discarding(Intake):
@@ -51,6 +52,11 @@ def last_turns(agent: str, path: Path, scope: Scope, prompts: Sequence[str]) -> 
         said = [
             digest for turn in turns for line in turn.said for digest in transcript.digests("user", line.text)
         ]
-        if length >= size or (said.count(prompts[0]) >= prompts.count(prompts[0]) if prompts else said):
+        is_past_them = sum(bool(turn.said) for turn in turns) > len(prompts) + _UNHOOKED
+        if (
+            length >= size
+            or is_past_them
+            or (said.count(prompts[0]) >= prompts.count(prompts[0]) if prompts else said)
+        ):
             return turns
         length *= 4

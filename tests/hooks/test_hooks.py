@@ -186,6 +186,27 @@ def test_commands_and_requests_to_forget_are_stored_as_an_import_would(host, mem
     assert said(memory) == ["Reviewed.", "the login page"]
 
 
+@pytest.mark.parametrize("name", ["claude-code"])
+def test_an_import_of_a_fork_adds_nothing_that_the_hooks_stored(host, cli):
+    host.prompt("Fix the build")
+    host.reply("Fixed.")
+    lines = [json.loads(line) | {"sessionId": "fork"} for line in host.log.read_text().splitlines()]
+    for copied in (lines, [lines[-1] | {"requestSessionId": "s1"}]):  # after a compaction, only the end
+        (fork := host.folder / "fork.jsonl").write_text("\n".join(map(json.dumps, copied)))
+        assert cli("import", fork, "--json")["new"] == 0
+
+
+@pytest.mark.parametrize("name", ["claude-code"])
+def test_a_rule_holds_in_the_repository_where_it_was_given(host, home, llm, memory, configure, repository):
+    configure(worker_autostart=True)
+    llm.knows("indent with tabs", "Always indent with tabs.", category="instruction")
+    host.prompt("Always indent with tabs.")
+    host.reply("Noted.")
+    memory.drain(120)
+    assert "with tabs" in Host("codex", home, host.folder, "s2").told("SessionStart")
+    assert "with tabs" not in Host("codex", home, repository("blog"), "s3").told("SessionStart")
+
+
 @pytest.mark.parametrize("name", ["codex"])
 def test_a_hook_imports_only_the_standard_library(host, home, monkeypatch):
     script = "import os, sys; from memflow.__main__ import main; old = set(sys.modules); leave = os._exit\n"
