@@ -99,10 +99,6 @@ def mcp(
         where = whereabouts(handle, scope)
         return where.text if where.is_empty else ""
 
-    serve(
-        Toolbox(
-            handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS, project=caller(context).project
-        ),
-        remark,
-        partial(briefing_within, handle, scope, project=caller(context).project),
-    )
+    project = caller(context).project
+    toolbox = Toolbox(handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS, project=project)
+    serve(toolbox, remark, None if hooked else partial(briefing_within, handle, scope, project=project))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memflow.records.public import Row
-from memflow.store.memory import dated, listing
-from memflow.store.memory.view import View
 from memflow.text.clean import defused
+
+if TYPE_CHECKING:
+    from memflow.store.memory.view import View
 
 _LIST = 2  # matches in one topic. A single one is an answer, and the topic's other facts are no part of it
 _TOPICS = 3
@@ -37,6 +38,11 @@ def listed_topics(rows: Iterable[Row]) -> list[str]:
 
 
 def whole(view: View, name: str, now: float) -> Topic:
+    from memflow.store.memory import (
+        dated,
+        listing,
+    )  # few prefetches draw a list, and a hook pays for each import
+
     others = [
         row
         for row in (*view.pending, *dated.with_gaps(view))

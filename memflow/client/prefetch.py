@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from memflow.client import cuts, tally
 from memflow.client.handle import Handle
@@ -14,7 +14,6 @@ from memflow.errors import OutOfTime
 from memflow.hermes.frames import own_words
 from memflow.home.config import Settings
 from memflow.ipc import channel
-from memflow.recall.briefing import Briefing
 from memflow.recall.options import checked_query
 from memflow.recall.render import render
 from memflow.records import times
@@ -33,6 +32,16 @@ _READ_CHARS = 4_000
 _REHEARSAL = "What did I say yesterday about the café, the 钥匙 and the ключ?"  # compiles every pattern
 
 
+class Briefed(Protocol):
+    """What a chat's briefing held. A hook keeps only these ids, and never loads the code that composes one."""
+
+    @property
+    def whole_ids(self) -> list[str]: ...
+
+    @property
+    def weighed_ids(self) -> list[str]: ...
+
+
 def prefetch(
     handle: Handle,
     scope: Scope,
@@ -41,7 +50,7 @@ def prefetch(
     *,
     shown: Collection[str] = (),
     previous: str = "",
-    briefing: Briefing | None = None,
+    briefing: Briefed | None = None,
     now: float | None = None,
     project: str | None = None,
     has_tools: bool = True,
@@ -128,7 +137,7 @@ def query_for(
     *,
     shown: Collection[str] = (),
     previous: str = "",
-    briefing: Briefing | None = None,
+    briefing: Briefed | None = None,
     now: float | None = None,
     project: str | None = None,
 ) -> Query | None:
@@ -139,12 +148,13 @@ def query_for(
     query = query._replace(prefetch=True, session=session, shown=list(shown), previous=_gist(previous))
     if briefing is None:
         return query
-    weighed = [line.row.id for line in (*briefing.lines, *briefing.left_out)]
-    return query._replace(shown=[*shown, *briefing.whole_ids], briefed=weighed)
+    return query._replace(shown=[*shown, *briefing.whole_ids], briefed=briefing.weighed_ids)
 
 
 def warm_up(handle: Handle, scope: Scope) -> None:
     """One search by keyword, so that the first real one finds its code loaded and the store open."""
+    from memflow.recall.briefing import Briefing
+
     if query := query_for(handle, handle.settings(), _REHEARSAL, "", briefing=Briefing([], [])):
         handle.search_keywords(scope, query, _DEPTH)
 

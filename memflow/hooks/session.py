@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memflow.client.capture import Recorder
 from memflow.client.handle import Handle
@@ -38,6 +38,11 @@ _LOADING_MS = 400  # a new process that falls back on keywords has yet to load t
 _NEAR_BYTES = 1 << 17  # how far a message may lie from where the transcript ended as its hook ran
 _STATE_KEPT_S = 90 * DAY
 _COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+
+
+class _Briefed(NamedTuple):
+    whole_ids: list[str]
+    weighed_ids: list[str]
 
 
 class _Handle(Handle):
@@ -107,9 +112,9 @@ class Session:
         from memflow.client.workspaces import note_checkouts
 
         note_checkouts(self._handle, self._scope)
-        given = briefing(self._handle, self._scope)
+        given = briefing(self._handle, self._scope, project=self._project)
         tell_model(given.text and f"{_SOURCE}\n\n{given.text}")
-        self._state |= {"briefed": given.ids, "left_out": [line.row.id for line in given.left_out]}
+        self._state |= {"briefed": given.ids, "briefing": _Briefed(given.whole_ids, given.weighed_ids)}
         self._save()
         if self._text("source") in ("compact", "clear"):
             self._append(Boundary("compression", clears_context=True))
@@ -147,13 +152,21 @@ class Session:
     def _prefetch(self, words: str) -> tuple[str, list[str]]:
         from memflow.client.prefetch import prefetch
 
-        briefed = self._state.get("briefed")
+        briefing = _Briefed(*self._state["briefing"]) if "briefing" in self._state else None
         self._handle.silence.is_warm = True  # a worker that is up started with the session
         previous = ""  # only the search reads it. The log is quicker to open than a view
         if "previous" in self._state and (path := self._handle.home.outbox).exists():
             with sqlite.translated(path), closing(sqlite.open_reader(path)) as db:
                 previous = log.recent_text(db, self._id, self._state["previous"])
-        return prefetch(self._handle, self._scope, words, self._id, shown=briefed or (), previous=previous)
+        return prefetch(
+            self._handle,
+            self._scope,
+            words,
+            self._id,
+            previous=previous,
+            briefing=briefing,
+            project=self._project,
+        )
 
     def _finish_turns(self, reply: str = "") -> None:
         """Store what the prompts did not hold. The transcript may lag behind the `reply`, or be missing."""

@@ -71,6 +71,10 @@ class Briefing(NamedTuple):
         return [line.row.id for line in self.lines]
 
     @property
+    def weighed_ids(self) -> list[str]:
+        return [line.row.id for line in (*self.lines, *self.left_out)]
+
+    @property
     def whole_ids(self) -> list[str]:
         """Less the summaries of which it has only the open work, so that prefetch may still bring those."""
         return [line.row.id for line in self.lines if not any(line.row.open_list)]

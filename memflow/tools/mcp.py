@@ -15,6 +15,7 @@ from mcp.server.stdio import stdio_server
 from memflow import __version__
 from memflow.errors import MemflowError
 from memflow.tools.schemas import READ_ONLY
+from memflow.tools.schemas import GUIDE
 from memflow.tools.toolbox import Toolbox
 
 # Not Hermes' guide, which promises capture and prefetch: an MCP server never sees the conversation.
@@ -85,9 +86,10 @@ async def _serve(toolbox: Toolbox, remark: Callable[[], str], instructions: str)
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve(toolbox: Toolbox, remark: Callable[[], str], briefing: Callable[[int], str]) -> None:
+def serve(toolbox: Toolbox, remark: Callable[[], str], briefing: Callable[[int], str] | None) -> None:
     """Answer until the client closes stdin.
 
     `remark` says where memory is, if this workspace has none. `briefing` gives one within so many bytes.
+    There is none for an agent whose hooks do what the provider does.
     """
-    anyio.run(_serve, toolbox, remark, _instructions(remark, briefing))
+    anyio.run(_serve, toolbox, remark, _instructions(remark, briefing) if briefing else GUIDE)
