@@ -14,8 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from memflow import __version__
 from memflow.errors import MemflowError
-from memflow.tools.schemas import READ_ONLY
-from memflow.tools.schemas import GUIDE
+from memflow.tools.schemas import GUIDE, READ_ONLY
 from memflow.tools.toolbox import Toolbox
 
 # Not Hermes' guide, which promises capture and prefetch: an MCP server never sees the conversation.
