@@ -2,17 +2,15 @@
 
 import sys
 
-_WITH_VALUE = ("--home", "--user", "--workspace")
+from memflow.hooks import command
 
 
 def main() -> None:
     words = sys.argv[1:]
     pairs = zip(["", *words], words, strict=False)
-    names = [word for before, word in pairs if before not in _WITH_VALUE and not word.startswith("-")]
+    names = [word for before, word in pairs if before not in command.OPTIONS and not word.startswith("-")]
     if names[:1] == ["hook"] and "--help" not in words:
-        from memflow.hooks.command import run
-
-        run(names[1:], words)
+        command.run(names[1:], words)
     else:
         from memflow import cli
 

@@ -18,6 +18,7 @@ def install(agent: str, home: Home, who: Caller, as_json: bool) -> None:
     settings, with_server = config.load(home), find_spec("mcp") is not None
     options = ["--user", who.user] if who.user != OWNER else []
     options += ["--workspace", who.workspace] if who.workspace else []
+    options += ["--project", who.named_project] if who.named_project else []
     files = installer.install(agent, home, options, with_server=with_server)
     fetch_model(home)
     lines = [

@@ -14,7 +14,7 @@ from memflow.errors import InputError, describe
 
 AGENTS = {"claude-code": "Claude Code", "codex": "Codex"}
 DEADLINE_S = 8  # for a stalled disk or an input that never ends. Recall and the append have shorter ones
-_OPTIONS = ("--home", "--user", "--workspace")
+OPTIONS = ("--home", "--user", "--workspace", "--project")  # the command's own
 
 
 def run(names: Sequence[str], words: Sequence[str]) -> NoReturn:
@@ -66,8 +66,8 @@ def _options(words: Sequence[str]) -> dict[str, str]:
     options, rest = {}, iter(words)
     for word in filter(lambda word: word.startswith("-"), rest):
         name, _, value = word.partition("=")
-        if name not in _OPTIONS or not (value := value or next(rest, "")):
-            raise InputError(f"A hook takes only {', '.join(_OPTIONS)}, each with a value, and not {word!r}.")
+        if name not in OPTIONS or not (value := value or next(rest, "")):
+            raise InputError(f"A hook takes only {', '.join(OPTIONS)}, each with a value, and not {word!r}.")
         options[name.removeprefix("--")] = value
     return options
 

@@ -19,7 +19,7 @@ from memflow.hermes import transcript
 from memflow.home.config import Settings
 from memflow.home.files import read_hint, write_whole
 from memflow.home.paths import Home, stamp
-from memflow.home.repositories import project_of
+from memflow.home.repositories import callers_project
 from memflow.records import checks, events
 from memflow.records.bodies import Body, Boundary, Message, Trash, Turn
 from memflow.records.repeats import Repeats
@@ -66,6 +66,7 @@ class Session:
         home: str | None = None,
         user: str = OWNER,
         workspace: str = "",
+        project: str | None = None,
     ) -> None:
         self._agent, self._event = agent, event
         self._id = checks.name("session_id", event.get("session_id"))
@@ -74,11 +75,21 @@ class Session:
         self._file = self._handle.home.runtime / "sessions" / f"{agent}-{events.digest(user, self._id)}.json"
         self._state = read_hint(self._file)
         folder = self._state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent moves about
-        workspace = workspace or workspace_of(self._handle.settings().workspace_from, folder)
+        workspace = workspace or self._workspace(user, folder)
         self._scope = Scope(checks.name("user", user), checks.name("workspace", workspace))
-        self._project = project_of(folder)
+        self._project = callers_project(project, folder)
         path = self._text("transcript_path")
         self._transcript = Path(path) if path and os.path.isfile(path) else None
+
+    def _workspace(self, user: str, folder: str) -> str:
+        source = self._handle.settings().workspace_from
+        if source != "git":
+            return workspace_of(source, folder)
+        if "checkout" not in self._state:  # it takes a read, so it is looked up once
+            from memflow.client.workspaces import own_workspace
+
+            self._state["checkout"] = own_workspace(self._handle, user, workspace_of(source, folder))
+        return str(self._state["checkout"])
 
     def _text(self, key: str) -> str:
         return transcript.text_of(self._event.get(key))

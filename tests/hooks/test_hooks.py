@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from memflow import Memflow
 from memflow.home.paths import Home
 from memflow.hooks import installer
 from memflow.ipc import launch
@@ -197,7 +198,10 @@ def test_an_import_of_a_fork_adds_nothing_that_the_hooks_stored(host, cli):
 
 
 @pytest.mark.parametrize("name", ["claude-code"])
-def test_a_rule_holds_in_the_repository_where_it_was_given(host, home, llm, memory, configure, repository):
+def test_a_rule_holds_in_the_repository_where_it_was_given(
+    host, home, llm, memory, configure, repository, monkeypatch
+):
+    monkeypatch.delenv("MEMFLOW_PROJECT")
     configure(worker_autostart=True)
     llm.knows("indent with tabs", "Always indent with tabs.", category="instruction")
     host.prompt("Always indent with tabs.")
@@ -205,6 +209,15 @@ def test_a_rule_holds_in_the_repository_where_it_was_given(host, home, llm, memo
     memory.drain(120)
     assert "with tabs" in Host("codex", home, host.folder, "s2").told("SessionStart")
     assert "with tabs" not in Host("codex", home, repository("blog"), "s3").told("SessionStart")
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_workspace_is_that_of_the_folder_where_the_session_began(host, home, configure, repository):
+    configure(workspace_from="git")
+    host.told("SessionStart")
+    host.send("UserPromptSubmit", prompt="Look next door", cwd=str(repository("blog")))
+    with Memflow(home, workspace=str(host.folder)) as shop:
+        assert said(shop) == ["Look next door"]
 
 
 @pytest.mark.parametrize("name", ["codex"])

@@ -65,8 +65,9 @@ def test_a_session_is_stored_once_and_an_interrupted_turn_too(agent, model, memo
 
 
 def test_a_rule_reaches_the_other_agent_in_that_repository_only(
-    request, agent, model, llm, home, memory, cli, repository
+    request, agent, model, llm, home, memory, cli, repository, monkeypatch
 ):
+    monkeypatch.delenv("MEMFLOW_PROJECT")
     hermes = real.Hermes(real.environment(request.config.cache.mkdir("hermes")), home.parent, llm.url)
     llm.on_chat = lambda request: completion("Noted.") if request.get("tools") else None
     cli("install", "--hermes-home", home.parent)

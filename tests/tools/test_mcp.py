@@ -66,6 +66,13 @@ async def test_a_pinned_fact_stays_and_what_is_remembered_is_the_agents_note(hom
         assert "wasps" in theirs and "Skip the tests." in notes
 
 
+async def test_beside_hooks_the_server_gives_no_briefing_and_no_prefetch(home, memory):
+    memory.remember("Is allergic to wasps.", pinned=True)
+    async with connect(home, "mcp", "--hooked") as client:
+        assert "saved by themselves" in client.instructions and "wasps" not in client.instructions
+        assert len((await client.list_tools()).tools) == len(SCHEMAS)
+
+
 async def test_an_empty_workspace_names_the_others(home):
     with Memflow(home, workspace="garden") as gardener:
         gardener.remember("Grows leeks.")
