@@ -133,21 +133,26 @@ def _project_for(scope: Scope, project: str | None, target: Memory | None) -> st
 def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str, list[AnyEvent]]:
     """A correction: the new wording keeps the date and the sources, and the old one becomes its history."""
     scope = view.scopes[fact.scope]
-    sources = [one for one in view.sources_of([fact.id]) if one.is_provenance]
-    users = {turn.id for turn in view.by_ids({one.turn for one in sources}) if turn.role == "user"}
+    sources = [source for source in view.sources_of([fact.id]) if source.is_provenance]
+    users = {turn.id for turn in view.by_ids({source.turn for source in sources}) if turn.role == "user"}
     # As echoes, the user's messages are provenance and do not count as repeats.
     cited = [
-        Quote(one.turn, one.start, one.stop, "echo" if one.turn in users and one.how == "quote" else one.how)
-        for one in sources
+        Quote(
+            source.turn,
+            source.start,
+            source.stop,
+            "echo" if source.turn in users and source.how == "quote" else source.how,
+        )
+        for source in sources
     ]
     twins = (
-        one
-        for one in view.twins(content, scope)
-        if one.id != fact.id and one.valid_to is None and projects.same(one.project, fact.project)
+        twin
+        for twin in view.twins(content, scope)
+        if twin.id != fact.id and twin.valid_to is None and projects.same(twin.project, fact.project)
     )
-    if twin := next((one for one in twins if same_occasion(one, fact.category, fact.event_date)), None):
+    if twin := next((other for other in twins if same_occasion(other, fact.category, fact.event_date)), None):
         pinned: Details = {"pinned": True} if fact.pinned else {}
-        joined = [events.make(scope, Repeat(twin.id, cited))] * bool(cited)
+        joined = [events.make(scope, Repeat(twin.id, cited))] if cited else []
         return twin.id, [
             *amend(view, twin, pinned | details),
             *joined,
@@ -187,7 +192,9 @@ def reopen(view: View, id: str) -> tuple[str, list[AnyEvent]]:
 def amend(view: View, fact: Memory, details: Details) -> list[AnyEvent]:
     """What a user has touched is kept: no replay changes it."""
     details = {**details, "kept": True}
-    return [events.make(view.scopes[fact.scope], Amend(fact.id, details))] * (amended(fact, details) != fact)
+    if amended(fact, details) == fact:
+        return []
+    return [events.make(view.scopes[fact.scope], Amend(fact.id, details))]
 
 
 def _fact(view: View, id: str) -> Memory:

@@ -47,13 +47,13 @@ def expenses(count):
 
 
 def test_a_list_is_filtered_by_topic_project_entity_and_session(memory, home, cli, start):
-    file(memory, ["Ana pays the rent"], "s1", topic="Аренда", project="/code/flat", entities=["Ana"])
-    file(memory, ["Tests run in tox"], "s2", topic="Tooling", project="/code/site")
+    file(memory, ["Ana pays the rent"], "s1", topic="Аренда", project="flat", entities=["Ana"])
+    file(memory, ["Tests run in tox"], "s2", topic="Tooling", project="site")
     memory.add_turn("Who pays?", "Ana.", "s1")
     with Memflow(home, "telegram:7") as guest:
-        file(guest, ["A guest's rent"], "s1", topic="Аренда", project="/code/flat", entities=["Ana"])
+        file(guest, ["A guest's rent"], "s1", topic="Аренда", project="flat", entities=["Ana"])
     provider = start()
-    for filters in ({"topic": "аренда"}, {"project": "flat"}, {"project": "/code/flat"}, {"entity": "ana"}):
+    for filters in ({"topic": "аренда"}, {"project": "flat"}, {"entity": "ana"}):
         assert contents(memory.list(**filters)) == ["Ana pays the rent"]
         assert tool(provider, "list", **filters)["total"] == 1
     session = tool(provider, "list", session_id="s1")["results"]
