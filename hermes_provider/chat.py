@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -143,8 +142,10 @@ class Chat:
         if self._caller.shares_session:  # its system prompt has no briefing
             briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
         if message := self._recorder.repeats.hidden(frames.own_words(text_of(query))):
-            search = partial(self._context.prefetch, self.scope, self.session, message, has_tools=has_tools)
-            text, found = self._warm_up.around(search)
+            with self._warm_up.searching() as grace_s:
+                text, found = self._context.prefetch(
+                    self.scope, self.session, message, has_tools=has_tools, grace_s=grace_s
+                )
             ids += found
         self._turns.current.shown += ids
         return paragraphs(briefing, text), len(ids)

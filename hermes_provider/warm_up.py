@@ -1,52 +1,45 @@
-"""Loads the code of a keyword search, before a first message needs it."""
+"""Loads the code of a keyword search before a chat's first message, or gives that message the time for it."""
 
 from __future__ import annotations
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from memflow.client.handle import Handle
 from memflow.errors import MemflowError
-from memflow.home.locks import is_held
 from memflow.records.scope import Scope
 
 _START_UP_S = 0.25
-_WAIT_S = 1.0
-_LATE = 0.8  # a prefetch that is empty after this share of its deadline has run out of time
-Found = tuple[str, list[str]]  # the lines, and their ids
+_GRACE_S = 2.0
 
 
 class WarmUp:
-    """It shares the GIL with Hermes' start-up, so it holds back until it is needed, or a moment has passed."""
+    """It shares the GIL, so it holds back during Hermes' start-up and during a prefetch."""
 
     def __init__(self, handle: Handle, scope: Scope) -> None:
-        self._handle, self._had_worker = handle, is_held(handle.home.worker_lock)
-        self._may_begin, self._over = threading.Event(), threading.Event()
-        threading.Thread(target=self._run, args=(scope,), name="memflow-warm-up", daemon=True).start()
+        self._grace_s, self._is_idle = _GRACE_S, threading.Event()
+        self._is_idle.set()
+        threading.Thread(target=self._run, args=(handle, scope), name="memflow-warm-up", daemon=True).start()
 
-    def around(self, prefetch: Callable[[], Found]) -> Found:
-        """A keyword search would spend its deadline on imports and find nothing, so it waits for them.
+    @contextmanager
+    def searching(self) -> Iterator[float]:
+        """Yields the time that this prefetch gets beyond its deadline. Only the first gets any."""
+        grace_s, self._grace_s = self._grace_s, 0.0
+        self._is_idle.clear()
+        try:
+            yield grace_s
+        finally:
+            self._is_idle.set()
 
-        A worker that was up already needs none of that code, and is asked first.
-        """
-        if self._had_worker and not self._over.is_set():
-            late = time.monotonic() + _LATE * self._handle.settings().prefetch_timeout_ms / 1000
-            if (found := prefetch())[0] or time.monotonic() < late:
-                return found
-        self._may_begin.set()
-        self._over.wait(_WAIT_S)
-        self._over.set()
-        return prefetch()
-
-    def _run(self, scope: Scope) -> None:
-        self._may_begin.wait(_START_UP_S)
+    def _run(self, handle: Handle, scope: Scope) -> None:
+        time.sleep(_START_UP_S)
+        self._is_idle.wait()
         try:
             from memflow.client.prefetch import warm_up
 
-            warm_up(self._handle, scope)
+            warm_up(handle, scope)
         except MemflowError as error:  # the first prefetch meets it too, and warns the user
             logging.getLogger("memflow").info("memflow: %s", error)
-        finally:
-            self._over.set()

@@ -42,7 +42,7 @@ class Context:
         return self._briefing._replace(note="").text  # the note names a tool
 
     def prefetch(
-        self, scope: Scope, session: str, message: str, *, has_tools: bool = True
+        self, scope: Scope, session: str, message: str, *, has_tools: bool = True, grace_s: float = 0.0
     ) -> tuple[str, list[str]]:
         from memflow.client.prefetch import prefetch
 
@@ -56,6 +56,7 @@ class Context:
             previous=previous,
             briefing=self._briefing,
             has_tools=has_tools,
+            grace_s=grace_s,
             project=self._project,
         )
         self.add(ids)

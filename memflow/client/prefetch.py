@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from memflow.client import cuts, tally
@@ -54,8 +54,12 @@ def prefetch(
     now: float | None = None,
     project: str | None = None,
     has_tools: bool = True,
+    grace_s: float = 0.0,
 ) -> tuple[str, list[str]]:
-    """The lines to add, and the ids in them. `shown` is what this chat was given already."""
+    """The lines to add, and the ids in them. `shown` is what this chat was given already.
+
+    A search by keyword may outlast the deadline by `grace_s`, in which its code loads.
+    """
     started = time.monotonic()
     settings = handle.settings()
     query = query_for(
@@ -71,7 +75,7 @@ def prefetch(
     )
     if query is None:
         return "", []
-    rows, outcome = _search(handle, scope, query, settings, started)
+    rows, outcome = _search(handle, scope, query, settings, started, grace_s)
     tally.record(handle.home, outcome)
     until = started + settings.prefetch_timeout_ms / 1000 * _STOP_COUNTING
     return lines(
@@ -169,7 +173,7 @@ def _gist(message: str) -> str:
 
 
 def _search(
-    handle: Handle, scope: Scope, query: Query, settings: Settings, started: float
+    handle: Handle, scope: Scope, query: Query, settings: Settings, started: float, grace_s: float
 ) -> tuple[list[Row], str]:
     """The worker gets a head start. Then keywords are searched too, and its answer wins if it is in time.
 
@@ -182,8 +186,12 @@ def _search(
     call = _send(handle, scope, query, until) if by_meaning and not handle.silence.is_frozen() else None
     head_start = _WORKER_ALONE if handle.silence.is_warm else _COLD_WORKER_ALONE
     reply = _reply(call, started + head_start * budget) if call else {}
-    keywords = None if reply and "rows" in reply else _keywords(handle, scope, query, until, wake=not call)
-    if call and reply is None and (reply := _reply(call, until)) is None:
+    keywords = None
+    if not (reply and "rows" in reply):
+        keywords = _keywords(handle, scope, query, until + grace_s, wake=not call)
+    if call and keywords and reply is None and (reply := _reply(call, until)) is None:
+        keywords.wait()
+    if call and reply is None and (reply := _reply(call, 0)) is None:
         handle.silence.unanswered(call, budget)
     elif call:
         call.close()
@@ -235,24 +243,25 @@ class _Background(Generic[T]):
 
     def __init__(self, read: Callable[[], T], until: float, then: Callable[[], None] = lambda: None) -> None:
         self._until = until
-        self._outcome: queue.SimpleQueue[T | Exception | None] = queue.SimpleQueue()
+        self._outcome: T | Exception | None = None
+        self._is_ready = threading.Event()
         threading.Thread(target=self._run, args=(read, then), name="memflow-prefetch", daemon=True).start()
 
     def _run(self, read: Callable[[], T], then: Callable[[], None]) -> None:
         try:
-            self._outcome.put(read())
-        except OutOfTime:
-            self._outcome.put(None)
+            with suppress(OutOfTime):
+                self._outcome = read()
         except Exception as error:  # noqa: BLE001 - raised again by `result`
-            self._outcome.put(error)
+            self._outcome = error
+        self._is_ready.set()
         then()
+
+    def wait(self) -> None:
+        self._is_ready.wait(max(0.0, self._until - time.monotonic()))
 
     def result(self) -> T | None:
         """None if it was not ready in time."""
-        try:
-            outcome = self._outcome.get(timeout=max(0.0, self._until - time.monotonic()))
-        except queue.Empty:
-            return None
-        if isinstance(outcome, Exception):
+        self.wait()
+        if isinstance(outcome := self._outcome, Exception):
             raise outcome
         return outcome
