@@ -26,7 +26,7 @@ from memflow.text.redact import redact
 T = TypeVar("T")
 # Shares of the deadline. The rest is for rendering, and for a scheduler that wakes this thread late.
 _WORKER_ALONE, _COLD_WORKER_ALONE, _GIVE_UP, _STOP_COUNTING = 0.45, 0.1, 0.85, 0.92
-_ROWS = 16
+_ROWS, _FACTS = 16, 12  # the most that the ranking gives, and the most facts among them
 _DEPTH = 200  # pending events that are searched too
 _READ_CHARS = 4_000
 _REHEARSAL = "What did I say yesterday about the café, the 钥匙 and the ключ?"  # compiles every pattern
@@ -100,7 +100,7 @@ def lines(
         topics = _Background(lambda: _topics(handle, scope, names, query.now, until), until).result() or []
     counted = {id for topic in topics for id in topic.ids}
     facts = [row.id for row in rows if row.kind == "fact" and row.id not in counted]
-    reserved = 0
+    is_full, reserved = len(facts) >= _FACTS, 0
     while True:  # the notes take tokens from the rows, which may change the notes
         text, ids = render(rows, budget - reserved, times.zone(query.zone), project)
         notes = cuts.more_in(topics, {*query.shown, *ids}, has_tools=has_tools)
@@ -109,23 +109,20 @@ def lines(
                 cuts.line(f"There may be more in {name}", "list", has_tools=has_tools, topic=name)
                 for name in names
             ]
-        if cut := len(set(facts).difference(ids)):
-            count = f"At least {cut}" if len(rows) >= query.limit else cut
-            notes.append(
-                cuts.line(
-                    f"{count} more facts match",
-                    "recall",
-                    has_tools=has_tools,
-                    query="…",
-                    kind="fact",
-                    limit=50,
-                )
-            )
+        if remark := _more_facts(len(set(facts).difference(ids)), is_full):
+            notes.append(cuts.line(remark, "recall", has_tools=has_tools, query="…", kind="fact", limit=50))
         if not text and reserved:  # so small a budget is better spent on a row
             return render(rows, budget, times.zone(query.zone), project)
         if (cost := sum(count_tokens(note) + 1 for note in notes)) <= reserved or not text:
             return "\n".join([text, *notes]) if text else "", ids
         reserved = cost
+
+
+def _more_facts(cut: int, is_full: bool) -> str:
+    """Of those outside the counted topics. Where the ranking gave its most, nothing has counted the rest."""
+    if is_full:
+        return f"At least {cut} more facts match" if cut else "More facts may match"
+    return f"{cut} more {'fact matches' if cut == 1 else 'facts match'}" if cut else ""
 
 
 def _topics(handle: Handle, scope: Scope, names: Sequence[str], now: float, until: float) -> list[cuts.Topic]:

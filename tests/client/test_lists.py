@@ -91,7 +91,7 @@ def test_prefetch_says_that_facts_with_no_topic_were_cut(memory, configure):
     configure(prefetch_timeout_ms=10_000, briefing_max_tokens=0, prefetch_max_tokens=100)
     file(memory, expenses(4))
     text = memory.prefetch("what is my food expense total?")
-    assert f"{4 - text.count('- [')} more facts match: memflow_recall" in text
+    assert re.search(rf"^{4 - text.count('- [')} more facts? match.*memflow_recall", text, re.M)
 
 
 def test_one_match_does_not_bring_up_its_topic(memory, configure):
