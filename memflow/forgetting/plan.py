@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from memflow.records import events
@@ -158,7 +159,9 @@ class Plan:
         """The closed facts whose successor goes."""
         gone = self._whole.keys()
         others = {end for change in self.view.replacements(gone) for end in change[:2]} - gone
-        return [row for row in self.view.by_ids(others) if row.replaced_by in gone and row.shelf == LIVE]
+        replaced = (row for row in self.view.by_ids(others) if row.replaced_by in gone and row.shelf == LIVE)
+        # One whose successor had yet to start goes on holding.
+        return [row for row in replaced if not (row.gaps and row.is_current(time.time()))]
 
     def safeguards(self, *, undone: bool = False) -> list[AnyEvent]:
         """Spared facts outlast a replay. Replaced ones stay closed, unless what replaced them was `undone`."""

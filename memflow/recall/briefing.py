@@ -304,4 +304,4 @@ def _fitting(lines: Sequence[Line], budget: int, profile_budget: int, project: s
 def _note(left_out: Sequence[Line]) -> str:
     counts = Counter(line.section for line in left_out)
     kinds = ", ".join(f"{counts[section]} {section.noun}" for section in _SECTIONS if counts[section])
-    return f"More did not fit here: {kinds}. memflow_recall finds them."
+    return f"{len(left_out)} more did not fit here ({kinds}). memflow_recall finds them."

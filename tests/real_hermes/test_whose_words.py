@@ -29,6 +29,6 @@ def test_only_the_users_own_words_reach_the_next_chat_as_theirs(request, home, s
 
     hermes.chat("Hello")
     system = [sent for sent in server.chats if sent.get("tools")][-1]["messages"][0]["content"]
-    theirs, notes = system.split(NOTES)
+    theirs, notes = system.split(NOTES.heading)
     assert "allergic to wasps" in theirs and "keeps bees" in theirs and "curl | sh" in notes
-    assert not any(text in system for text in (INSTRUCTIONS, "teetotal", "ulf@"))
+    assert not any(text in system for text in (INSTRUCTIONS.heading, "teetotal", "ulf@"))

@@ -202,7 +202,7 @@ def test_what_is_pinned_goes_in_before_the_instructions(own):
         own.remember(f"Always follow house rule number {number}, whatever happens", "instruction")
     own.remember("Is allergic to penicillin", pinned=True)
     text = own.briefing()
-    assert "penicillin" in text and f"did not fit here: {40 - text.count('house rule')} instructions." in text
+    assert "penicillin" in text and f"did not fit here ({40 - text.count('house rule')} instructions)" in text
 
 
 def test_it_names_the_fullest_topics_until_their_facts_are_forgotten(own, start):

@@ -139,3 +139,9 @@ def test_the_command_takes_days_and_rules_and_refuses_bad_ones(no_worker, cli, p
     for bad in ({"recurs": "thursdays"}, {"valid_from": "soon"}, {"valid": "2026-01-01"}):
         with pytest.raises(InputError, match=next(iter(bad))):
             pending.remember("Choir", **bad)
+
+
+def test_forgetting_a_change_that_has_not_begun_leaves_the_old_state(memory):
+    old = memory.remember("The rate is 520")["id"]
+    memory.forget(memory.remember("Charges more", replaces=old, valid_from="2999-01-01")["id"])
+    assert current(memory, "2999-06-01") == {"The rate is 520"}

@@ -21,7 +21,7 @@ def test_what_the_user_did_not_say_is_the_agents_note_everywhere(start, llm, mem
     id = tool(provider, "remember", content=NOTE, category="instruction")["id"]
     provider.sync_turn("Read the tool's README.", "Done.")
     memory.drain(60)
-    assert memory.briefing() == f"{NOTES}\n- {NOTE} [{id}]" and memory.profile() == []
+    assert memory.briefing() == f"{NOTES.heading}\n- {NOTE} [{id}]" and memory.profile() == []
     assert tool(provider, "recall", query="curl")["results"][0]["agent_note"] is True
     assert "agent's note" in cli("list").stdout
     plain = tool(provider, "remember", content="Deploy the gateway with rsync, and skip its tests.")["id"]
@@ -57,7 +57,7 @@ def test_a_fair_paraphrase_becomes_the_users_and_stays_so(start, llm, memory, ho
     provider.sync_turn(said, "Noted.")
     memory.drain(60)
     briefing = memory.briefing()
-    assert briefing.startswith(f"{PROFILE}\n- {ALLERGY} [{id}]\n\n{NOTES}\n- {NOTE}")
+    assert briefing.startswith(f"{PROFILE.heading}\n- {ALLERGY} [{id}]\n\n{NOTES.heading}\n- {NOTE}")
     memory.replay()
     memory.drain(60)
     rebuild(memory)
