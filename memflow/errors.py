@@ -1,5 +1,19 @@
 """The errors memflow raises. Each message names the cause and the fix, and holds no memory text."""
 
+from typing import Any
+
+
+class _Logger:
+    """memflow's logger, loaded at its first use, since a hook pays for each import."""
+
+    def __getattr__(self, name: str) -> Any:
+        import logging
+
+        return getattr(logging.getLogger("memflow"), name)
+
+
+logger = _Logger()
+
 
 class MemflowError(Exception):
     """Base class of every error memflow raises on purpose."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memflow.errors import MemflowError
+from memflow.errors import logger as logger
 from memflow.home import config
 from memflow.home.config import Settings
 from memflow.home.locks import is_held
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from memflow.records.query import Likeness, Query
     from memflow.store.reader import Reader
 
-logger = logging.getLogger("memflow")
 _ANSWER_S = 3.0  # for the search itself, once the worker has its models
 
 

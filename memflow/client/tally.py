@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import time
 from typing import Any
 
+from memflow.errors import logger
 from memflow.home.files import write_whole
 from memflow.home.paths import Home, stamp
 
@@ -27,7 +27,7 @@ def record(home: Home, outcome: str) -> None:
         if full:
             write_whole(home.prefetches, _latest(home), durable=False)
     except OSError as error:  # a full disk must not cost the reply its memory
-        logging.getLogger("memflow").warning("memflow: a prefetch was not counted (%s).", error.strerror)
+        logger.warning("memflow: a prefetch was not counted (%s).", error.strerror)
 
 
 def add_to(report: dict[str, Any], home: Home) -> None:

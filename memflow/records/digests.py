@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hashlib import blake2b
+from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL to load
 
 from memflow.records import checks
 from memflow.text.clean import clip, scrub

@@ -6,8 +6,8 @@ import json
 import os
 import time
 import unicodedata
+from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL to load
 from collections.abc import Callable, Sequence
-from hashlib import blake2b
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from memflow.errors import StoreTooNew

@@ -7,14 +7,13 @@ so that it is absorbed like any other. Deleting and renaming cannot both succeed
 from __future__ import annotations
 
 import json
-import logging
 import os
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from memflow.errors import StoreDamaged
+from memflow.errors import StoreDamaged, logger
 from memflow.home.paths import Home
 from memflow.records.events import AnyEvent, from_list
 
@@ -35,9 +34,7 @@ def read(path: Path) -> AnyEvent | None:
         return None
     except (ValueError, KeyError) as error:
         if SUFFIX in path.suffixes:
-            logging.getLogger("memflow").warning(
-                "memflow: %s was cut short by a power cut, and is dropped.", path
-            )
+            logger.warning("memflow: %s was cut short by a power cut, and is dropped.", path)
             path.unlink(missing_ok=True)
             return None
         raise StoreDamaged(f"{path} is damaged. Move it out of the home.") from error

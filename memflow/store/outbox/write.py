@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import os
 import threading
 import time
@@ -12,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from memflow.errors import LogLost, StoreBusy, StoreError, describe
+from memflow.errors import LogLost, StoreBusy, StoreError, describe, logger
 from memflow.home.files import write_whole
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
@@ -155,7 +154,7 @@ class Outbox:
             try:
                 self._write(_checkpoint, None)
             except StoreError as error:
-                logging.getLogger("memflow").warning("memflow: the outbox's WAL stays as it is. %s", error)
+                logger.warning("memflow: the outbox's WAL stays as it is. %s", error)
         with self._threads:
             self._close()
 
