@@ -93,7 +93,7 @@ class Ingester(Loop):
             )
         log.info("ingested", events=len(batch), position=batch[-1].seq)
         if any(event.kind == "command" for event in batch):
-            await self.scheduler.load_failures()  # `retry` clears them
+            await self.scheduler.load_failures()  # `retry` ends their waits
         self.scheduler.worked()
         return True
 

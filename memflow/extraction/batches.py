@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from memflow.home.config import Settings
-from memflow.store.queue.jobs import Job
+from memflow.store.queue.jobs import BULK, Job
 
 MESSAGES = 60
 LABEL_TOKENS = 16  # the line that starts a message
 _SIMPLE_MESSAGES = 8  # each is a call of its own, and a batch's facts are stored together
 FACTS = 20
 PAUSE_S = 6 * 3600  # after a pause this long a session is, in effect, another conversation
+_IMPORT_SILENCE_S = 3.0  # nobody is typing, so a pause means that the session is whole
 
 
 def of_messages(
@@ -56,4 +57,7 @@ def is_due(batch: Sequence[Job], now: float, settings: Settings) -> bool:
     """For a batch that is not full: at a session boundary, or after a silence."""
     if batch[0].task not in ("extract", "detail") or any(job.urgent for job in batch):
         return True
-    return abs(now - max(job.queued for job in batch)) >= settings.extraction_idle_s
+    silence = settings.extraction_idle_s
+    if batch[0].task == "extract" and batch[0].priority == BULK:
+        silence = min(silence, _IMPORT_SILENCE_S)
+    return abs(now - max(job.queued for job in batch)) >= silence

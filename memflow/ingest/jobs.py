@@ -37,5 +37,5 @@ def finish_jobs(db: Connection, done: Done, event: AnyEvent) -> None:
 def retry_jobs(db: Connection, at: float) -> None:
     jobs.revive(db)
     generations.resume(db, at)
-    state.forget_failures(db)
+    state.hurry(db, asked_too=True)
     state.forget_model(db)

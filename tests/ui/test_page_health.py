@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing
+from threading import Event
 
 from playwright.sync_api import expect
 
@@ -55,16 +56,25 @@ def test_a_replays_differences_and_the_retry_of_a_dead_job(page, site, memory, l
 
 
 def test_health_in_an_outage_and_with_no_worker(page, site, memory, llm, configure):
-    configure(extraction_idle_s=0)
+    configure(extraction_idle_s=3600)  # an import does not wait for that
     llm.on_chat = lambda request: error(503)
-    memory.add_turn("I keep bees.")
+    memory.add_messages([{"role": "user", "content": f"I keep {n} bees."} for n in range(21)], "imported")
     until(lambda: llm.chats)
     page.goto(f"{site.url}#view=health")
     expect(page.locator(".outage")).to_contain_text(re.compile(r"The next try is at .*\d\d:\d\d:\d\d"))
     expect(page.locator(".backlog th")).to_have_text(["ingest", "extract"])  # no embedder is set
+    asked, answer = Event(), Event()
+
+    def answer_late(request):
+        asked.set()
+        answer.wait(60)
+
+    llm.on_chat = answer_late
     press(page, "Try now")
     expect(page.locator("#toast")).to_have_text("Trying now.")
-    llm.on_chat = lambda request: None
+    expect(page.locator(".outage")).to_contain_text("under way")
+    assert asked.wait(60) and memory.status()["state"] == "degraded"  # until the LLM has answered
+    answer.set()
     memory.drain()
     configure(worker_autostart=False)
     memory.stop()

@@ -89,13 +89,9 @@ def recover(db: Connection, part: str, waited: float = 0.0) -> None:
     db.execute("DELETE FROM failures WHERE part = ? AND NOT (asked AND until > ?)", (part, over))
 
 
-def hurry(db: Connection) -> None:
-    """End every back-off that no server asked for."""
-    db.execute("UPDATE failures SET until = 0, count = 1 WHERE NOT asked")
-
-
-def forget_failures(db: Connection) -> None:
-    db.execute("DELETE FROM failures")
+def hurry(db: Connection, asked_too: bool = False) -> None:
+    """End every back-off that no server asked for. The failure stays on record until its part recovers."""
+    db.execute("UPDATE failures SET until = 0, count = 1, asked = 0 WHERE ? OR NOT asked", (asked_too,))
 
 
 def forget_model(db: Connection) -> None:
@@ -106,7 +102,7 @@ def forget_model(db: Connection) -> None:
 
 def begin_run(db: Connection, setup: str, rebuilt: str | None) -> None:
     if get(db, "setup") != setup:
-        forget_failures(db)
+        db.execute("DELETE FROM failures")
         forget_model(db)
         put(db, "setup", setup)
     hurry(db)
