@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
 from typing import Literal, TypedDict
 
 from memflow.errors import InputError
+from memflow.recall import entities
 from memflow.records import checks, events, projects, times
 from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Details, Quote, Remember, Reopen, Repeat
@@ -18,6 +19,7 @@ from memflow.records.fact import CHECKS
 from memflow.records.rows import LAST_DAY, Memory, repeated, same_occasion
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory.view import View
+from memflow.text.terms import terms
 
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     **CHECKS,
@@ -32,7 +34,7 @@ class Remembered(TypedDict):
 
 
 class Filing(TypedDict, total=False):
-    """A fact's topic and days, as `Row` has them."""
+    """A fact's topic, days, cues and entities, as `Row` has them."""
 
     topic: str | None
     event_date: date | str | None
@@ -41,6 +43,8 @@ class Filing(TypedDict, total=False):
     valid_from: date | str | None
     valid_until: date | str | None
     recurs: str | None
+    cues: Sequence[str] | None
+    entities: Sequence[str] | None
 
 
 def checked_filing(given: Filing) -> Details:
@@ -163,7 +167,8 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
         content,
         exact=True,
         **details_of(fact),
-        cues=fact.cue_list if fact.category == "instruction" else [],  # with none it would hold always
+        cues=fact.cue_list,
+        entities=[written for written in fact.entity_list if not _is_edited_out(written, fact, content)],
         uses=fact.uses + fact.repeats,
         touched=fact.touched,
         sources=cited,
@@ -174,6 +179,14 @@ def edit(view: View, fact: Memory, content: str, details: Details) -> tuple[str,
         *amend(view, fact, {}),
         Event(scope, inherited._replace(**details), fact.session, fact.at),
     ]
+
+
+def _is_edited_out(entity: str, fact: Memory, content: str) -> bool:
+    """The old wording spelled out its name or an alias, and the new one has none of them."""
+    name, aliases = entities.parse(entity)
+    labels = [set(terms(label)) for label in (name, *aliases)]
+    before, after = (any(label <= set(terms(text)) for label in labels) for text in (fact.content, content))
+    return before and not after
 
 
 def reopen(view: View, id: str) -> tuple[str, list[AnyEvent]]:

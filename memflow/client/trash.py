@@ -27,6 +27,7 @@ REASONS = {
     "undone": "It was undone, edited, retried or deleted in Hermes.",
     "unseen": "A forget covers it, but its preview had not shown it.",
     "copy": "It was forgotten in a home that had left the space, and has joined it again.",
+    "dismissed": "It is a rejected claim that was dismissed.",
     "secret": "The LLM took it for a secret.",
 }
 

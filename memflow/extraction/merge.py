@@ -113,7 +113,11 @@ class Merger:
             events.new_id("rejection"), reason.value, list(dict.fromkeys(part.turn.id for part in parts))
         )
         if claim and not self._may_hold_forgotten(claim):
-            body = body._replace(content=claim.content, quote=redact(claim.quote), category=claim.category)
+            details = {name: value for name, value in fields_of(claim).items() if value not in (None, [], ())}
+            category = details.pop("category")
+            body = body._replace(
+                content=claim.content, quote=redact(claim.quote), category=category, details=details
+            )
         self._say(body)
 
     def _may_hold_forgotten(self, claim: Claim) -> bool:

@@ -266,6 +266,7 @@ class Reject(NamedTuple):
     content: str = ""
     quote: str = ""
     category: str = "general"
+    details: Mapping[str, Any] = _NONE  # its other fields of `Fact`, in case it is accepted
 
 
 class Done(NamedTuple):
