@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 
+from memflow.client.rejected import waiting
 from memflow.client.workspaces import whereabouts
 from memflow.errors import InputError
 from memflow.home.zone import zone_name
@@ -21,6 +22,7 @@ from memflow.store.reports import audit
 from memflow.ui import cards
 from memflow.ui.call import PAGE, Call, Document, route
 from memflow.ui.cards import Card, card
+from memflow.ui.tidying import crowded_out
 
 _RELATED = 20  # sources or dead jobs that are drawn; the rest are counted
 _WHOLE_CHARS = 50_000
@@ -114,6 +116,7 @@ def _memory(call: Call) -> Document:
         whole = {
             "origin": memory.origin,
             "dropped": memory.shelf == SHELVED,
+            "crowded_out": bool(memory.pinned) and memory.id in crowded_out(call, memory.project),
             "pieces": _quoted(memory, quotes, _WHOLE_CHARS),
         }
         return {
@@ -175,6 +178,8 @@ def _health(call: Call) -> Document:
             view = views[job.scope] = views.get(job.scope) or View(stores.db, job.scope, stores.outbox)
             rows = view.rows(view.by_ids({job.id}))
             dead += [{"task": job.task, "error": job.error, "row": card(row, 200)} for row in rows]
+        claimants = (View(stores.db, scope, stores.outbox) for scope in audit.with_rejections(stores.db))
+        status["rejected"] = len({claims[0].id for view in claimants for claims in waiting(view)})
         counts = audit.hourly(stores.db, hour - 31 * 24)
         outages = [
             {"part": failure.part, "next_try": times.iso(failure.until), "asked": bool(failure.asked)}

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from memflow.client.handle import Handle
 from memflow.client.memory import Client
+from memflow.client.trash import checked_ids
 from memflow.errors import InputError, NotFound
 from memflow.home.zone import zone_name
 from memflow.records import checks, times
@@ -22,6 +23,7 @@ PAGE = 50
 COLD_START_S = 8.0
 _ID = re.compile(r"\b[a-z][0-9a-f]{14}\b")
 _NAME_CHARS = 60
+_NO_PROJECT = "*"
 _GONE = "This is not in this workspace's memory. It may have been forgotten, or dropped by a replay."
 Handler = Callable[["Call"], Document]
 ROUTES: dict[tuple[str, str], Handler] = {}
@@ -36,7 +38,8 @@ class Call:
     def __init__(
         self, handle: Handle, caller: Scope, given: Mapping[str, Any], project: str | None = None
     ) -> None:
-        self.project = project
+        within = checks.optional_name("within", given.get("within"))
+        self.project = project = None if within == _NO_PROJECT else within or project
         self.handle, self.caller, self.given = handle, caller, given
         self.scope = Scope(
             checks.name("user", given.get("user", caller.user)),
@@ -66,6 +69,12 @@ class Call:
         return checks.name("id", self.given.get("id"))
 
     @property
+    def ids(self) -> list[str]:
+        """A query string has them with commas between."""
+        given = self.given.get("id")
+        return checked_ids(given.split(",") if isinstance(given, str) else given)
+
+    @property
     def zone(self) -> times.Zone:
         """The user's setting, else the browser's, which may be far from the server."""
         browsers = checks.name("zone", self.given.get("zone", ""), blank=True)
@@ -81,9 +90,9 @@ class Call:
     def view(self) -> AbstractContextManager[View]:
         return self.handle.reader.view(self.scope)
 
-    def page(self, items: Sequence[T]) -> tuple[Sequence[T], dict[str, Any]]:
+    def page(self, items: Sequence[T], first: int = 0) -> tuple[Sequence[T], dict[str, Any]]:
         """The page of a whole list that the cursor names, and the cursors of those beside it."""
-        asked = checks.count("cursor", self.given.get("cursor", 0), 0, 2**53)
+        asked = checks.count("cursor", self.given.get("cursor", first), 0, 2**53)
         start = min(asked, max(0, len(items) - 1) // PAGE * PAGE)  # the list may have shrunk
         return items[start : start + PAGE], {
             "total": len(items),

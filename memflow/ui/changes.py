@@ -1,14 +1,11 @@
-"""What the page can change, and the preview of a forget."""
+"""Forgetting with its preview, the trash, and the worker's buttons."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 
 from memflow.client.trash import Trashed
 from memflow.errors import InputError
-from memflow.records import times
 from memflow.records.events import digest
 from memflow.records.public import Row
 from memflow.text.clean import clip
@@ -17,33 +14,6 @@ from memflow.ui.call import Call, Document, route
 from memflow.ui.cards import Card, card
 
 _TRASHED_CHARS = 2_000
-_EDITABLE = ("content", "category", "tags", "importance", "pinned", "expires")
-
-
-@route("POST", "edit")
-def edit(call: Call) -> Document:
-    """An expiry comes as a day, and the fact holds until that day is over for the user."""
-    details = call.some(_EDITABLE)
-    if details.get("expires"):
-        day = times.moment(times.parse("expires", details["expires"])).date()
-        details["expires"] = times.midnight(day + timedelta(1), call.zone) - 1
-    return {"memory": card(call.memory.edit(call.id, **details))}
-
-
-@route("POST", "revoke")
-def revoke(call: Call) -> Document:
-    """It ends now and stays as history, so it can be reopened."""
-    return {"memory": card(call.memory.edit(call.id, expires=time.time()))}
-
-
-@route("POST", "reopen")
-def reopen(call: Call) -> Document:
-    return {"memory": card(call.memory.reopen(call.id))}
-
-
-@route("POST", "accept")
-def accept(call: Call) -> Document:
-    return {"id": call.memory.accept(call.id)}
 
 
 @route("POST", "retry")
@@ -60,7 +30,7 @@ def wake(call: Call) -> Document:
 
 @route("GET", "preview")
 def preview(call: Call) -> Document:
-    found = call.memory.preview_forget(id=call.id)
+    found = call.memory.preview_forget(id=call.ids)
     effect = found["together"]
     assert effect is not None  # only a query's preview has none
     totals = effect["totals"]
@@ -77,7 +47,7 @@ def preview(call: Call) -> Document:
 
 @route("POST", "forget")
 def forget(call: Call) -> Document:
-    done = call.memory.forget(call.id, **call.some(("mentions", "seen")))
+    done = call.memory.forget(call.ids, **call.some(("mentions", "seen")))
     return {
         **done,
         "mentions": _listed(done["mentions"], cards.mentioning),

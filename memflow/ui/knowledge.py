@@ -1,4 +1,4 @@
-"""The page's lists of what memory knows: instructions, plans, entities, rejected claims and the timeline."""
+"""The page's lists of what memory knows: instructions, plans, rejected claims and the timeline."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from memflow.client import briefing
-from memflow.errors import InputError, NotFound
+from memflow.errors import InputError
 from memflow.recall import plans
 from memflow.recall.briefing import coming_up, open_work
 from memflow.records import checks, times
 from memflow.records.rows import KINDS, LAST_DAY
 from memflow.store.memory import dated, facets
 from memflow.store.reports import audit
-from memflow.text.terms import fold
 from memflow.ui.call import Call, Document, route
 from memflow.ui.cards import card
 
@@ -26,12 +25,8 @@ _FIRST_DAY, _LAST_DAY = date(200, 1, 1), date(9997, 1, 1)  # with room for the c
 
 @route("GET", "instructions")
 def instructions(call: Call) -> Document:
-    """Those that always hold come first."""
-    briefed, now, zone = (
-        set(briefing.briefing(call.handle, call.scope, project=call.project).ids),
-        time.time(),
-        call.zone,
-    )
+    """Those that hold in every chat come first, then each project's."""
+    now, zone = time.time(), call.zone
     with call.view() as view:
         found = [
             row
@@ -43,12 +38,17 @@ def instructions(call: Call) -> Document:
             and not plans.is_past(row, now, zone)
         ]
         always = {row.id for row in facets.instructions(view)}
-        found.sort(key=lambda row: (row.id not in always, -row.at))
+        found.sort(key=lambda row: (row.id not in always, row.project or "", -row.at))
         shown, paging = call.page(found)
-        rows = [
-            card(row) | {"always": row.id in always, "briefed": row.id in briefed}
-            for row in plans.rows(view, shown, now, zone)
-        ]
+        drawn = plans.rows(view, shown, now, zone)
+    briefed = {
+        project: set(briefing.briefing(call.handle, call.scope, project=project).ids)
+        for project in {row.project_id for row in drawn}
+    }
+    rows = [
+        card(row) | {"always": row.id in always, "briefed": row.id in briefed[row.project_id]}
+        for row in drawn
+    ]
     return {"rows": rows, **paging}
 
 
@@ -66,28 +66,6 @@ def upcoming(call: Call) -> Document:
             "open": list(map(card, view.rows(unfinished))),
             **paging,
         }
-
-
-@route("GET", "entities")
-def entities(call: Call) -> Document:
-    sought = fold(checks.text("q", call.given.get("q", ""), checks.QUERY_CHARS, blank=True))
-    found = [
-        entity
-        for entity in call.memory.entities()
-        if sought in fold(" ".join([entity["name"], *entity["aliases"]]))
-    ]
-    shown, paging = call.page(found)
-    return {"entities": shown, **paging}
-
-
-@route("GET", "entity")
-def entity(call: Call) -> Document:
-    try:
-        known = call.memory.entity(call.given.get("name", ""))
-    except NotFound:  # its last fact has just been forgotten or edited
-        known = {"name": call.given["name"], "aliases": [], "facts": [], "related": []}
-    shown, paging = call.page(known["facts"])
-    return {**known, "facts": list(map(card, shown)), **paging}
 
 
 @route("GET", "rejected")

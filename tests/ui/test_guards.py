@@ -12,7 +12,7 @@ from tests.support.tools import contents
 
 
 def test_nothing_is_served_without_this_runs_token(serve, memory):
-    id = memory.remember("The gate code is 4417.")["id"]
+    id = memory.remember("The gate is number 4417.")["id"]
     site, other = serve(), serve()
     assert site.request(f"/?token={site.token}")[0] == 200
     for path in (
@@ -29,11 +29,11 @@ def test_nothing_is_served_without_this_runs_token(serve, memory):
         assert (status, site.token in text) == (403, False), path
         assert "token is missing or wrong" in text
     assert site.request(f"/{other.token}/api/forget", json.dumps({"id": id}))[0] == 403
-    assert contents(memory.list()) == ["The gate code is 4417."]
+    assert contents(memory.list()) == ["The gate is number 4417."]
 
 
 def test_only_its_own_host_and_origin_are_answered(site, memory):
-    body = json.dumps({"id": memory.remember("The gate code is 4417.")["id"]})
+    body = json.dumps({"id": memory.remember("The gate is number 4417.")["id"]})
     api = f"/{site.token}/api"
     for headers in (
         {"Host": f"elsewhere.invalid:{site.port}"},
@@ -65,7 +65,7 @@ def test_it_listens_on_loopback_and_its_answers_are_not_kept_or_shared(site):
 
 
 def test_a_page_started_for_one_user_shows_no_other(serve, memory, home):
-    private = memory.remember("The gate code is 4417.")["id"]
+    private = memory.remember("The gate is number 4417.")["id"]
     with Memflow(home, "telegram:7") as guest:
         guest.remember("Takes oat milk.")
     site = serve("--user", "telegram:7")
@@ -79,11 +79,11 @@ def test_a_page_started_for_one_user_shows_no_other(serve, memory, home):
         site.change("forget", 404, id=private, **scope)
     assert "every user" in site.read("health", 404)["error"]
     site.change("retry", 404)
-    assert contents(memory.list()) == ["The gate code is 4417."]
+    assert contents(memory.list()) == ["The gate is number 4417."]
 
 
 def test_bad_input_is_named_and_nothing_is_logged(site, memory):
-    id = memory.remember("The gate code is 4417.")["id"]
+    id = memory.remember("The gate is number 4417.")["id"]
     assert "kind must be one of" in site.read("list", 400, kind="note")["error"]
     assert "cursor" in site.read("list", 400, cursor="junk")["error"]
     assert "unit must be one of" in site.read("timeline", 400, unit="aeon")["error"]

@@ -28,7 +28,8 @@ def test_a_result_shows_its_reasons_its_sources_and_its_history(page, site, move
     page.go_back()
     expect(page.locator(".subject .text")).to_have_text(moved.content)
 
-    visit(page, "Timeline")
+    page.get_by_role("link", name="Timeline").click()
+    expect(page).to_have_title("Timeline · memflow")
     page.go_back()
     expect(page.get_by_label("Search memory")).to_have_value("Tartu")
     expect(page.locator(".count")).to_be_visible()
@@ -92,7 +93,7 @@ def test_edit_pin_and_forget_by_keyboard_alone(page, site, moved, memory, home):
     def tab_to(name):
         target = page.get_by_role("button", name=name, exact=True)
         expect(target).to_be_enabled()
-        for _ in range(12):
+        for _ in range(40):
             if target.evaluate("node => node === document.activeElement"):
                 break
             keys("Tab")
@@ -112,7 +113,9 @@ def test_edit_pin_and_forget_by_keyboard_alone(page, site, moved, memory, home):
     tab_to("Pin")
     keys("Enter")
     expect(page.get_by_role("button", name="Unpin")).to_be_focused()
-    keys("Shift+Tab", "Enter", "ControlOrMeta+a")
+    keys("Shift+Tab", "Enter")
+    expect(page.get_by_label("Wording")).to_be_focused()
+    keys("ControlOrMeta+a")
     page.keyboard.type("The user lives in Tartu, by the river.")
     tab_to("Save")
     keys("Enter")

@@ -16,6 +16,9 @@ VIEWS = (
     "Prompt",
     "Instructions",
     "Upcoming",
+    "Topics",
+    "Projects",
+    "Chats",
     "Entities",
     "Timeline",
     "Rejected",
@@ -77,8 +80,9 @@ def test_the_prompt_with_its_reasons_and_what_memory_knows(page, site, memory, l
     visit(page, "Memories")
     page.get_by_label("Past facts").check()
     page.locator("a.row", has_text="SI units").click()
+    expect(page.locator(".subject")).to_contain_text("revoked")
     press(page, "Reopen")
-    expect(page.locator("#toast")).to_contain_text("current again")
+    expect(page.locator("#toast")).to_contain_text("Reopened")
     assert "SI units" in memory.briefing()
 
     visit(page, "Rejected")
@@ -102,6 +106,7 @@ def test_markup_stays_text_in_every_view_and_nothing_overflows_a_phone(page, sit
             category="entity",
             entities=[MARKUP],
             cues=[MARKUP],
+            topic=MARKUP,
         )
         made_up = {"facts": [{"content": f"Made up {MARKUP}", "quote": "a yacht"}]}
         llm.script.append(completion(json.dumps(made_up)))
@@ -121,7 +126,16 @@ def test_markup_stays_text_in_every_view_and_nothing_overflows_a_phone(page, sit
         page.goto(site.url)
         page.get_by_label("User").select_option(MARKUP)
         check("#view .rows")
-        for view in ("Health", "Replay", "Timeline", "Entities", "Rejected", "Instructions"):
+        for view in (
+            "Health",
+            "Replay",
+            "Timeline",
+            "Topics",
+            "Entities",
+            "Rejected",
+            "Chats",
+            "Instructions",
+        ):
             visit(page, view)
             check("#view")
         visit(page, "Prompt")

@@ -44,6 +44,12 @@ class DeadJob(NamedTuple):
     scope: Scope
 
 
+class Session(NamedTuple):
+    id: str
+    messages: int
+    at: float  # of its last message
+
+
 def cursor_of(row: Memory) -> Cursor:
     return Cursor(row.at, row.num + _PENDING * (row.num < 0))
 
@@ -110,6 +116,25 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
     return +counts
 
 
+def sessions(view: View) -> list[Session]:
+    """Latest first."""
+    query = f"""SELECT session, count(*), max(at) FROM memories INDEXED BY memories_by_session
+        WHERE kind = 'turn' AND session != '' AND scope IN {LIST} GROUP BY session"""
+    found = {row[0]: Session(*row) for row in view.db.execute(query, (listed(view.scope_nums),))}
+    for row in view.pending:
+        if row.kind == "turn" and row.session:
+            before = found.get(row.session, Session(row.session, 0, row.at))
+            found[row.session] = Session(row.session, before.messages + 1, max(before.at, row.at))
+    return sorted(found.values(), key=lambda session: -session.at)
+
+
+def opening(view: View, session: str) -> Memory | None:
+    """A session's first message. None once all are forgotten."""
+    query = f"{SELECT} WHERE kind = 'turn' AND session = ? AND scope IN {LIST} ORDER BY at, num LIMIT 1"
+    first = view.admit(memories.fetch(view.db, query, session, listed(view.scope_nums)))
+    return next(iter(first or view.session(session)), None)
+
+
 def workspaces(stores: Stores) -> set[tuple[str, str]]:
     """Each (user, workspace) that holds a row, or will once the worker has caught up."""
     stored = (
@@ -132,6 +157,11 @@ def differences(view: View) -> list[Difference]:
 def hourly(db: Connection, first_hour: int) -> list[tuple[str, int, int]]:
     """(name, hour since the epoch, value) of the worker's counters."""
     return db.execute("SELECT name, hour, value FROM counts WHERE hour >= ?", (first_hour,)).fetchall()
+
+
+def with_rejections(db: Connection) -> list[Scope]:
+    query = "SELECT user, workspace, chat FROM scopes WHERE num IN (SELECT scope FROM rejections)"
+    return [Scope(*row) for row in db.execute(query)]
 
 
 def dead_jobs(db: Connection, users: Collection[str] | None, most: int) -> list[DeadJob]:

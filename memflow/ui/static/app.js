@@ -1,33 +1,53 @@
 // The frame: tabs, scope and theme, and keeping the view and the detail pane in step with the URL.
 
+import { ignoreRepeatedClick } from "./actions.js";
 import { choices, readChoices } from "./api.js";
+import { chats } from "./chats.js";
 import { detail } from "./detail.js";
 import { button, byKey, el, failure, fill, load, select } from "./dom.js";
 import * as format from "./format.js";
 import { health } from "./health.js";
 import { onKey } from "./keys.js";
-import { entities, instructions, rejected, upcoming } from "./knowledge.js";
+import { instructions, rejected, upcoming } from "./knowledge.js";
 import { memories } from "./memories.js";
 import { prompt } from "./prompt.js";
 import { ranked } from "./reasons.js";
 import { replay } from "./replay.js";
 import { go, href, route, viewHref } from "./route.js";
+import { entities, projects, topics } from "./subjects.js";
 import { timeline } from "./timeline.js";
 import { trash } from "./trash.js";
 
-const VIEWS = new Map(Object.entries({ memories, prompt, instructions, upcoming, entities, timeline, rejected, replay, trash, health }));
+// Each tab's views, by their names in the URL. A tab opens on its first.
+const TABS = {
+  Memories: { memories, timeline },
+  Topics: { topics, projects },
+  Entities: { entities },
+  Instructions: { instructions },
+  Upcoming: { upcoming },
+  Prompt: { prompt, chats },
+  Review: { rejected, replay },
+  Trash: { trash },
+  Health: { health },
+};
+const VIEWS = new Map(Object.values(TABS).flatMap(Object.entries));
+const LABELS = { memories: "List", prompt: "Next chat", chats: "Past chats" };
 const WATCH_MS = 3000;
 const THEMES = ["auto", "light", "dark"];
 const [tabs, scope, main, pane] = ["tabs", "scope", "view", "detail"].map((id) => document.getElementById(id));
 const content = el("div.stack");
+const subtabs = el("nav.subtabs", { "aria-label": "Views of this tab" });
 
 let theme = localStorage.getItem("theme") ?? "auto";
 let shown = {}; // the view on screen, its filters, and the id that is open
 
+const viewLink = (view, label, isCurrent) => el("a", { href: viewHref(view), "data-key": view, "aria-current": isCurrent && "page" }, label);
+
 function drawFrame(name) {
-  const tab = (one) =>
-    el("a", { href: viewHref(one), "data-key": one, "aria-current": one === name && "page" }, format.capital(one));
-  fill(tabs, [...VIEWS.keys()].filter((one) => one !== "health" || choices.user === "owner").map(tab));
+  const tab = ([label, views]) => viewLink(Object.keys(views)[0], label, name in views);
+  fill(tabs, Object.entries(TABS).filter(([label]) => label !== "Health" || choices.user === "owner").map(tab));
+  const siblings = Object.keys(Object.values(TABS).find((views) => name in views));
+  fill(subtabs, siblings.length > 1 && siblings.map((view) => viewLink(view, LABELS[view] ?? format.capital(view), view === name)));
   const { user = choices.user, workspace = choices.workspace } = route();
   const workspacesOf = (who) => choices.users.find((one) => one.user === who)?.workspaces ?? [];
   const enter = (who, where) => (location.hash = viewHref(name, { user: who, workspace: where }));
@@ -60,7 +80,7 @@ function render(afterChange) {
   if (name !== before.name) {
     document.title = `${format.capital(name)} · memflow`;
     ranked.clear();
-    fill(main, el(`div.page.${name}`, {}, shown.view.node));
+    fill(main, el(`div.page.${name}`, {}, subtabs, shown.view.node));
   }
   if (cursor !== before.cursor) main.scrollTo(0, 0);
   const stale = afterChange || shown.filters !== before.filters;
@@ -92,7 +112,7 @@ async function watch() {
   // If the server is gone, the next thing that the user asks for says so.
   if (!document.hidden) await Promise.allSettled([readChoices()]);
   if (differs("users")) drawFrame(shown.name);
-  if (differs("progress") && (main.querySelector(".empty") || shown.name === "replay")) shown.view.update();
+  if (differs("progress") && (main.querySelector(".empty") || shown.name in TABS.Review)) shown.view.update();
   setTimeout(watch, WATCH_MS);
 }
 
@@ -106,6 +126,7 @@ async function start() {
   addEventListener("hashchange", () => render(false));
   addEventListener("memorychange", () => render(true));
   addEventListener("keydown", onKey);
+  addEventListener("click", ignoreRepeatedClick, { capture: true });
   render(false);
   setTimeout(watch, WATCH_MS);
 }

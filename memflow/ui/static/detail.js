@@ -1,14 +1,15 @@
 // One memory, beside the messages it came from or the facts that came from it.
 
-import { act } from "./actions.js";
+import { act, endButton, named, pin } from "./actions.js";
 import { read } from "./api.js";
-import { editDialog } from "./dialogs.js";
 import { button, el, prose } from "./dom.js";
+import { editDialog } from "./editor.js";
 import { forgetDialog } from "./forget.js";
 import * as format from "./format.js";
-import { entityHref } from "./knowledge.js";
 import { breakdown } from "./reasons.js";
-import { kindBadge, link, marks, meta, text } from "./rows.js";
+import { viewHref } from "./route.js";
+import { isEditable, kindBadge, link, marks, meta, text } from "./rows.js";
+import { subjectHref } from "./subjects.js";
 
 const ORIGINS = {
   manual: "remembered or edited",
@@ -26,6 +27,7 @@ export async function detail(id) {
     el("div.meta", {}, kindBadge(memory), marks(memory)),
     text(memory),
     memory.partial && el("p.muted", {}, el("code", {}, `memflow read ${memory.id}`), " prints all of it."),
+    memory.crowded_out && el("div.notice", {}, el("p", {}, prose("It is pinned, but the briefing has no room for it. Unpin or shorten others, or raise `briefing_max_tokens`."))),
     actions(memory),
     properties(memory),
   );
@@ -35,34 +37,38 @@ export async function detail(id) {
 
 function actions(memory) {
   if (memory.dropped) return el("p.muted.actions", {}, el("span", {}, prose("Recall no longer finds it. `memflow replay --rollback` brings it back.")));
-  const pin = () => act("edit", { id: memory.id, pinned: !memory.pinned }, memory.pinned ? "Unpinned." : "Pinned.");
-  const reopen = () => act("reopen", { id: memory.id }, "It is current again.");
+  const reopen = () => act("reopen", { id: memory.id }, `Reopened ${named([memory])}`);
   const editable = memory.kind === "fact" && !memory.valid_to;
   return el(
     "div.actions",
     {},
-    editable && button("Edit", () => editDialog(memory)),
-    editable && button(memory.pinned ? "Unpin" : "Pin", pin, { key: "pin" }),
+    editable && button("Edit", () => editDialog(memory.id)),
+    editable && button(memory.pinned ? "Unpin" : "Pin", () => pin([memory], !memory.pinned), { key: "pin" }),
+    isEditable(memory) && endButton([memory]),
     memory.kind === "fact" && memory.outdated && button("Reopen", reopen),
-    button("Forget…", () => forgetDialog(memory), { kind: "danger" }),
+    button("Forget…", () => forgetDialog([memory]), { kind: "danger" }),
   );
 }
 
 function properties(memory) {
-  // An entity is written "Name (alias, alias)". Only current facts are listed under it.
-  const entity = (written) => el("a.badge.entity", { href: !memory.outdated && !memory.dropped && entityHref(written.split(" (")[0]) }, el("bdi", {}, written));
+  // Only current facts are listed under a subject.
+  const subject = (view, name, key = name) => el("a.badge.entity", { href: !memory.outdated && !memory.dropped && subjectHref(view, key) }, el("bdi", {}, name));
+  const chat = viewHref("chats", { session: memory.session_id, around: memory.id });
   const isFact = memory.kind === "fact";
   const fields = {
     Said: format.moment(memory.created_at),
     [memory.past || memory.planned === false ? "Happened" : "Happens"]: [...new Set([memory.event_date, memory.event_end])].filter(Boolean).map(format.day).join(" to "),
+    Recurs: memory.recurs && el("code", {}, memory.recurs),
     Category: isFact && memory.category,
+    Topic: memory.topic && subject("topics", memory.topic),
+    Project: memory.project && subject("projects", memory.project, memory.project_id),
     Importance: isFact && memory.importance.toFixed(2),
     Tags: memory.tags.length && memory.tags.map((tag) => el("bdi.badge", {}, tag)),
     Cues: memory.cues.length && el("ul.cues", {}, memory.cues.map((cue) => el("li", { dir: "auto" }, cue))),
-    Entities: memory.entities.length && memory.entities.map(entity),
+    Entities: memory.entities.length && memory.entities.map((written) => subject("entities", written)),
     "Left open": memory.open.length && el("ul.cues", {}, memory.open.map((item) => el("li", { dir: "auto" }, item))),
     Origin: memory.kind !== "turn" && (ORIGINS[memory.origin] ?? memory.origin),
-    Session: memory.session_id && el("code", {}, memory.session_id),
+    Session: memory.session_id && [el("code", {}, memory.session_id), " ", el("a.badge.entity", { href: chat }, "What the chat was told")],
     Id: el("code", {}, memory.id),
   };
   const given = Object.entries(fields).filter(([, value]) => value);

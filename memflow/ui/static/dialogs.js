@@ -1,8 +1,7 @@
-// Modal forms, and the one that edits a fact.
+// Modal forms.
 
-import { change, choices } from "./api.js";
-import { button, el, failure, fill, select, toast } from "./dom.js";
-import * as format from "./format.js";
+import { markActed } from "./actions.js";
+import { button, el, failure, fill } from "./dom.js";
 import { changed } from "./route.js";
 
 /** A modal form. It stays open, with the error, if `act` fails. `act` gives the changes to the route. */
@@ -11,6 +10,7 @@ export function open(title, body, confirm, act, dismiss = "Cancel") {
   let busy = false;
   const onsubmit = async (event) => {
     event.preventDefault();
+    markActed();
     if (busy) return;
     busy = true;
     try {
@@ -29,34 +29,11 @@ export function open(title, body, confirm, act, dismiss = "Cancel") {
   dialog.showModal();
 }
 
-/** The saved fact is shown beside the view, unless `show` is false. */
-export function editDialog(memory, { show = true } = {}) {
-  const inputs = {
-    content: el("textarea", { rows: 4, required: true, dir: "auto" }, memory.content),
-    category: select(choices.categories.map((one) => [one, format.capital(one)]), memory.category),
-    importance: el("input", { type: "number", min: 0, max: 1, step: "any", required: true, value: memory.importance }),
-    tags: el("input", { value: memory.tags.join(", "), placeholder: "Separated by commas" }),
-    expires: el("input", { type: "date", max: "9998-12-31", value: memory.expires_at && format.inputDate(memory.expires_at) }),
-  };
-  inputs.importance.disabled = memory.pinned; // a pin holds it at 1
-  const initial = new Map(Object.values(inputs).map((input) => [input, input.value]));
-  const field = (label, input) => el("label.field", {}, el("span", {}, label), input);
-  const body = el(
-    "div.fields",
-    {},
-    field("Wording", inputs.content),
-    field("Category", inputs.category),
-    field("Importance, 0 to 1", inputs.importance),
-    field("Tags", inputs.tags),
-    field("Expires after", inputs.expires),
-    el("p.muted", {}, "A new wording keeps the old one as history."),
-  );
-  open("Edit this fact", body, el("button.primary", {}, "Save"), async () => {
-    // Only what was touched: the importance shown includes use, and saving it would count that twice.
-    const touched = Object.entries(inputs).filter(([, input]) => input.value !== initial.get(input));
-    const values = Object.fromEntries(touched.map(([name, input]) => [name, input.value]));
-    const saved = await change("edit", { id: memory.id, ...values });
-    toast("Saved.");
-    return { id: show ? saved.memory.id : "" };
-  });
+export const field = (label, input, ...more) => el("label.field", {}, el("span", {}, label), input, more);
+
+/** A text field that offers some values and takes any. Gives the field's input and its list. */
+export function suggesting(values, attributes) {
+  const id = crypto.randomUUID();
+  const input = el("input", { list: id, autocomplete: "off", dir: "auto", ...attributes });
+  return [input, el("datalist", { id }, values.map((value) => el("option", { value })))];
 }

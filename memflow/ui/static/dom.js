@@ -73,11 +73,16 @@ export function failure(error, retry) {
 
 let toastTimer;
 
-export function toast(text) {
+export const closeToast = () => document.getElementById("toast").replaceChildren();
+
+/** One with a warning or an action stays until it is closed, or the next takes its place. */
+export function toast(text, { warning, action } = {}) {
   const node = document.getElementById("toast");
-  node.textContent = text;
+  const stays = warning || action;
+  const words = el("p", {}, el("bdi", {}, text), warning && el("span.warning", {}, prose(warning)));
+  fill(node, words, action, stays && button("×", closeToast, { "aria-label": "Close the notice" }));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (node.textContent = ""), 5000);
+  if (!stays) toastTimer = setTimeout(closeToast, 5000);
 }
 
 const latest = new WeakMap();

@@ -3,7 +3,7 @@
 import { act } from "./actions.js";
 import { change, read } from "./api.js";
 import { open } from "./dialogs.js";
-import { button, el, load, prose, toast } from "./dom.js";
+import { button, closeToast, el, load, prose, toast } from "./dom.js";
 import * as format from "./format.js";
 import { dropKept } from "./route.js";
 import { meta, text } from "./rows.js";
@@ -57,7 +57,8 @@ function mentionsToChoose({ count, rows }, chosen, onchange) {
   return section;
 }
 
-export function forgetDialog(memory) {
+export function forgetDialog(memories) {
+  const ids = memories.map((memory) => memory.id);
   const confirm = el("button.destroy", { disabled: true }, "Forget for good"); // until the preview is on screen
   const [totals, effects] = [el("p.totals"), el("div.stack", {}, el("p.muted", {}, "Working out what goes with it…"))];
   const chosen = new Set();
@@ -67,12 +68,14 @@ export function forgetDialog(memory) {
     const trashed = chosen.size ? `${format.number(chosen.size)} to the trash, ` : "";
     totals.textContent = `With it: ${erased} erased, ${trimmed} trimmed, ${trashed}${left} left that may mention it.`;
   };
-  const content = memory.content.slice(0, SUBJECT_CHARS);
-  const subject = card({ ...memory, pieces: null, content, partial: content !== memory.content });
-  const body = [scrolling("Preview", subject, effects), totals];
-  open("Forget this? It cannot be undone.", body, confirm, () => forget(memory.id, chosen, found.seen));
+  const subject = (memory) => {
+    const content = memory.content.slice(0, SUBJECT_CHARS);
+    return card({ ...memory, pieces: null, content, partial: memory.partial || content !== memory.content });
+  };
+  const body = [scrolling("Preview", el("div", {}, memories.map(subject)), effects), totals];
+  open(`Forget ${ids.length > 1 ? `these ${ids.length}` : "this"}? It cannot be undone.`, body, confirm, () => forget(ids, chosen, found.seen));
   load(effects, async () => {
-    found = await read("preview", { id: memory.id });
+    found = await read("preview", { id: ids.join(",") });
     confirm.disabled = false;
     count();
     const groups = Object.entries(BEFORE).map(([name, title]) => group(name, title, found[name]));
@@ -84,6 +87,7 @@ export function forgetDialog(memory) {
 async function forget(id, chosen, seen) {
   const done = await change("forget", { id, mentions: [...chosen], seen });
   dropKept(); // an earlier search may spell it out
+  closeToast(); // and so may a notice
   const counts = { erased: done.deleted, trimmed: done.trimmed, "in the trash": done.trashed };
   const said = Object.entries(counts).filter(([, ids]) => ids.length);
   const outcome = `Forgotten: ${said.map(([how, ids]) => `${format.number(ids.length)} ${how}`).join(", ")}.`;

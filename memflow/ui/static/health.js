@@ -108,7 +108,7 @@ function tiles(status) {
     "div.tiles",
     {},
     tile("State", state, status.worker_pid ? "worker running" : status.pending ? "no worker is running" : "worker at rest", status.state),
-    tile("Facts", format.number(status.facts), `${format.number(status.rejected)} rejected`),
+    tile("Facts", format.number(status.facts), `${format.count(status.rejected, "claim")} to review`),
     tile("Messages", format.number(status.turns), format.count(status.episodes, "episode")),
     tile("Pending", format.number(status.pending), age === null ? "nothing is due" : `oldest ${format.duration(age)}`),
     tile("Dead jobs", format.number(status.dead), status.dead ? "waiting for a retry" : "none gave up"),

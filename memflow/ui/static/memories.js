@@ -1,12 +1,14 @@
 // The first view: browse by kind and category, or search.
 
 import { choices, read } from "./api.js";
+import { choosable } from "./choosing.js";
 import { el, empty, fill, load, segments, select } from "./dom.js";
+import { addButton } from "./editor.js";
 import * as format from "./format.js";
 import { ranked, summary, usesMeaning } from "./reasons.js";
 import { nothingYet } from "./nothing.js";
 import { changed, go, keep, kept, route } from "./route.js";
-import { KINDS, entry, list, pager } from "./rows.js";
+import { KINDS, pager, summaryOf } from "./rows.js";
 
 export function memories() {
   const box = el("input", {
@@ -26,7 +28,7 @@ export function memories() {
     if (typed === query) changed();
     else go({ typed: typed && keep({ query: typed }), cursor: "", id: "" });
   };
-  const form = el("form.search", { role: "search", onsubmit: submit }, box, el("button.primary", {}, "Search"));
+  const form = el("form.search", { role: "search", onsubmit: submit }, box, el("button.primary", {}, "Search"), addButton("Add a memory"));
   const [tools, results] = [el("div.tools"), el("div")];
   return {
     node: [el("h1.unseen", {}, "Memories"), form, tools, results],
@@ -65,11 +67,11 @@ async function browse() {
   const { kind, category, history, pinned, cursor } = route();
   ranked.clear();
   const found = await read("list", { kind, category, history, pinned, cursor });
-  if (found.rows.length) return [list(found.rows.map((row) => entry(row))), pager(found)];
+  if (found.rows.length) return [choosable(found.rows), pager(found)];
   if (kind || category || pinned || cursor) {
     return [empty("Nothing here", "No memory in this workspace passes these filters."), pager(found)];
   }
-  return nothingYet("No memories yet", "Chat with Hermes, or bring your history with `memflow import PATH`.");
+  return nothingYet("No memories yet", "Chat with Hermes, add one above, or bring your history with `memflow import PATH`.");
 }
 
 async function search(q) {
@@ -81,6 +83,6 @@ async function search(q) {
   const how = rows.some(usesMeaning) ? "best first" : "best first, by keyword alone";
   return [
     el("p.muted.count", { role: "status" }, `${format.count(rows.length, "result")}, ${how}`),
-    list(rows.map((row) => entry(row, { extra: summary(row, rows[0].score) }))),
+    choosable(rows, { draw: (row) => summaryOf(row, { extra: summary(row, rows[0].score) }) }),
   ];
 }

@@ -37,7 +37,7 @@ export function text(row, tag = "mark") {
 }
 
 export function meta(row, when = format.date, ...more) {
-  const category = row.kind === "fact" && el("span.muted", {}, row.category);
+  const category = row.kind === "fact" && el("bdi.muted", {}, [row.category, row.topic].filter(Boolean).join(" · "));
   const time = el("time.muted", { datetime: row.created_at }, when(row.created_at));
   return el("div.meta", {}, kindBadge(row), category, marks(row), more, time);
 }
@@ -48,8 +48,16 @@ export function link(selector, id, ...children) {
   return el(`a${selector}`, { ...attributes, "aria-current": route().id === id && "true" }, children);
 }
 
-export function entry(row, { when, extra } = {}) {
-  return el("li", {}, link(".row", row.id, meta(row, when), text(row), extra));
+export const summaryOf = (row, { when, extra } = {}) => link(".row", row.id, meta(row, when), text(row), extra);
+
+export const entry = (row, options) => el("li", {}, summaryOf(row, options));
+
+export const isEditable = (row) => row.kind === "fact" && !row.outdated && !row.dropped;
+
+/** Episodes, each with the work that it left open. */
+export function openWork(episodes) {
+  const work = (row) => entry(row, { extra: el("ul.open", {}, row.open.map((item) => el("li", { dir: "auto" }, item))) });
+  return episodes.length > 0 && el("section", {}, el("h2", {}, "Work left open"), list(episodes.map(work)));
 }
 
 export const list = (entries) => el("ul.rows", {}, entries);

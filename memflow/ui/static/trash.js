@@ -1,6 +1,6 @@
 // The trash: what a model, the agent or another machine took, and why.
 
-import { act } from "./actions.js";
+import { act, named } from "./actions.js";
 import { change, read } from "./api.js";
 import { open } from "./dialogs.js";
 import { button, el, empty, heading, load, toast } from "./dom.js";
@@ -27,10 +27,7 @@ async function draw() {
 }
 
 function item(row) {
-  const restore = (event) => {
-    event.currentTarget.disabled = true;
-    if (event.detail < 2) act("restore", { id: row.id }, "It is back, with all that went with it.");
-  };
+  const restore = () => act("restore", { id: row.id }, `Restored ${named([row])} with all that went with it.`);
   const kind = row.kind === "turn" ? "message" : row.kind;
   const meta = el(
     "div.meta",

@@ -1,0 +1,74 @@
+"""Past chats, and what memory had put before the model in each exchange."""
+
+from __future__ import annotations
+
+import time
+from itertools import groupby
+
+from memflow.recall import plans
+from memflow.records import checks, times
+from memflow.records.bodies import Turn
+from memflow.records.rows import LIVE, SHELVED, Memory
+from memflow.store.memory.view import View
+from memflow.store.outbox import log
+from memflow.store.reports import audit
+from memflow.ui.call import PAGE, Call, Document, route
+from memflow.ui.cards import card
+
+_OPENING_CHARS = 200
+
+
+@route("GET", "chats")
+def chats(call: Call) -> Document:
+    with call.view() as view:
+        shown, paging = call.page(audit.sessions(view))
+        listed = [
+            {
+                "session": session.id,
+                "messages": session.messages,
+                "at": times.iso(session.at),
+                "opening": card(view.rows([opening])[0], _OPENING_CHARS),
+            }
+            for session in shown
+            if (opening := audit.opening(view, session.id))
+        ]
+    return {"chats": listed, **paging}
+
+
+@route("GET", "chat")
+def chat(call: Call) -> Document:
+    """With no cursor, the page that holds the message `around`."""
+    with call.view() as view:
+        messages = view.session(checks.name("session", call.given.get("session")))
+        exchanges = [list(said) for _, said in groupby(messages, key=lambda message: message.seq)]
+        told = _first_told(view, exchanges)
+        around = call.given.get("around")
+        place = next((n for n, said in enumerate(exchanges) if around in [row.id for row in said]), 0)
+        shown, paging = call.page(list(zip(exchanges, told, strict=True)), place // PAGE * PAGE)
+        view.shelves = (LIVE, SHELVED)  # the last replay may have dropped what was told
+        drawn = [_exchange(call, view, said, ids) for said, ids in shown]
+    return {"exchanges": drawn, "recorded": any(told), **paging}
+
+
+def _first_told(view: View, exchanges: list[list[Memory]]) -> list[list[str]]:
+    """A memory stays in the model's context, so it is listed where it first came."""
+    logged = log.get(view.outbox, [said[0].seq for said in exchanges]) if view.outbox else []
+    shown = {event.seq: event.body.shown for event in log.only(Turn, logged)}
+    seen: set[str] = set()
+    told = []
+    for said in exchanges:
+        told.append([id for id in dict.fromkeys(shown.get(said[0].seq, ())) if id not in seen])
+        seen.update(told[-1])
+    return told
+
+
+def _exchange(call: Call, view: View, said: list[Memory], ids: list[str]) -> Document:
+    """The log holds only ids, so what has been forgotten since is counted and no more."""
+    known = {row.id: row for row in view.named(ids)}
+    gone = [id for id in ids if id not in known and not view.named([id])]
+    told = plans.rows(view, list(known.values()), time.time(), call.zone)
+    return {
+        "messages": list(map(card, view.rows(said))),
+        "told": [card(row) | {"dropped": known[row.id].shelf == SHELVED} for row in told],
+        "gone": len(gone),
+    }
