@@ -323,7 +323,7 @@ def _changed(context: typer.Context, as_json: bool, row: Row) -> None:
 
 def _filing(context: typer.Context) -> dict[str, Any]:
     """The options that are named as the fields of `Filing` are."""
-    return {name: context.params[name] for name in Filing.__annotations__}
+    return {name: value for name, value in context.params.items() if name in Filing.__annotations__}
 
 
 def _tags(given: list[str] | None) -> list[str] | None:
