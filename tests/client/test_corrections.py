@@ -80,3 +80,14 @@ def test_a_failed_replay_says_so_drops_no_fact_and_is_finished_by_retry(memory, 
     memory.replay(rollback=True)
     memory.drain(60)
     assert contents(memory.list("fact")) == ["The user keeps bees."]
+
+
+def test_an_edited_fact_ranks_above_the_episode_that_has_its_old_value(memory, llm):
+    llm.knows("invoice was $96", "The plumber's invoice was $96.")
+    llm.episodes["invoice was $96"] = {"summary": "The user asked how much the plumber's $96 invoice left."}
+    memory.add_turn("The plumber's invoice was $96. How much is left?", "About $400.", "s")
+    memory.drain()
+    assert memory.count("episode") == 1
+    corrected = memory.edit(memory.list("fact")[0].id, "The plumber's invoice was $98.")
+    memory.drain()
+    assert memory.recall("How much was the plumber's invoice?")[0].id == corrected.id
