@@ -113,6 +113,12 @@ def _in_either_order(parts: _Parts, today: date) -> list[_Days]:
     return _calendar_day(parts, today) + _calendar_day(swapped, today)
 
 
+def _week_of(parts: _Parts, today: date) -> list[_Days]:
+    """The week that holds a day. Whoever names a Sunday starts their weeks on it."""
+    days = [first for first, _, _ in _calendar_day(parts, today)]
+    return [(min(day, _monday(day + timedelta(1), 0)), _monday(day + timedelta(1), 1), 3) for day in days]
+
+
 def _day_of_month(parts: _Parts, today: date) -> list[_Days]:
     step = _step(parts)
     months = [_first_of(today.year, today.month + one) for one in (range(-2, 3) if step is None else [step])]
@@ -201,6 +207,7 @@ _YEAR_FIRST = rf"(?:{_YEAR}|(?P<which_year>{_BEFORE})) year (?:of )?"
 _COUNT = r"(?P<count>(?:[1-9] )?tens(?: [1-9])?|[0-9]{1,3}|couple|few)(?: of)?"
 _UNIT = rf"(?P<unit>{'|'.join(_UNIT_DAYS)})"
 _WEEKDAY = r"(?:weekday(?P<weekday>[1-7])|weekend)"
+_WEEK_OF = r"(?<!last )(?<!this )(?<!next )week of(?: the| on_the)?(?: weekday[1-7](?: ,)?)?"
 _DAY_MONTH = r"(?P<day>[0-9]{1,2})(?P<mark>[./-]| \. )(?P<month>[0-9]{1,2})"
 _ALONE = rf"(?! {WORD})"  # not "the 2nd floor"
 _UNDATED = r"(?!(?: ,)? #)"  # no date that was read follows, as in "Friday, 17 May" or "2nd weekend of June"
@@ -208,6 +215,9 @@ _UNDATED = r"(?!(?: ,)? #)"  # no date that was read follows, as in "Friday, 17 
 # The most exact reading comes first. A month's name needs a number or a preposition beside it,
 # because April, May and June are also people.
 _READINGS: tuple[tuple[str, _Reading], ...] = (
+    (rf"{_WEEK_OF} {_YEAR}-(?P<month>[0-9]{{2}})-(?P<day>[0-9]{{2}})", _week_of),
+    (rf"{_WEEK_OF} {_DAY}(?: of)? {_MONTH}(?:{_OF_YEAR})?", _week_of),
+    (rf"{_WEEK_OF} {_MONTH}(?: \.)? (?:the )?{_DAY}(?:{_OF_YEAR})?", _week_of),
     (rf"{_YEAR}(?P<mark>[./-]| \. )(?P<month>[0-9]{{1,2}})(?P=mark)(?P<day>[0-9]{{1,2}})", _calendar_day),
     (rf"{_DAY_MONTH}(?P=mark){_YEAR}", _in_either_order),
     # With dots, a short year needs a padded day and month, or every version number would be a date.
@@ -251,6 +261,7 @@ _READINGS: tuple[tuple[str, _Reading], ...] = (
 )
 # What a reading's pattern needs, if its text names it. This spares compiling most of them for most queries.
 _NEEDS = {
+    _WEEK_OF: "week ",
     _MONTH: r"month[0-9]",
     _SEASON: "season",
     _WEEKDAY: "weekday|weekend",

@@ -17,6 +17,9 @@ from tests.recall.memory import NOW
         ("last Thursday", "2024-05-09", "2024-05-09"),
         ("last weekend", "2024-05-11", "2024-05-12"),
         ("last week", "2024-05-06", "2024-05-12"),
+        ("in the week of 7 May", "2024-05-06", "2024-05-12"),
+        ("in the week of May 5th", "2024-05-05", "2024-05-12"),
+        ("in the week of 2024-04-29", "2024-04-29", "2024-05-05"),
         ("last month", "2024-04-01", "2024-04-30"),
         ("last year", "2023-01-01", "2023-12-31"),
         ("last summer", "2023-06-01", "2023-08-31"),
@@ -65,6 +68,13 @@ def test_a_fact_belongs_to_the_day_it_is_about(memory):
     fern = memory.quote("The user repotted the fern", said, "I repotted the fern", event_date="2024-03-09")
     memory.quote("The user repotted the palm", said, "the palm", event_date="2024-01-20")
     assert memory.ids("What was repotted in March?", now=NOW, kind="fact")[0] == fern
+
+
+def test_a_week_that_is_named_by_a_day_brings_that_week(memory):
+    days = {"2024-04-26": "the login page", "2024-05-09": "the export", "2024-05-15": "the search box"}
+    ids = [memory.say(f"The bug in {what} is fixed, good work", at=day) for day, what in days.items()]
+    message = "what did we work on in the week of 6 May?"
+    assert memory.prefetched(message, now=times.parse("now", NOW)) == ids[1:2]
 
 
 @pytest.mark.parametrize("query", ["last Tuesday", "What did we talk about last Tuesday?"])

@@ -17,6 +17,9 @@ _INDEXES = {
     "instructions": "(scope, kind, category) WHERE category = 'instruction'",
     "dated": "(scope, kind, coalesce(event_end, event_date)) WHERE coalesce(event_end, event_date) IS NOT NULL",
     "open": "(scope, kind, shelf, at) WHERE open != ''",
+    "gapped": "(scope, kind, gaps) WHERE gaps != ''",
+    "recurring": "(scope, kind, recurs) WHERE recurs IS NOT NULL",
+    "starting": "(scope, kind, valid_from) WHERE valid_from IS NOT NULL",
     "entities": "(scope, kind, shelf, entities) WHERE entities != ''",
 }
 _FACTS = f"{SELECT} WHERE scope IN {LIST} AND kind = 'fact'"
