@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from memflow.errors import MemflowError, StoreError
-from memflow.records.query import Likeness, Matrix, Nearest, Scale, VectorHit
+from memflow.records.query import Likeness, Matrix, Nearest, Scale, Similarity, VectorHit
 from memflow.store.memory.view import View
 from memflow.text.passages import passages
 from workers.worker import Worker, log
+
+T = TypeVar("T")
 
 
 def is_loading(worker: Worker) -> bool:
@@ -49,17 +53,23 @@ class Neighbours:
         )  # loads LanceDB, so not before it is known to work
 
         self._search = self._search or TextSearch(worker.table.vectors, self._view, self._embed)
+        return self._guarded(lambda search: search(text, k, kind=kind, since=since, until=until))
+
+    def scale(self, text: str) -> Scale | None:
+        return self._guarded(lambda search: search.scale(text))
+
+    def similarities(self, text: str, ids: Collection[str]) -> dict[str, Similarity]:
+        return self._guarded(lambda search: search.similarities(text, ids)) or {}
+
+    def _guarded(self, ask: Callable[[Nearest], T]) -> T | None:
         try:
-            return self._search(text, k, kind=kind, since=since, until=until)
+            return ask(self._search) if self._search and not self.failure else None
         except MemflowError as error:
             self.failure, self.fell_back = error, True
             if isinstance(error, StoreError):
-                worker.table.report_failure()
+                self._worker.table.report_failure()
             log.warning("vector_search_failed", error=str(error))
             return None
-
-    def scale(self, text: str) -> Scale | None:
-        return self._search.scale(text) if self._search else None
 
     def likenesses(self, text: str, most: int) -> list[Likeness]:
         """The nearest passages, nearest first. A cue is none."""
@@ -68,7 +78,7 @@ class Neighbours:
             return []
         return [
             Likeness(
-                hit.id, hit.start, hit.stop, scale.trust * (hit.cosine - scale.usual) / (1 - scale.usual)
+                hit.id, hit.start, hit.stop, scale.trust * (hit.cosine - scale.median) / (1 - scale.median)
             )
             for hit in hits
             if hit.stop

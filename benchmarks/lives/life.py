@@ -16,6 +16,7 @@ class Fact(BaseModel, extra="allow"):
 
     content: str
     quote: str
+    session_id: str = ""
     supersedes: list[str]  # the content of the facts that it replaces
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from memflow.home.config import Settings
@@ -24,10 +24,15 @@ _DEFAULTS = Settings()
 @contextmanager
 def opened(path: Path, workspace: str = DEFAULT_WORKSPACE) -> Iterator[tuple[View, Nearest]]:
     home = Home(path)
-    vectors = Vectors(home, embedder_identity(_DEFAULTS))
-    vectors.open(verify=False)
     with closing(Reader(home)) as reader, reader.view(Scope(workspace=workspace)) as view:
-        yield view, TextSearch(vectors, view, _vector)
+        yield view, TextSearch(_vectors(path), view, _vector)
+
+
+@lru_cache(maxsize=1)
+def _vectors(path: Path) -> Vectors:
+    vectors = Vectors(Home(path), embedder_identity(_DEFAULTS))
+    vectors.open(verify=False)
+    return vectors
 
 
 @cache

@@ -11,7 +11,7 @@ from memflow import Memflow
 
 EVIDENCE, ANSWERED, EMPTY = "share of the evidence", "questions answered", "off-topic prompts empty"
 # The histories of these are padded with chats on every subject, so no prompt is off topic there.
-_ON_EVERYTHING = ("LongMemEval", "PrefEval")
+ON_EVERYTHING = ("LongMemEval", "PrefEval")
 _ID = re.compile(r"^- \[(\w+)\]", re.M)
 
 
@@ -27,7 +27,7 @@ def outcomes(memory: Memflow, case: Case) -> dict[str, list[float]]:
         EVIDENCE: [_share(memory, *pair) for pair in zip(case.questions, texts, strict=True)],
         ANSWERED: [float(bool(text)) for text in texts],
     }
-    if case.dataset not in _ON_EVERYTHING:
+    if case.dataset not in ON_EVERYTHING:
         found[EMPTY] = [float(not memory.prefetch(text)) for text in off_topic_prompts()]
     return found
 

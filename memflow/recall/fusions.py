@@ -1,115 +1,82 @@
-"""The ways of turning evidence into one score for each candidate."""
+"""The plain ways of joining keywords and vectors, which a user may choose in place of the fitted score."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from operator import mul
-from typing import NamedTuple
+from operator import attrgetter, mul
 
-from memflow.recall import signals
-from memflow.recall.evidence import Evidence
+from memflow.recall.candidates import Candidates
+from memflow.recall.keywords import length_factor
+from memflow.recall.model import Ranking, Scored
 from memflow.records.rows import Memory
-from memflow.store.keywords.postings import Candidate
+from memflow.store.keywords.indexing import PLACE_SHIFT
+from memflow.store.keywords.postings import Outline
 
-_FACT_LEAD = 3.0  # for a fact that matches as well as any row does
-_TIE_BREAK = 0.1  # importance decides only between scores that are closer than this
-_LEAST_TRUST = 0.1  # even a poor embedder breaks ties, and orders the rows that share no word
 _RRF_OFFSET = 60
 
 
-class Fused(NamedTuple):
-    score: float
-    candidate: Candidate
-    names: Sequence[str]
-    weights: Sequence[float]
-    values: Sequence[float]
-
-    def parts(self) -> dict[str, float]:
-        """What each signal adds to the score."""
-        weighted = zip(self.names, map(mul, self.weights, self.values), strict=True)
-        return {name: part for name, part in weighted if part}
-
-
-def fuse(evidence: Evidence) -> list[Fused]:
+def fuse(found: Candidates) -> list[Scored]:
     """Every candidate that may be returned, best first, and newest first among equals."""
-    query = evidence.query
-    if query.mode == "vector" and evidence.has_vectors:
-        fused = _cosines(evidence)
-    elif query.fusion == "tuned":
-        fused = _tuned(evidence)
-    elif query.fusion == "rrf":
-        fused = _reciprocal_ranks(evidence)
-    elif query.fusion == "linear":
-        share = query.linear_weight if evidence.has_vectors else 0.0
-        fused = _linear(evidence, share, 1 - share)
+    if found.query.fusion == "tuned" and not _is_by_cosine(found):
+        ranking = Ranking(found)
+        scored = [*ranking.facts, *ranking.messages]
     else:
-        fused = _linear(evidence, 0.5, 0.3)
-    return sorted(fused, key=lambda one: (one.score, one.candidate.at), reverse=True)
+        scored = _plain(found)
+    return sorted(scored, key=attrgetter("score", "row.at"), reverse=True)
 
 
-def importance(evidence: Evidence, memory: Memory) -> float:
-    """What importance adds to a fused score. It needs the row itself, which `fuse` does not read."""
-    query = evidence.query
-    if query.mode == "vector" and evidence.has_vectors:
-        return 0.0
-    share = {"tuned": _TIE_BREAK, "importance": 0.2}.get(query.fusion, 0.0)
-    return share * memory.weight(query.now, query.half_life_days)
+def importance(found: Candidates, row: Memory) -> float:
+    """What importance after decay adds. It needs the row itself, which `fuse` does not read."""
+    query = found.query
+    share = 0.2 if query.fusion == "importance" and not _is_by_cosine(found) else 0.0
+    return share * row.weight(query.now, query.half_life_days)
 
 
-def _fused(
-    candidate: Candidate, names: Sequence[str], weights: Sequence[float], values: Sequence[float]
-) -> Fused:
-    return Fused(sum(map(mul, weights, values)), candidate, names, weights, values)
+def _is_by_cosine(found: Candidates) -> bool:
+    return found.query.mode == "vector" and found.scale is not None
 
 
-def _tuned(evidence: Evidence) -> list[Fused]:
-    candidates, columns = signals.signals(evidence)
-    trust = max(evidence.trust, _LEAST_TRUST * evidence.has_vectors)
-    weights = [trust * signals.WEIGHTS[name][0] + (1 - trust) * signals.WEIGHTS[name][1] for name in columns]
-    matches = zip(candidates, columns["words"], columns.get("meaning", [0.0] * len(candidates)), strict=True)
-    facts = [
-        max(words, trust * meaning**2) if candidate.kind == "fact" else 0.0
-        for candidate, words, meaning in matches
-    ]
-    names, weights = [*columns, "fact"], [*weights, _FACT_LEAD]
-    rows = zip(candidates, zip(*columns.values(), facts, strict=True), strict=True)
-    return [
-        Fused(sum(map(mul, weights, values)), candidate, names, weights, values) for candidate, values in rows
-    ]
-
-
-def _cosines(evidence: Evidence) -> list[Fused]:
-    """A row that awaits its vector stands in by its words, so that a write can be read back at once."""
-    cosines = {place: hit.cosine for place, hit in evidence.hits.items()}
-    best = max(cosines.values(), default=1.0)
-    waiting = {
-        place: share * best for place, share in signals.meanings(evidence).items() if place not in cosines
+def _plain(found: Candidates) -> list[Scored]:
+    query, bm25 = found.query, _bm25(found)
+    rows: dict[int, Outline | Memory] = {**found.messages, **found.facts}
+    best = max(bm25.values(), default=0.0)
+    words = {place: score / best for place, score in bm25.items() if score}
+    cosines = {place: found.hits[row.id].cosine for place, row in rows.items() if row.id in found.hits}
+    # A row that awaits its vector stands in by its words, so that a write can be read back at once.
+    waiting = {place: words[place] for place in words if found.scale and rows[place].id not in found.similar}
+    if _is_by_cosine(found):
+        meaning, words, weights = cosines, waiting, (1.0, max(cosines.values(), default=1.0))
+    elif query.fusion == "rrf":
+        meaning, words, weights = _reciprocal(_scaled(cosines) | waiting), _reciprocal(words), (1.0, 1.0)
+    else:
+        share = query.linear_weight if found.scale else 0.0
+        meaning = _scaled(cosines) | waiting
+        weights = (share, 1 - share) if query.fusion == "linear" else (0.5, 0.3)
+    pairs = {
+        place: (meaning.get(place, 0.0), words.get(place, 0.0)) for place in meaning.keys() | words.keys()
     }
     return [
-        _fused(evidence.candidates[place], (name,), (1.0,), (value,))
-        for name, found in (("meaning", cosines), ("words", waiting))
-        for place, value in found.items()
+        Scored(sum(map(mul, weights, pair)), rows[place], ("meaning", "words"), weights, pair)
+        for place, pair in pairs.items()
     ]
 
 
-def _linear(evidence: Evidence, by_meaning: float, by_words: float) -> list[Fused]:
-    return _blend(evidence, signals.meanings(evidence), signals.words(evidence), (by_meaning, by_words))
+def _bm25(found: Candidates) -> dict[int, float]:
+    lengths = {place: said.chars for place, said in found.messages.items()}
+    lengths |= {place: len(fact.content) for place, fact in found.facts.items()}
+    scores = dict.fromkeys(lengths, 0.0)
+    for match in (*found.keywords.in_messages, *found.keywords.in_facts):
+        for place in lengths.keys() & {key >> PLACE_SHIFT for key in match.keys}:
+            scores[place] += match.weight * length_factor(lengths[place])
+    return scores
 
 
-def _reciprocal_ranks(evidence: Evidence) -> list[Fused]:
-    def reciprocal(scores: dict[int, float]) -> dict[int, float]:
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        return {place: 1 / (_RRF_OFFSET + rank) for rank, place in enumerate(ranked, 1)}
-
-    matched = {place: score for place, score in evidence.words.items() if score}
-    return _blend(evidence, reciprocal(signals.meanings(evidence)), reciprocal(matched), (1.0, 1.0))
+def _scaled(cosines: dict[int, float]) -> dict[int, float]:
+    """From 0 for the last hit to 1 for the first. In a small store the last may be as good as the first."""
+    best = max(cosines.values(), default=1.0)
+    last = min([best / 2, *cosines.values()])
+    return {place: (cosine - last) / (best - last) for place, cosine in cosines.items()}
 
 
-def _blend(
-    evidence: Evidence, meaning: dict[int, float], words: dict[int, float], weights: tuple[float, float]
-) -> list[Fused]:
-    return [
-        _fused(candidate, ("meaning", "words"), weights, (meaning.get(place, 0.0), words.get(place, 0.0)))
-        for place, candidate in evidence.candidates.items()
-        if evidence.has_match(place)
-    ]
+def _reciprocal(scores: dict[int, float]) -> dict[int, float]:
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return {place: 1 / (_RRF_OFFSET + rank) for rank, place in enumerate(ranked, 1)}

@@ -48,9 +48,9 @@ def _by_words(view: View, text: str, most: int) -> list[str]:
         unstored = [id for id, held in pending.items() if term in held]
         if rows := counts[term] + len(unstored):
             rarity = math.log(1 + _ROWS_OF_A_TERM / rows)
-            keys = index.keys([[term]], _ROWS_OF_A_TERM) if counts[term] else []
+            keys = index.keys([[term]], False, _ROWS_OF_A_TERM) if counts[term] else []
             by_place.update(dict.fromkeys((key >> PLACE_SHIFT for key in keys), rarity))
             by_id |= {id: by_id.get(id, 0.0) + rarity for id in unstored}
     best = [place for place, _ in by_place.most_common(4 * most)]
-    by_id |= {candidate.id: by_place[candidate.place] for candidate in index.candidates_at(best)}
+    by_id |= {fact.id: by_place[place] for place, fact in index.facts(places=best).items()}
     return sorted(by_id, key=by_id.__getitem__, reverse=True)[:most]

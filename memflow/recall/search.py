@@ -6,11 +6,10 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from memflow.hermes import frames
-from memflow.recall import fusions, links, period_listing, plans, selection
-from memflow.recall.evidence import Evidence
+from memflow.recall import fusions, plans, selection
+from memflow.recall.candidates import Candidates
 from memflow.recall.excerpts import Excerpts
-from memflow.recall.related import related_facts
-from memflow.recall.results import Result, ordered, read, settle
+from memflow.recall.results import Result, of_periods, ordered, read, settle
 from memflow.records import times
 from memflow.records.public import Row
 from memflow.records.query import Nearest, Query, Rerank
@@ -20,14 +19,11 @@ from memflow.store.memory.view import View
 from memflow.text import quotations
 from memflow.text.clean import Span, mark_forgotten
 
-__all__ = ["related_facts", "search"]
-
 _SPARE_ROWS = 5
 _RERANKED = 20
 _RERANK_SHARE = 0.5  # of the spread of the first scores
 _LINE_TOKENS = {"turn": 90, "fact": 150, "episode": 120}
 _REPLY_TOKENS, _STEPS_TOKENS = 130, 250  # they hold the solution, which the message's words do not point at
-_BY_ENTITY = 0.6  # the most that a fact gets of the best one's score
 
 
 def search(
@@ -36,38 +32,21 @@ def search(
     if query.prefetch:
         selected, weights = selection.select(view, query, nearest)
         return _rows(view, query, selected[: query.limit], Excerpts(weights))
-    evidence = Evidence(view, query)
-    if listed := _listed(view, evidence):
+    found = Candidates(view, query)
+    if found.question.only_period and (listed := of_periods(found)):
         results = _choose(view, query, len(listed), lambda most: listed[:most], ())
         return _rows(view, query, results[: query.limit], Excerpts({}))
-    evidence.gather(nearest)
-    fused = fusions.fuse(evidence)
-    weights = {match.term: match.weight for match in evidence.matches.found}
-    reranks = rerank is not None
-    # Importance is a fifth of the score in its own fusion, so there it can lift any candidate.
-    least = len(fused) if query.fusion == "importance" else _RERANKED * reranks
-    results = _choose(
-        view,
-        query,
-        len(fused),
-        lambda most: read(view, evidence, fused[: max(most, least)]),
-        weights,
-    )
-    if query.fusion == "tuned" and query.mode != "vector" and not query.keep_sources:
-        results = _with_linked(view, query, results)
+    fused, weights = fusions.fuse(found.gather(nearest)), found.keywords.weights
+    least = _RERANKED if rerank else 0
+    if query.fusion == "importance":
+        least = len(fused)  # it is a fifth of the score, so it can lift any candidate
+    results = _choose(view, query, len(fused), lambda most: read(found, fused[: max(most, least)]), weights)
     if query.days:
         results = _with_all_that_happen(view, query, query.days, results)
     excerpts = Excerpts(weights)
     if rerank and len(results) > 1:
         results = _reranked(query, results, excerpts, rerank)
     return _rows(view, query, results[: query.limit], excerpts)
-
-
-def _listed(view: View, evidence: Evidence) -> list[Result]:
-    """For a query that is only a period."""
-    periods = evidence.question.periods if evidence.question.only_period else []
-    found = (one for period in periods for one in period_listing.discussed(view, evidence.query, period))
-    return ordered({one.memory.id: one for one in found}.values())
 
 
 def _choose(
@@ -87,25 +66,11 @@ def _choose(
         most *= 3
 
 
-def _with_linked(view: View, query: Query, results: list[Result]) -> list[Result]:
-    """The best fact leads to the others about its entities, which may share no word with the query."""
-    best = next((one for one in results[:_SPARE_ROWS] if one.memory.entities), None)
-    if best is None:
-        return results
-    found = {one.memory.id: one for one in results}
-    for fact, share in links.linked(view, best.memory, query.now):
-        if query.allows(fact):
-            one = found.setdefault(fact.id, Result(fact, {}))
-            if (gain := _BY_ENTITY * share * (best.score - one.score)) > 0:
-                one.parts["same entity"] = gain
-    return ordered(found.values())
-
-
 def _with_all_that_happen(
     view: View, query: Query, days: tuple[str, str], results: list[Result]
 ) -> list[Result]:
     """Who asks by days wants all that is on then, in whatever words. The matches lead, and the rest follow by date."""
-    matched = {one.memory.id for one in results}
+    matched = {result.memory.id for result in results}
     rest = sorted(filter(query.allows, facets.happening(view, *days)), key=plans.days)
     return results + [Result(fact, {}) for fact in rest if fact.id not in matched]
 
@@ -113,10 +78,10 @@ def _with_all_that_happen(
 def _reranked(query: Query, results: list[Result], excerpts: Excerpts, rerank: Rerank) -> list[Result]:
     """Blend the cross-encoder in. Alone it ranks worse, since it sees no speaker, time or neighbour."""
     head = results[:_RERANKED]
-    texts = [mark_forgotten(one.memory.content[slice(*_passage(one, excerpts))]) for one in head]
+    texts = [mark_forgotten(result.memory.content[slice(*_passage(result, excerpts))]) for result in head]
     said = [
-        f"{one.memory.speaker}: {text}" if one.memory.speaker else text
-        for one, text in zip(head, texts, strict=True)
+        f"{result.memory.speaker}: {text}" if result.memory.speaker else text
+        for result, text in zip(head, texts, strict=True)
     ]
     scores = [float(score) for score in rerank(query.text, said)]
     spread = _RERANK_SHARE * (head[0].score - head[-1].score) or 1.0
@@ -126,12 +91,14 @@ def _reranked(query: Query, results: list[Result], excerpts: Excerpts, rerank: R
 
 
 def _passage(result: Result, excerpts: Excerpts) -> Span:
-    return excerpts.passage(result.memory.content, result.hit and (result.hit.start, result.hit.stop))
+    return excerpts.passage(result.memory.content, result.nearest)
 
 
 def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -> list[Row]:
     rows = []
-    for result, row in zip(results, view.rows([one.memory for one in results], query.as_of), strict=True):
+    for result, row in zip(
+        results, view.rows([result.memory for result in results], query.as_of), strict=True
+    ):
         view.check_deadline()
         content, partial = _excerpt(query, result, excerpts)
         explain = result.parts if query.explain else None

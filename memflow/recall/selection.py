@@ -1,28 +1,37 @@
-"""Prefetch's two decisions: whether to speak, and then what to say."""
+"""Prefetch's two decisions: whether a message needs memory, and which rows to add to it."""
 
 from __future__ import annotations
 
-from memflow.recall import briefing, chat, fusions, results
-from memflow.recall.reading import Reading
-from memflow.recall.relevance import FLOOR
+import math
+
+from memflow.recall import briefing, chat, entities, results
+from memflow.recall.candidates import Candidates
+from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
+from memflow.recall.weights import THRESHOLDS
 from memflow.records import times
 from memflow.records.query import Nearest, Query
-from memflow.records.rows import MIRRORED
+from memflow.records.rows import MIRRORED, Memory
+from memflow.store.keywords.indexing import POSITION_BITS
+from memflow.store.keywords.postings import Outline
 from memflow.store.memory.view import View
+from memflow.text.terms import content_terms
 
+MOST_FACTS = 12  # about what the default budget holds beside a message or two
+# A row must stand out beside the best, so the score that it needs rises by this share of that one's log-odds.
+# For facts that stops at SURE, or one very close one would hide the rest.
+# Cross-validation finds little between 0.6 and 1.
+RIVALRY, SURE = 0.75, 6.0
+_LIST, _TIED = 4, 0.5  # so many facts this near to the best are a list, if together they are likely
+_DOUBT = 3.0  # log-odds that a chance name seldom reaches
+_DOCUMENT = 1_000  # characters: more than one passage
 _MISSED = 4  # in one prefetch; the rest come with the next messages
-_LEANING = 1.7  # the least surprise of two messages read together
+_LISTED = 8  # rows for a message that is only a period
 _NEW_SUBJECT = 2  # words that no row has
-
-_FACTS, _MESSAGES = 12, 6
-# The odds from which a fact is shown, once prefetch speaks. To miss the likeliest instruction costs more
-# than to show it in vain.
-_SHOWN, _INSTRUCTION = -1.0, -1.7
-_MESSAGE = 0.6  # of the best row's strength
-_SURE = 3.0  # the surprise from which a message is shown beside facts
-_IN_DEPTH = 0.3  # of the best message's score in the ranking
-_LEADING = 2  # rows that go first, so that no budget leaves them out
+# Two messages have more chance matches than one, so together they must be this much likelier to need memory.
+_FOLLOW_UP_LEAD = 1.0
+_SPARE = 3  # messages beyond the limit, since a fact takes the place of one that it quotes
+_STOCK_PHRASE_BYTES = 60
 
 
 def select(view: View, query: Query, nearest: Nearest | None) -> tuple[list[Result], dict[str, float]]:
@@ -30,16 +39,128 @@ def select(view: View, query: Query, nearest: Nearest | None) -> tuple[list[Resu
     context = chat.Context(view, query)
     chosen, weights = _missed(view, query, context), {}
     if not chat.is_small_talk(query.text):
-        since = context.since if query.session else None
-        reading = Reading(view, query, nearest, since)
-        if (joined := chat.follow_up(query)) and reading.wording.unseen < _NEW_SUBJECT:
-            leaning = Reading(view, query._replace(text=joined), nearest, since)
-            # Two messages have more chance matches than one, so the earlier must earn its place by itself.
-            reading = leaning if leaning.surprise >= max(reading.surprise + FLOOR, _LEANING) else reading
-        matches = _matches(reading) if reading.matched >= FLOOR else []
-        chosen += [*matches[:_LEADING], *reading.dated, *matches[_LEADING:]]
-        weights = {match.term: match.weight for match in reading.evidence.matches.found}
+        found = Candidates(view, query)
+        if found.question.only_period:
+            chosen += [row for row in results.of_periods(found) if row.memory.id not in query.shown][:_LISTED]
+        else:
+            ranking = rank(found, nearest, context.since if query.session else None)
+            chosen += _likely(ranking)
+            weights = ranking.found.keywords.weights
     return _unseen(chosen, context), weights
+
+
+def rank(found: Candidates, nearest: Nearest | None, in_context: float | None) -> Ranking:
+    """For the message alone or, if it leans on the one before it, for both."""
+    alone = Ranking(found.gather(nearest, in_context))
+    if not (joined := chat.follow_up(found.query)) or sum(alone.signals.unknown.values()) >= _NEW_SUBJECT:
+        return alone
+    both = Ranking(Candidates(found.view, found.query._replace(text=joined)).gather(nearest, in_context))
+    return both if both.best >= max(alone.best + _FOLLOW_UP_LEAD, 0.0) else alone
+
+
+def _likely(ranking: Ranking) -> list[Result]:
+    found, messages = ranking.found, _messages(ranking)
+    repeats = [said for said in messages if _repeats_the_query(found, said.memory)]
+    stock = [said for said in repeats if _is_stock_phrase(found, said.memory)]
+    if not (chosen := [*_facts(ranking), *(said for said in messages if said not in stock)]):
+        return []
+    settled = _without_spare_summaries(results.settle(found.view, found.query, chosen, found.keywords.terms))
+    shown = [row for row in _with_reply(found, settled) if row not in repeats]
+    return shown[:1] if _may_be_chance(ranking) else shown
+
+
+def _facts(ranking: Ranking) -> list[Result]:
+    """The facts and episodes to show. Whatever should favour a fact, bar one or complete a list belongs here."""
+    found, shown = ranking.found, set(ranking.found.query.shown)
+    # No message hides a fact, unless it is a document, for which no fact can stand.
+    documents = [
+        said for said in ranking.messages[:1] if isinstance(said.row, Outline) and said.row.chars > _DOCUMENT
+    ]
+    rival = min(SURE, ranking.log_odds([*ranking.facts[:1], *documents]))
+    # Of all together, since each item of a list matches only weakly.
+    odds = sum([math.exp(min(SURE, fact.score - ranking.nothing)) for fact in ranking.facts])
+    log_odds = math.log(odds) if odds else -math.inf
+    kind = "fact" if ranking.trust >= 1 / 2 else "fact, by keywords"
+    least = _least(ranking, kind if found.has_cues else "fact, with no cues", log_odds, rival)
+    tied = [fact.score for fact in ranking.facts if fact.score >= ranking.facts[0].score - _TIED]
+    if len(tied) >= _LIST and log_odds >= 0:
+        least = min(least, tied[-1])
+    # A summary mostly says what its facts do, so it needs as much as a message.
+    for_a_summary = max(least, _least(ranking, "message", log_odds, rival))
+    likely = [
+        fact
+        for fact in ranking.facts
+        if fact.score >= (for_a_summary if _is_summary(fact) else least) and fact.row.id not in shown
+    ]
+    return results.read(found, likely[:MOST_FACTS])
+
+
+def _is_summary(scored: Scored) -> bool:
+    return isinstance(scored.row, Memory) and scored.row.kind == "episode" and not any(scored.row.open_list)
+
+
+def _messages(ranking: Ranking) -> list[Result]:
+    """Where no facts stand for the messages, an answer may lie in many of them, so those need less."""
+    found, best = ranking.found, ranking.log_odds(ranking.messages)
+    extracted, unread = (_least(ranking, kind, best, ranking.best) for kind in ("message", "unread message"))
+    leading = ranking.messages[: found.query.limit + _SPARE]
+    return results.read(
+        found,
+        [said for said in leading if said.score >= (extracted if found.is_extracted(said.row) else unread)],
+    )
+
+
+def _least(ranking: Ranking, kind: str, log_odds: float, rival: float) -> float:
+    """The score that a row needs, given the log-odds of its kind and of its strongest rival."""
+    for_any, for_each = THRESHOLDS[kind]
+    if log_odds < for_any:
+        return math.inf
+    return ranking.nothing + for_each + RIVALRY * (max(0.0, rival) + math.log1p(math.exp(-abs(rival))))
+
+
+def _may_be_chance(ranking: Ranking) -> bool:
+    """A plain word that is also a name, in a message about something else: "biscuits", with a dog called Biscuit."""
+    found, best = ranking.found, ranking.facts[0] if ranking.facts else None
+    if not (best and isinstance(best.row, Memory) and ranking.signals.unknown) or found.question.personal:
+        return False
+    parts = best.parts()
+    is_one_name = "entity words" in parts and "more words" not in parts
+    is_as_written = any(entities.parse(written)[0] in found.query.text for written in best.row.entity_list)
+    return is_one_name and not is_as_written and ranking.best < _DOUBT
+
+
+def _repeats_the_query(found: Candidates, row: Memory) -> bool:
+    """It would tell the model nothing, though its reply may."""
+    if row.role != "user" or len(row.content) > 2 * len(found.query.text):
+        return False
+    return set(content_terms(row.content)) <= set(content_terms(found.query.text))
+
+
+def _is_stock_phrase(found: Candidates, row: Memory) -> bool:
+    """A "thanks" or a "shorter, please" from the middle of another chat, whose reply was about that chat."""
+    opens_thread = not found.place_of(row) % (1 << POSITION_BITS)
+    return len(row.content.encode()) <= _STOCK_PHRASE_BYTES and not opens_thread
+
+
+def _without_spare_summaries(chosen: list[Result]) -> list[Result]:
+    """A summary adds little to a better row from its own session, unless it lists open work."""
+    kept, sessions = [], set()
+    for result in chosen:
+        row = result.memory
+        if row.kind != "episode" or row.session not in sessions or any(row.open_list):
+            kept.append(result)
+            sessions.add(row.session)
+    return kept
+
+
+def _with_reply(found: Candidates, chosen: list[Result]) -> list[Result]:
+    """A problem comes with its solution, and a question with its answer: the steps and the reply after it."""
+    for rank, result in enumerate(chosen, 1):
+        if result.memory.kind == "turn":
+            rows = found.view.by_ids(found.replies(found.place_of(result.memory)))
+            replies = [Result(row, {"reply": result.score}) for row in sorted(rows, key=lambda row: row.num)]
+            return [*chosen[:rank], *replies, *chosen[rank:]]
+    return chosen
 
 
 def _missed(view: View, query: Query, context: chat.Context) -> list[Result]:
@@ -51,81 +172,13 @@ def _missed(view: View, query: Query, context: chat.Context) -> list[Result]:
     replaced = [row for row in view.by_ids(known & context.shown) if row.replaced_by]
     rows += filter(None, (results.successor(view, query, row) for row in replaced))
     new = [row for row in rows if row.id not in known and row.origin not in MIRRORED]
-    return _unseen([Result(row, {"since the briefing": FLOOR}) for row in new], context)[:_MISSED]
-
-
-def _distinct(found: list[Result]) -> list[Result]:
-    firsts: dict[str, Result] = {}
-    for one in found:
-        firsts.setdefault(one.memory.id, one)
-    return list(firsts.values())
+    return _unseen([Result(row, {"since the briefing": 1.0}) for row in new], context)[:_MISSED]
 
 
 def _unseen(found: list[Result], context: chat.Context) -> list[Result]:
-    unseen = {row.id for row in context.unseen([one.memory for one in found])} if found else set()
-    return [one for one in _distinct(found) if one.memory.id in unseen]
-
-
-def _matches(reading: Reading) -> list[Result]:
-    """Where no facts stand for the messages, an answer may lie in many of them, so they get depth."""
-    facts = _facts(reading)
-    ranked, least = _ranked(reading), _MESSAGE * reading.strongest
-    turn = next((one for one in reading.said if one.memory.kind == "turn"), None)
-    if turn and not reading.is_summed_up(turn.memory) and turn.score >= least:
-        chosen = [*facts[:_LEADING], *ranked[:_LEADING], *facts, *ranked]
-    else:
-        best = [one for one in reading.said[:1] if reading.surprise_of(one.memory) >= FLOOR]
-        chosen = [*facts[:1], *best, *facts, *_evidence(reading, ranked[:_MESSAGES], least)]
-    # `settle` orders by score, and ranking's scores are on another scale than strengths are.
-    in_order = [
-        Result(one.memory, one.parts | {"order": -rank - one.score}, one.hit)
-        for rank, one in enumerate(_distinct(chosen))
-    ]
-    settled = results.settle(reading.view, reading.query, in_order, reading.evidence.matches.terms)
-    return _with_reply(reading, _without_spare_summaries(settled))
-
-
-def _facts(reading: Reading) -> list[Result]:
-    """All that are likely enough, so that a request for a list gets the whole list."""
-    new = [one for one in reading.facts if one.fact.id not in reading.query.shown][:_FACTS]
-    rule = next((one for one in new if one.fact.category == "instruction"), None)
-    cause = max(reading.surprises, key=reading.surprises.__getitem__, default="")  # for speaking, perhaps
-    return [
-        reading.result_of(one)
-        for one in new
-        if one.odds >= (_INSTRUCTION if one is rule else _SHOWN)
-        or (one.fact.id == cause and reading.surprises[cause] >= FLOOR)
-    ]
-
-
-def _ranked(reading: Reading) -> list[Result]:
-    """Messages and summaries as recall ranks them, which also weighs their neighbours, speakers and times."""
-    fused = [one for one in fusions.fuse(reading.evidence) if one.candidate.kind != "fact"]
-    near_best = [one for one in fused[: 2 * reading.query.limit] if one.score >= _IN_DEPTH * fused[0].score]
-    return results.read(reading.view, reading.evidence, near_best)
-
-
-def _evidence(reading: Reading, ranked: list[Result], least: float) -> list[Result]:
-    """A fact leaves out detail, so it does not crowd out a message that clearly matches."""
-    found = [(one, reading.relevance_of(one.memory)) for one in ranked]
-    return [one for one, (surprise, strength) in found if surprise >= _SURE and strength >= least]
-
-
-def _without_spare_summaries(chosen: list[Result]) -> list[Result]:
-    """A summary adds little to a better row from its own session, unless it lists open work."""
-    kept, sessions = [], set()
-    for one in chosen:
-        if one.memory.kind != "episode" or one.memory.session not in sessions or any(one.memory.open_list):
-            kept.append(one)
-            sessions.add(one.memory.session)
-    return kept
-
-
-def _with_reply(reading: Reading, chosen: list[Result]) -> list[Result]:
-    """A problem comes with its solution, and a question with its answer: the steps and the reply after it."""
-    for rank, one in enumerate(chosen, 1):
-        if one.memory.kind == "turn":
-            rows = reading.view.by_ids(reading.evidence.replies(one.memory.id))
-            replies = [Result(row, {"reply": FLOOR}) for row in sorted(rows, key=lambda row: row.num)]
-            return [*chosen[:rank], *replies, *chosen[rank:]]
-    return chosen
+    """Each once."""
+    unseen = {row.id for row in context.unseen([result.memory for result in found])} if found else set()
+    firsts: dict[str, Result] = {}
+    for result in found:
+        firsts.setdefault(result.memory.id, result)
+    return [result for id, result in firsts.items() if id in unseen]

@@ -1,7 +1,7 @@
 """What a caller asks for, and what the worker lends to the search."""
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from memflow.records.rows import Memory
@@ -83,6 +83,16 @@ class VectorHit(NamedTuple):
     cosine: float
 
 
+class Similarity(NamedTuple):
+    """How near one row is to a text."""
+
+    cosine: float  # of its nearest passage, which `start` and `stop` give
+    start: int
+    stop: int
+    cue: float  # of its nearest cue; -1 if it has none
+    typical: float  # its mean cosine with the other rows. A row that is near to all is so to any text
+
+
 class Likeness(NamedTuple):
     """A passage that is near a text in meaning."""
 
@@ -95,7 +105,8 @@ class Likeness(NamedTuple):
 class Scale(NamedTuple):
     """How to read one query's cosines."""
 
-    usual: float  # its cosine with a row that has nothing to do with it
+    median: float  # its cosine with a row that has nothing to do with it
+    usual: float  # and one that few such rows pass
     usual_for_cues: float  # higher, because a blend of two vectors lies nearer the middle of them all
     trust: float  # from 0 to 1: how well the embedder tells the user's rows in this script apart
 
@@ -116,6 +127,9 @@ class Nearest(Protocol):
 
     def scale(self, text: str) -> Scale | None:
         """For a text that has been searched for."""
+
+    def similarities(self, text: str, ids: Collection[str]) -> dict[str, Similarity]:
+        """The same, for those of the rows whose vectors the worker has in memory."""
 
 
 # A cross-encoder: one raw score for each text, given the query.

@@ -2,18 +2,15 @@
 
 import gzip
 import json
-import random
 from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.lives import tune as lives_tune
 from benchmarks.lives.__main__ import main as lives
-from benchmarks.recall import datasets, hermes, metrics, prefetch, stores, tune
+from benchmarks.recall import datasets, hermes, metrics, prefetch, stores
 from benchmarks.recall.__main__ import main
 from benchmarks.recall.metrics import Result, Search
 from benchmarks.recall.systems import DEFAULT
-from memflow.recall.signals import WEIGHTS
 from tests.support import hermes as real
 from tests.support.server import completion, text_of
 
@@ -137,22 +134,6 @@ def test_transcripts_with_questions_are_read(tmp_path):
     assert (case.dataset, case.questions[0].evidence) == ("PrefEval", {case.messages[0].ref})
 
 
-def test_the_fit_of_a_facts_odds_finds_which_signal_tells_with_and_without_vectors():
-    chance = random.Random(0)
-    samples = []
-    for trust in (0.0, 1.0) * 500:
-        signals = {"words": chance.uniform(-1, 1), "meaning": chance.uniform(-1, 1)}
-        is_true = signals["meaning" if trust else "words"] + chance.gauss(0, 0.3) > 0
-        samples.append(lives_tune.Sample(signals, trust, is_true, 1.0))
-    weights = lives_tune.fit(samples, ["words", "meaning"])
-    assert (
-        min(weights["meaning"][0], weights["words"][1])
-        > 2
-        > 1
-        > max(weights["meaning"][1], weights["words"][0])
-    )
-
-
 def test_a_life_is_lived_and_scored(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MEMFLOW_EMBEDDING_PROVIDER", "none")
     at, lists = "2025-01-01T09:00:00Z", {"also_relevant": [], "stale": []}
@@ -222,11 +203,3 @@ def test_bad_input_is_named(bench, locomo, tmp_path):
     assert "Cannot read" in bench(tmp_path / "absent.json", code=2)
     assert "need MEMFLOW_LLM_MODEL" in bench(locomo, "--judge-model", "judge", code=2)
     assert "Check --hermes-python" in bench(locomo, "--hermes-python", tmp_path / "absent", code=2)
-
-
-def test_tuning_prints_a_weight_for_each_signal_that_varies(locomo, tmp_path, capsys):
-    assert tune.main([str(locomo), "--stores", str(tmp_path / "stores")]) == 0
-    hybrid = capsys.readouterr().out.partition("### fts")[0]
-    rows = [line.strip("| ").split(" | ") for line in hybrid.splitlines()]
-    weights = {row[0]: float(row[1]) for row in rows if row[0] in WEIGHTS}
-    assert weights["meaning"] > 0 and weights["speaker"] > 0 > weights["assistant"]

@@ -19,7 +19,7 @@ def test_a_later_chat_recalls_by_meaning_within_the_deadline(start, memory, home
     provider = start()
     provider.on_turn_start(1, "My dog Biscuit can't eat chicken.")
     provider.sync_turn("My dog Biscuit can't eat chicken.", "Noted.")
-    provider.sync_turn("The train leaves at noon.", "Have a good trip.")
+    provider.sync_turn("The train leaves at noon.", "Have a good trip.", session_id="trip")
     assert memory.drain(300)["state"] == "ok"
 
     later = start("s2")

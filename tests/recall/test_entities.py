@@ -11,7 +11,7 @@ from tests.support.tools import rebuild
 def family(memory):
     memory.know("The oven runs hot")
     return [
-        memory.know("Anu lives in Denver", entities=["Anu (sister)"]),
+        memory.know("Anu lives in Denver", entities=["Anu (sister)"], cues=["visiting family"]),
         memory.know("Anu married Marek", entities=["Anu", "Marek"]),
         memory.know("Marek is a geologist", entities=["Marek"]),
     ]
@@ -20,7 +20,7 @@ def family(memory):
 def test_an_alias_finds_the_facts_by_name_and_one_hop_further(memory, family):
     found = memory.ids("my sister")
     assert found[0] == family[0] and set(found) == set(family)
-    assert set(memory.prefetched("What should I get my sister?")) == set(family)
+    assert memory.prefetched("What should I get my sister?")[:2] == family[:2]
 
 
 def test_entities_are_listed_and_go_with_their_facts(memory, family):

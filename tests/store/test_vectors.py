@@ -75,7 +75,7 @@ def test_rounds_of_add_delete_and_compact_keep_one_row_for_each_id(tmp_path):
 
 
 def test_a_large_table_gets_an_index_that_keeps_scopes_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(vector_store, "_SMALL_SCOPE_FLOATS", 0)  # so that LanceDB answers
+    monkeypatch.setattr(vector_store, "_BLOCK_BYTES", 0)  # so that LanceDB answers
     store, vectors = vector_store.Vectors(Home(tmp_path), "test"), unit_vectors(12_000)
     guest = Scope("guest")
     store.add([passage(str(n), "text", guest if n % 400 == 0 else Scope()) for n in range(12_000)], vectors)

@@ -5,7 +5,7 @@ from importlib.resources import files
 from itertools import pairwise
 
 from memflow import Memflow
-from memflow.recall.signals import WEIGHTS
+from memflow.recall.weights import FACT, MESSAGE
 from memflow.records.times import iso
 
 
@@ -126,5 +126,5 @@ def test_a_damaged_store_and_a_bad_setting_are_reported(serve, home):
 
 def test_the_page_can_explain_every_signal():
     script = (files("memflow.ui") / "static" / "reasons.js").read_text(encoding="utf-8")
-    explained = set(re.findall(r'^  "?([\w\' ]+)"?: "', script, re.M))
-    assert WEIGHTS.keys() - explained == set(), "add these to MEANINGS in reasons.js"
+    explained = set(re.findall(r'^  "?([\w\', ]+)"?: "', script, re.M))
+    assert {*FACT, *MESSAGE} - explained == set(), "add these to MEANINGS in reasons.js"

@@ -5,19 +5,17 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memflow.records import times
 from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
 from memflow.store.keywords import rebuild
-from memflow.store.keywords.indexing import PLACE_SHIFT, POSITION_BITS
+from memflow.store.keywords.indexing import PLACE_SHIFT
 from memflow.store.keywords.tables import SPEAKER, prefix
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
 from memflow.text.forms import Sought, Stem
 from memflow.text.traits import traits
-
-_OPENING_CHARS = 200
 
 
 class Filters(NamedTuple):
@@ -62,31 +60,24 @@ class Filters(NamedTuple):
         return " AND ".join(clauses) or "1", values
 
 
-class Candidate(NamedTuple):
-    """What ranking knows of a row without reading its text."""
+class Outline(NamedTuple):
+    """What ranking knows of a message without reading its text."""
 
     place: int
     id: str
-    kind: str
     role: str
-    who: str  # a turn's speaker, or the opening of a fact, which names its subject
+    speaker: str
     at: float
-    event_date: str | None
     traits: int
     chars: int
-    unembedded: int
-    unread: int  # a message from which no model has drawn facts
-
-    @property
-    def opens_thread(self) -> bool:
-        return self.kind == "turn" and not self.place % (1 << POSITION_BITS)
+    unread: int  # no model has drawn facts from it
 
 
-_CANDIDATE = f"""place, id, kind, role,
-    CASE kind WHEN 'turn' THEN speaker ELSE substr(content, 1, {_OPENING_CHARS}) END,
-    at, event_date, traits, chars,
-    EXISTS (SELECT 1 FROM jobs WHERE jobs.num = memories.num AND task = 'embed'),
+_OUTLINE = """place, id, role, speaker, at, traits, chars,
     origin = 'unextracted' OR EXISTS (SELECT 1 FROM jobs WHERE jobs.num = memories.num AND task = 'extract')"""
+_WHOLE = ", ".join(["place", *(f"memories.{name}" for name in Memory._fields)])
+_BY_PLACE = "places ON place = value CROSS JOIN memories USING (num)"
+_BY_ID = "memories ON id = value CROSS JOIN places USING (num)"
 
 _TOTALS = f"""SELECT scope, rows, threads,
     EXISTS (SELECT 1 FROM memories WHERE scope = totals.scope AND kind = 'turn'),
@@ -94,11 +85,10 @@ _TOTALS = f"""SELECT scope, rows, threads,
     FROM keyword_totals AS totals WHERE rows AND scope IN {LIST}"""
 
 
-def pending_candidate(place: int, row: Memory) -> Candidate:
-    who = row.speaker if row.kind == "turn" else row.content[:_OPENING_CHARS]
-    details = (row.at, row.event_date, traits(row.content), len(row.content))
-    return Candidate(
-        place, row.id, row.kind, row.role, who, *details, unembedded=True, unread=row.kind == "turn"
+def outline_of(place: int, pending: Memory) -> Outline:
+    said = pending.content
+    return Outline(
+        place, pending.id, pending.role, pending.speaker, pending.at, traits(said), len(said), True
     )
 
 
@@ -111,11 +101,12 @@ class Index:
         self.scopes = [row[0] for row in totals]
         self.rows: int = sum(row[1] for row in totals)
         self.threads: int = sum(row[2] for row in totals)
-        self.has_facts = any(row[4] for row in totals)
-        # Every prefix costs a look-up for each term, so one with no rows is left out.
-        self._prefixes = [prefix(row[0], True) for row in totals if row[3] and filters.passes_turns]
-        self._prefixes += [prefix(row[0], False) for row in totals if row[4] and filters.kind != "turn"]
-        self._tokens: set[str] = set()  # that `counts` has found
+        # By whether they are messages'. Every prefix costs a look-up for each term, so one with no rows is left out.
+        self._prefixes = {
+            True: [prefix(row[0], True) for row in totals if row[3] and filters.passes_turns],
+            False: [prefix(row[0], False) for row in totals if row[4] and filters.kind != "turn"],
+        }
+        self._tokens: dict[str, int] = {}  # that `counts` has found, each with its number of rows
         rebuilding = rebuild.current(self.db)
         self._erased = set(rebuilding.erased if rebuilding else ())
 
@@ -130,7 +121,7 @@ class Index:
         found: dict[str, int] = {}
         for low, high in bounds:
             self.view.check_deadline()
-            for start in self._prefixes:
+            for start in (*self._prefixes[True], *self._prefixes[False]):
                 found.update(self.db.execute(query, (start + low, start + high)))
         self._tokens.update(found)
         counts: Counter[str] = Counter()
@@ -138,15 +129,23 @@ class Index:
             counts[token.partition("_")[2]] += rows
         return counts
 
+    def count(self, terms: Iterable[str], turns: bool) -> int:
+        """How many messages, or how many other rows, hold these terms. They must have been counted."""
+        return sum(self._tokens.get(start + term, 0) for term in terms for start in self._prefixes[turns])
+
     def is_speaker(self, term: str) -> bool:
         match = " OR ".join(f'"{prefix(scope, True)}{SPEAKER}{term}"' for scope in self.scopes)
         return bool(match and self.db.execute("SELECT rowid FROM keywords(?) LIMIT 1", (match,)).fetchone())
 
     def keys(
-        self, groups: Sequence[Collection[str]], most: int, about: tuple[float, float] | None = None
+        self,
+        groups: Sequence[Collection[str]],
+        turns: bool,
+        most: int,
+        about: tuple[float, float] | None = None,
     ) -> list[int]:
-        """The newest rows that hold a term of every group. The terms must have been counted."""
-        if not all(choices := list(map(self._any, groups))):
+        """The newest messages, or other rows, that hold a term of every group. The terms must have been counted."""
+        if not all(choices := [self._any(group, turns) for group in groups]):
             return []
         match = " AND ".join(f"({choice})" for choice in choices)
         filters = self.filters._replace(about=about)
@@ -161,23 +160,34 @@ class Index:
         keys: list[int] = json.loads(self.db.execute(query, (match, *values, most)).fetchone()[0])
         return [key for key in keys if key not in self._erased] if self._erased else keys
 
-    def _any(self, terms: Collection[str]) -> str:
-        tokens = (start + term for term in terms for start in self._prefixes)
+    def _any(self, terms: Collection[str], turns: bool) -> str:
+        tokens = (start + term for term in terms for start in self._prefixes[turns])
         return " OR ".join(f'"{token}"' for token in tokens if token in self._tokens)
 
-    def candidates_at(self, places: Iterable[int]) -> list[Candidate]:
-        joins = "places ON place = value CROSS JOIN memories USING (num)"
-        return self._candidates(joins, listed(places))
+    def outlines(self, *, places: Collection[int] = (), ids: Collection[str] = ()) -> dict[int, Outline]:
+        """Of messages, by place."""
+        return {row[0]: Outline._make(row) for row in self._select(_OUTLINE, "=", places, ids)}
 
-    def candidates_of(self, ids: Iterable[str]) -> list[Candidate]:
-        return self._candidates("memories ON id = value CROSS JOIN places USING (num)", listed(ids))
+    def facts(self, *, places: Collection[int] = (), ids: Collection[str] = ()) -> dict[int, Memory]:
+        """Facts and episodes as the view shows them, by place."""
+        rows = self._select(_WHOLE, "!=", places, ids)
+        place_of = {row[1]: row[0] for row in rows}
+        return {place_of[row.num]: row for row in self.view.admit([Memory._make(row[1:]) for row in rows])}
 
-    def _candidates(self, joins: str, wanted: str) -> list[Candidate]:
+    def _select(self, columns: str, is_turn: str, places: Collection[int], ids: Collection[str]) -> list[Any]:
         test, values = self.filters.sql()
-        query = f"""SELECT {_CANDIDATE} FROM (SELECT value FROM json_each(?)) CROSS JOIN {joins}
-            WHERE +scope IN {LIST} AND +shelf IN {LIST} AND {test}"""
-        bound = (wanted, listed(self.scopes), listed(self.view.shelves), *values)
-        return list(map(Candidate._make, self.db.execute(query, bound)))
+        rows = []
+        for joins, wanted in ((_BY_PLACE, places), (_BY_ID, ids)):
+            if wanted:
+                query = f"""SELECT {columns} FROM (SELECT value FROM json_each(?)) CROSS JOIN {joins}
+                    WHERE +kind {is_turn} 'turn' AND +scope IN {LIST} AND +shelf IN {LIST} AND {test}"""
+                bound = (listed(wanted), listed(self.scopes), listed(self.view.shelves), *values)
+                rows += self.db.execute(query, bound).fetchall()
+        return rows
+
+    def awaits_vector(self, row: Memory) -> bool:
+        query = "SELECT 1 FROM jobs WHERE num = ? AND task = 'embed'"
+        return row.num < 0 or self.db.execute(query, (row.num,)).fetchone() is not None
 
     def places_in(self, session: str, since: float, most: int) -> set[int]:
         """The places of a session's latest messages."""

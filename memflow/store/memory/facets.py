@@ -8,10 +8,13 @@ from collections.abc import Callable
 
 from memflow.records.query import happens
 from memflow.records.rows import Memory
+from memflow.store.keywords.indexing import PLACE_SHIFT
+from memflow.store.keywords.tables import prefix
 from memflow.store.memory import memories
 from memflow.store.memory.memories import SELECT
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
+from memflow.text.terms import terms
 
 _INDEXES = {
     "instructions": "(scope, kind, category) WHERE category = 'instruction'",
@@ -58,7 +61,8 @@ def has_cues(view: View) -> bool:
     """Whether any of the latest facts has cues."""
     latest = "SELECT cues FROM memories WHERE scope = ? AND kind = 'fact' ORDER BY at DESC LIMIT 50"
     query = f"SELECT 1 FROM ({latest}) WHERE cues != '' LIMIT 1"
-    return any(view.db.execute(query, (scope,)).fetchone() for scope in view.scope_nums)
+    stored = any(view.db.execute(query, (scope,)).fetchone() for scope in view.scope_nums)
+    return stored or any(row.cues for row in view.pending)
 
 
 def with_entities(view: View) -> list[Memory]:
@@ -68,9 +72,14 @@ def with_entities(view: View) -> list[Memory]:
 def naming(view: View, name: str, most: int) -> list[Memory]:
     """Facts with an entity whose text holds `name`. At most `most` stored ones, in no order."""
     pattern = "%" + re.sub(r"[%_\\]", r"\\\g<0>", json.dumps(name, ensure_ascii=False)[1:-1]) + "%"
-    query = f"""{SELECT} WHERE num IN (SELECT num FROM memories WHERE scope IN {LIST} AND kind = 'fact'
-        AND shelf = 0 AND entities != '' AND entities LIKE ? ESCAPE '\\' LIMIT ?)"""
-    return _facts(view, lambda row: bool(row.entities), query, pattern, most)
+    # Its words are in the keyword index, which spares reading every fact.
+    tokens = [[f'"{prefix(scope, False)}{term}"' for term in terms(name)] for scope in view.scope_nums]
+    match = " OR ".join(f"({' AND '.join(words)})" for words in tokens if words)
+    query = f"""{SELECT} WHERE num IN (SELECT num FROM keywords(?2)
+        CROSS JOIN places ON place = keywords.rowid >> {PLACE_SHIFT} CROSS JOIN memories USING (num)
+        WHERE +scope IN (SELECT value FROM json_each(?1)) AND +kind = 'fact' AND +shelf = 0
+        AND entities LIKE ?3 ESCAPE '\\' LIMIT ?4)"""
+    return _facts(view, lambda row: bool(row.entities), query, match or '""', pattern, most)
 
 
 def _facts(view: View, wanted: Callable[[Memory], bool], query: str, *values: object) -> list[Memory]:

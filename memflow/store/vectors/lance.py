@@ -18,7 +18,8 @@ from lancedb.index import Bitmap, IvfSq
 from memflow.errors import StoreError
 from memflow.records.query import Matrix, VectorHit
 from memflow.store.sqlite import too_new
-from memflow.store.vectors.passages import Block, Filter, Passage
+from memflow.store.vectors.block import Block
+from memflow.store.vectors.passages import Filter, Passage
 
 VERSION = 1
 INDEX_FROM_ROWS = 10_000
@@ -135,15 +136,15 @@ class Table:
         sizes = (index.name.removeprefix("vector_") for index in self._table.list_indices())
         return max((int(size) for size in sizes if size.isdigit()), default=0)
 
-    def count(self, scope: int) -> int:
+    def count(self, scope: int, kind: str) -> int:
         with _translated(self.path, "read"):
-            return int(self._table.count_rows((col("scope") == scope).to_sql()))
+            return int(self._table.count_rows(_of_kind(scope, kind).to_sql()))
 
-    def load(self, scope: int, most: int | None = None) -> Block:
+    def load(self, scope: int, kind: str, most: int | None = None) -> Block:
         block = Block(self.dimensions)
-        names = ["id", "start", "stop", "kind", "created_at", "content"]
+        names = ["id", "start", "stop", "created_at", "content"]
         with _translated(self.path, "read"):
-            query = self._table.search().where(col("scope") == scope).select([*names, "vector"]).limit(most)
+            query = self._table.search().where(_of_kind(scope, kind)).select([*names, "vector"]).limit(most)
             for batch in query.to_batches(2048):
                 vectors = batch["vector"].flatten().to_numpy().reshape(-1, self.dimensions)
                 block.extend(list(zip(*(batch[name].to_pylist() for name in names), strict=True)), vectors)
@@ -197,6 +198,10 @@ class ForeignTable:
         with _translated(self._path, "read"):
             for batch in self._table.search().select(present).limit(None).to_batches(256):
                 yield from (dict.fromkeys(names) | row for row in batch.to_pylist())
+
+
+def _of_kind(scope: int, kind: str) -> Any:
+    return (col("scope") == scope) & (col("kind") == kind)
 
 
 def _partitions(rows: int) -> int:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from memflow.records.query import Matrix, Scale, VectorHit
+from memflow.records.query import Matrix, Scale, Similarity, VectorHit
 from memflow.store.memory.view import View
+from memflow.store.vectors.calibration import Calibration
 from memflow.store.vectors.passages import Filter, scope_key
 from memflow.store.vectors.tables import Vectors
 
@@ -16,7 +17,7 @@ class TextSearch:
     def __init__(self, vectors: Vectors, view: View, embed: Callable[[str], Matrix]) -> None:
         self._vectors, self._embed = vectors, embed
         self._scopes = [scope_key(view.scopes[num]) for num in view.scope_nums]
-        self._embedded: dict[str, tuple[Matrix, Scale | None]] = {}
+        self._embedded: dict[str, Matrix] = {}
 
     def __call__(
         self,
@@ -28,9 +29,19 @@ class TextSearch:
         until: float | None = None,
     ) -> list[VectorHit] | None:
         if text not in self._embedded:
-            vector = self._embed(text)
-            self._embedded[text] = vector, self._vectors.scale(vector, self._scopes, text, self._embed)
-        return self._vectors.search(self._embedded[text][0], self._scopes, k, Filter(kind, since, until))
+            self._embedded[text] = self._embed(text)
+        return self._vectors.search(self._embedded[text], self._scopes, k, Filter(kind, since, until))
 
     def scale(self, text: str) -> Scale | None:
-        return self._embedded[text][1] if text in self._embedded else None
+        if not (calibration := self._calibration(text)):
+            return None
+        return calibration.scale(self._embedded[text], lambda: self._embed(text[::-1]))
+
+    def similarities(self, text: str, ids: Collection[str]) -> dict[str, Similarity]:
+        if not (calibration := self._calibration(text)):
+            return {}
+        return self._vectors.similarities(self._embedded[text], calibration.typical, self._scopes, ids)
+
+    def _calibration(self, text: str) -> Calibration | None:
+        vector = self._embedded.get(text)
+        return None if vector is None else self._vectors.calibration(len(vector), self._scopes, text)

@@ -1,26 +1,22 @@
-"""A passage as the vector table stores it, and one scope's vectors in memory."""
+"""A passage as the vector table stores it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memflow.records.events import digest
-from memflow.records.query import Matrix, VectorHit
-from memflow.records.rows import KINDS, Memory
+from memflow.records.query import Matrix
+from memflow.records.rows import Memory
 from memflow.records.scope import Scope
-from memflow.store.vectors.calibration import script_of
 from memflow.store.vectors.coverage import stamp_of
 from memflow.text.clean import is_blank, mark_forgotten
 from memflow.text.passages import embedded_text, passages
 
-Entry = tuple[str, int, int, str, float, str]  # id, start, stop, kind, time, content
+Entry = tuple[str, int, int, float, str]  # id, start, stop, time, content
 _CUE_SHARE = 0.6
-_FACT = KINDS.index("fact")
-_DETAILS = np.dtype([("start", "i4"), ("stop", "i4"), ("kind", "i1"), ("at", "f8"), ("script", "S4")])
 
 
 class Passage(NamedTuple):
@@ -45,7 +41,7 @@ class Passage(NamedTuple):
 
     @property
     def entry(self) -> Entry:
-        return self.id, self.start, self.stop, self.kind, self.created_at, self.content
+        return self.id, self.start, self.stop, self.created_at, self.content
 
 
 class Filter(NamedTuple):
@@ -93,85 +89,9 @@ def vectors_of(row: Memory, embedded: Matrix) -> Matrix:
     return np.concatenate([embedded[:-cues], blended])
 
 
-class Block:
-    """Exact search over one scope. One thread may extend it while others search."""
-
-    def __init__(self, dimensions: int) -> None:
-        self.ids: list[str] = []
-        self._vectors = np.empty((0, dimensions), np.float32)
-        self._details = np.empty(0, _DETAILS)
-        self._last: tuple[Matrix, Matrix] | None = None
-
-    def extend(self, entries: Sequence[Entry], vectors: Matrix) -> None:
-        used, needed = len(self.ids), len(self.ids) + len(entries)
-        if needed > len(self._vectors):
-            grown = np.empty((needed + needed // 2, self._vectors.shape[1]), np.float32)
-            details = np.empty(len(grown), _DETAILS)
-            grown[:used], details[:used] = self._vectors[:used], self._details[:used]
-            self._vectors, self._details = grown, details
-        self._vectors[used:needed] = vectors
-        self._details[used:needed] = [
-            (start, stop, KINDS.index(kind), at, script_of(content))
-            for _, start, stop, kind, at, content in entries
-        ]
-        self.ids.extend([entry[0] for entry in entries])  # last: it is what makes the rows visible
-
-    def without(self, ids: Collection[str]) -> Block:
-        stay = [index for index, id in enumerate(self.ids) if id not in ids]
-        if len(stay) == len(self.ids):
-            return self
-        rest = Block(self._vectors.shape[1])
-        rest.ids, rest._vectors, rest._details = (
-            [self.ids[index] for index in stay],
-            self._vectors[stay],
-            self._details[stay],
-        )
-        return rest
-
-    def sample(self, script: str, most: int) -> Matrix:
-        """The vectors of passages in a script, or with none in any, evenly spread through the block."""
-        scripts = self._details["script"][: len(self.ids)]
-        return self._spread(scripts == script[:4].encode() if script else scripts != b"", most)
-
-    def cues(self, most: int) -> Matrix:
-        return self._spread(self._details["stop"][: len(self.ids)] == 0, most)
-
-    def cued(self, script: str, most: int) -> tuple[Matrix, Matrix]:
-        """Some cues' own vectors, taken out of their blends, and the vector of each one's fact."""
-        details = self._details[: len(self.ids)]
-        is_first = (
-            (details["start"] == 0) & (details["stop"] > 0) & (details["script"] == script[:4].encode())
-        )
-        facts = {self.ids[index]: index for index in np.nonzero(is_first & (details["kind"] == _FACT))[0]}
-        cues = [index for index in np.nonzero(details["stop"] == 0)[0] if self.ids[index] in facts]
-        cues = cues[:: max(1, -(-len(cues) // most))]
-        blends, own = self._vectors[cues], self._vectors[[facts[self.ids[index]] for index in cues]]
-        # All three are unit vectors, which gives the length that the blend had before it was normalised.
-        along = (1 - _CUE_SHARE) * (blends * own).sum(axis=1, keepdims=True)
-        length = along + np.sqrt(along**2 + 2 * _CUE_SHARE - 1)
-        return (length * blends - (1 - _CUE_SHARE) * own) / _CUE_SHARE, own
-
-    def _spread(self, wanted: NDArray[np.bool_], most: int) -> Matrix:
-        (found,) = np.nonzero(wanted)
-        return self._vectors[found[:: max(1, -(-len(found) // most))]]
-
-    def _cosines(self, vector: Matrix, size: int) -> Matrix:
-        """One prefetch searches several times with one vector, and the product is most of the work."""
-        last = self._last
-        if last is None or last[0] is not vector or len(last[1]) != size:
-            last = self._last = vector, self._vectors[:size] @ vector
-        return last[1]
-
-    def search(self, vector: Matrix, k: int, only: Filter) -> list[VectorHit]:
-        size = len(self.ids)
-        cosines, details = self._cosines(vector, size).copy(), self._details[:size]
-        if only.kind:
-            cosines[details["kind"] != KINDS.index(only.kind)] = -np.inf
-        if only.since is not None:
-            cosines[details["at"] < only.since] = -np.inf
-        if only.until is not None:
-            cosines[details["at"] > only.until] = -np.inf
-        best = np.argpartition(cosines, size - k)[size - k :] if size > k else np.arange(size)
-        best = best[np.isfinite(cosines[best])]
-        found = zip(best.tolist(), details[best].tolist(), cosines[best].tolist(), strict=True)
-        return [VectorHit(self.ids[index], start, stop, cosine) for index, (start, stop, *_), cosine in found]
+def unblended(blends: Matrix, facts: Matrix) -> Matrix:
+    """The cues' own vectors. All three are unit vectors, which gives a blend's length before it was normalised."""
+    along = (1 - _CUE_SHARE) * (blends * facts).sum(axis=1, keepdims=True)
+    length = along + np.sqrt(along**2 + 2 * _CUE_SHARE - 1)
+    cues: Matrix = (length * blends - (1 - _CUE_SHARE) * facts) / _CUE_SHARE
+    return cues

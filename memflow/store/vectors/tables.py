@@ -1,24 +1,28 @@
-"""The vector store: the table that serves, the one being rebuilt beside it, and small scopes in memory."""
+"""The vector store: the table that serves, the one being rebuilt beside it, and active scopes in memory."""
 
 from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import product
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from memflow.home.files import remove
 from memflow.home.paths import Home, identity
-from memflow.records.query import Matrix, Scale, VectorHit
-from memflow.store.vectors.calibration import SAMPLE, Calibration, earned_trust, script_of
+from memflow.records.query import Matrix, Similarity, VectorHit
+from memflow.records.rows import KINDS
+from memflow.store.vectors.block import Block
+from memflow.store.vectors.calibration import CUE_SAMPLE, SAMPLE, Calibration, script_of
 from memflow.store.vectors.lance import INDEX_FROM_ROWS, LanceFailure, Table
-from memflow.store.vectors.passages import Block, Filter, Passage
+from memflow.store.vectors.passages import Filter, Passage
 
-# Up to here numpy is exact and quicker than a LanceDB query: 21,845 vectors of 384 dimensions, 32 MB.
-_SMALL_SCOPE_FLOATS = 1 << 23
-_CACHED_FLOATS = 1 << 24
+# Up to here one kind of row of a scope is searched in memory: 174,762 vectors of 384 dimensions, 67 MB.
+_BLOCK_BYTES = 1 << 26
+_CACHED_BYTES = 3 * _BLOCK_BYTES
 _SAMPLED_ROWS = 2_048  # of a scope that is too large for a block
 
 
@@ -30,8 +34,8 @@ class Vectors:
         self._main: Table | None = None
         self._next: Table | None = None
         self._seen: list[int | None] = []
-        # By vector size and scope. None: too large, so LanceDB answers.
-        self._blocks: dict[tuple[int, int], Block | None] = {}
+        # By vector size, scope and kind. None: too large, so LanceDB answers.
+        self._blocks: dict[tuple[int, int, str], Block | None] = {}
         # By vector size, scopes and script, with how many passages the scopes had in memory then.
         self._calibrations: dict[tuple[int, tuple[int, ...], str], tuple[int, Calibration]] = {}
         self._loading = threading.Lock()  # a block is loaded either before a write or after it
@@ -124,13 +128,13 @@ class Vectors:
                 self._extend_blocks(passages, vectors)
 
     def _extend_blocks(self, passages: Sequence[Passage], vectors: Matrix) -> None:
-        by_scope: dict[int, list[int]] = defaultdict(list)
+        by_block: dict[tuple[int, str], list[int]] = defaultdict(list)
         for index, passage in enumerate(passages):
-            by_scope[passage.scope].append(index)
-        for scope, indexes in by_scope.items():
-            if block := self._blocks.get(key := (vectors.shape[1], scope)):
+            by_block[passage.scope, passage.kind].append(index)
+        for (scope, kind), indexes in by_block.items():
+            if block := self._blocks.get(key := (vectors.shape[1], scope, kind)):
                 block.extend([passages[index].entry for index in indexes], vectors[indexes])
-                if len(block.ids) * vectors.shape[1] > _SMALL_SCOPE_FLOATS:
+                if len(block.ids) * vectors.shape[1] > _BLOCK_BYTES:
                     self._blocks[key] = None
 
     def delete(self, ids: Collection[str]) -> None:
@@ -158,55 +162,68 @@ class Vectors:
 
     def warm(self, scopes: Iterable[int]) -> None:
         if table := self._serving():
-            for scope in scopes:
-                self._block(table, scope)
+            for scope, kind in product(scopes, KINDS):
+                self._block(table, scope, kind)
 
     def search(self, vector: Matrix, scopes: Iterable[int], k: int, only: Filter) -> list[VectorHit] | None:
         table = self._serving(len(vector))
         if table is None:
             return None
         hits = []
-        for scope in scopes:
+        for scope, kind in product(scopes, [only.kind] if only.kind else KINDS):
             try:
-                hits += self._search(table, vector, scope, k, only)
+                hits += self._search(table, vector, scope, kind, k, only)
             except LanceFailure:  # compaction may have deleted the version that the query began on
-                hits += self._search(table, vector, scope, k, only)
-        return sorted(hits, key=lambda hit: -hit.cosine)[:k]
+                hits += self._search(table, vector, scope, kind, k, only)
+        return sorted(hits, key=attrgetter("cosine"), reverse=True)[:k]
 
-    def scale(
-        self, vector: Matrix, scopes: Sequence[int], text: str, embed: Callable[[str], Matrix]
-    ) -> Scale | None:
-        """What the cosines of this text's vector are worth. Learnt anew once the scopes change by a tenth."""
-        if (table := self._serving(len(vector))) is None or not scopes:
+    def similarities(
+        self, vector: Matrix, typical: Matrix, scopes: Iterable[int], ids: Collection[str]
+    ) -> dict[str, Similarity]:
+        """For those of the rows whose vectors are in memory."""
+        found: dict[str, Similarity] = {}
+        for scope, kind in product(scopes, KINDS):
+            if block := self._blocks.get((len(vector), scope, kind)):
+                found |= block.similarities(vector, typical, ids)
+        return found
+
+    def calibration(self, dimensions: int, scopes: Sequence[int], text: str) -> Calibration | None:
+        """What cosines are worth in this text's script. Learnt anew once the scopes change by a tenth."""
+        if (table := self._serving(dimensions)) is None or not scopes:
             return None
-        blocks = [self._block(table, scope) for scope in scopes]
-        size = sum(len(block.ids) for block in blocks if block)
-        key = (table.dimensions, tuple(scopes), script := script_of(text))
+        blocks = {pair: self._block(table, *pair) for pair in product(scopes, KINDS)}
+        size = sum(len(block.ids) for block in blocks.values() if block)
+        key = (dimensions, tuple(scopes), script := script_of(text))
         known = self._calibrations.get(key)
         if known is None or abs(size - known[0]) > known[0] / 10:
-            pairs = zip(scopes, blocks, strict=True)
-            sampled = [block or table.load(scope, _SAMPLED_ROWS) for scope, block in pairs]
-            sample = np.concatenate([block.sample(script, SAMPLE) for block in sampled])
-            if not len(sample):  # a multilingual embedder may still find rows in other scripts
-                sample = np.concatenate([block.sample("", SAMPLE) for block in sampled])
-            cues = np.concatenate([block.cues(SAMPLE) for block in sampled])
-            pairs_of_cues = zip(*(block.cued(script, SAMPLE) for block in sampled), strict=True)
-            earned = earned_trust(*map(np.concatenate, pairs_of_cues))
-            known = self._calibrations[key] = size, Calibration(sample, cues, earned)
-        return known[1].scale(vector, lambda: embed(text[::-1]))
+            sampled = [block or table.load(*pair, _SAMPLED_ROWS) for pair, block in blocks.items()]
+            samples = [block.sample(script, SAMPLE) for block in sampled]
+            if not any(map(len, samples)):  # a multilingual embedder may still find rows in other scripts
+                samples = [block.sample("", SAMPLE) for block in sampled]
+            cued = zip(*(block.cued(script, CUE_SAMPLE) for block in sampled), strict=True)
+            known = self._calibrations[key] = size, Calibration(samples, *map(np.concatenate, cued))
+        return known[1]
 
-    def _search(self, table: Table, vector: Matrix, scope: int, k: int, only: Filter) -> list[VectorHit]:
-        block = self._block(table, scope)
-        return block.search(vector, k, only) if block else table.search(vector, scope, k, only)
+    def _search(
+        self, table: Table, vector: Matrix, scope: int, kind: str, k: int, only: Filter
+    ) -> list[VectorHit]:
+        if block := self._block(table, scope, kind):
+            return block.search(vector, k, only) if block.ids else []
+        return table.search(vector, scope, k, only._replace(kind=kind))
 
-    def _block(self, table: Table, scope: int) -> Block | None:
-        if (key := (table.dimensions, scope)) not in (blocks := self._blocks):
+    def _block(self, table: Table, scope: int, kind: str) -> Block | None:
+        if (key := (table.dimensions, scope, kind)) not in (blocks := self._blocks):
             with self._loading:
                 if table not in self._tables():
                     return Block(table.dimensions)  # swapped out meanwhile
-                small = table.count(scope) * table.dimensions <= _SMALL_SCOPE_FLOATS
-                blocks = self._blocks | {key: table.load(scope) if small else None}
-                while sum(len(one.ids) for one in blocks.values() if one) * table.dimensions > _CACHED_FLOATS:
+                if key in self._blocks:
+                    return self._blocks[key]  # loaded meanwhile
+                size = table.count(scope, kind) * table.dimensions
+                loaded = table.load(scope, kind) if 0 < size <= _BLOCK_BYTES else None
+                blocks = self._blocks | {key: loaded if size else Block(table.dimensions)}
+                while (
+                    sum(len(held.ids) for held in blocks.values() if held) * table.dimensions > _CACHED_BYTES
+                ):
                     del blocks[next(iter(blocks))]
                 self._blocks = blocks
         return blocks[key]

@@ -1,0 +1,1 @@
+"""The one tuner: it fits the weights and the thresholds in memflow/recall/weights.py."""

@@ -1,0 +1,134 @@
+"""Prefetch's choice, on arrays so that many thresholds can be tried. It leaves out the rules that are not fitted."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.tune.examples import Labelled
+from benchmarks.tune.fitting import Array
+from memflow.recall.selection import MOST_FACTS, RIVALRY, SURE
+
+Thresholds = dict[str, tuple[float, float]]
+KINDS = ("fact", "fact, by keywords", "message", "fact, with no cues", "unread message")
+_OF_LIVES = KINDS[:3]
+# The most junk, and the fewest idle messages left alone, that a group may have, with vectors or without.
+# Most of the idle messages here were written to mislead.
+_LIMITS = {
+    ("English", True): (0.35, 0.58),
+    ("Crowded", True): (0.40, 0.50),
+    ("Other languages", True): (0.45, 0.50),
+    ("English", False): (0.40, 0.50),
+}
+_TRIED = list(product(np.arange(-3, 0.6, 0.25).tolist(), np.arange(-5, -0.9, 0.25).tolist()))
+_QUIET_WITHOUT_CUES = 0.9
+_COST_OF_A_LINE = 0.02  # of the needs. A line that is relevant but not needed costs the prompt its room too
+_WORTH_A_LINE = 0.006  # of the evidence, where only messages can hold it
+_MOST_LINES, _MOST_BYTES, _LABEL_BYTES = 16, 3_000, 50
+
+
+class Figures(NamedTuple):
+    met: float  # the share of needy queries that got all that they need
+    evidence: float  # the mean share of a query's needs that were met
+    junk: float
+    quiet: float
+    lines: float
+
+
+class Choice:
+    """Some queries, each with the log-odds of its rows."""
+
+    def __init__(self, scored: Sequence[tuple[Labelled, Array]]) -> None:
+        parts, first, needs = defaultdict(list), 0, 0
+        for number, (query, scores) in enumerate(scored):
+            is_fact = query.kinds != "turn"
+            order = np.argsort(-scores)
+            order = order[~query.is_shown[order]]
+            fits = np.cumsum(is_fact[order]) * is_fact[order] <= MOST_FACTS
+            if not is_fact.any():
+                fits = (np.cumsum(query.sizes[order] + _LABEL_BYTES) <= _MOST_BYTES) & (
+                    np.arange(len(order)) < _MOST_LINES
+                )
+            order = order[fits]
+            at = {row: first + rank for rank, row in enumerate(order.tolist())}
+            best = np.where(is_fact, scores[is_fact].max(initial=-99), scores[~is_fact].max(initial=-99))
+            rivals = np.where(is_fact, best.clip(max=SURE), scores.max(initial=-99))
+            kinds = np.where(
+                is_fact, query.trust < 1 / 2 if query.has_cues else 3, np.where(query.is_extracted, 2, 4)
+            )
+            kinds[query.kinds == "episode"] = KINDS.index("message")
+            columns = {
+                "score": scores,
+                "of its kind": np.where(is_fact, np.logaddexp.reduce(scores[is_fact], initial=-99), best),
+                "rival": RIVALRY * np.logaddexp(0, rivals),
+            }
+            for name, column in (columns | {"kind": kinds, "junk": ~query.is_relevant}).items():
+                parts[name] += column[order].tolist()
+            parts["query"] += [number] * len(order)
+            parts["quotes"] += [
+                (at[fact], at[turn]) for fact, turn in query.quotes if fact in at and turn in at
+            ]
+            for need in query.needs:
+                parts["holders"] += [(needs, at[row]) for row in np.flatnonzero(need).tolist() if row in at]
+                parts["asker"].append(number)
+                needs += 1
+            first += len(order)
+        self._floats = {name: np.array(parts[name]) for name in ("score", "of its kind", "rival")}
+        self._ints = {
+            name: np.array(parts[name], int)
+            for name in ("kind", "junk", "query", "quotes", "holders", "asker")
+        }
+        self._idle = np.array([query.is_idle for query, _ in scored])
+
+    def figures(self, thresholds: Thresholds) -> Figures:
+        floats, ints, idle = self._floats, self._ints, self._idle
+        for_any, for_each = np.array([thresholds[kind] for kind in KINDS])[ints["kind"]].T
+        chosen = (floats["of its kind"] >= for_any) & (floats["score"] >= for_each + floats["rival"])
+        (facts, turns), (needs, holders) = ints["quotes"].reshape(-1, 2).T, ints["holders"].reshape(-1, 2).T
+        chosen[turns[chosen[facts]]] = False
+        lines, junk = (np.bincount(ints["query"], chosen * counts, len(idle)) for counts in (1, ints["junk"]))
+        is_met = np.bincount(needs, chosen[holders], len(ints["asker"])) > 0
+        missed, asked = (np.bincount(ints["asker"], counts, len(idle))[~idle] for counts in (~is_met, None))
+        junk_share = junk[~idle].sum() / max(1, lines[~idle].sum())
+        evidence = 1 - missed / asked.clip(min=1)
+        return Figures(
+            _mean(missed == 0), _mean(evidence), junk_share, _mean(junk[idle] == 0), _mean(lines[~idle])
+        )
+
+
+def fit(
+    choices: Mapping[tuple[str, bool], Choice], public: Sequence[Choice], start: Thresholds
+) -> Thresholds:
+    """Meet the most needs of the lives, at a cost for passing the limits. Then do the same for stores that have no facts."""
+
+    def of_lives(thresholds: Thresholds) -> float:
+        pairs = [
+            (choices[key].figures(thresholds), limits) for key, limits in _LIMITS.items() if key in choices
+        ]
+        return sum(
+            got.met - _COST_OF_A_LINE * got.lines - max(0, got.junk - junk) - max(0, quiet - got.quiet) / 2
+            for got, (junk, quiet) in pairs
+        )
+
+    def of_public(thresholds: Thresholds) -> float:
+        found = [choice.figures(thresholds) for choice in public]
+        return sum(
+            got.evidence - _WORTH_A_LINE * got.lines - 2 * max(0, _QUIET_WITHOUT_CUES - got.quiet)
+            for got in found
+        )
+
+    best = dict(start)
+    for kind in KINDS if public else _OF_LIVES:
+        worth = of_lives if kind in _OF_LIVES else of_public
+        # A fact with no cues has only its wording, in which a chance word weighs more: even odds at least.
+        tried = [pair for pair in _TRIED if pair[0] >= 0 or kind != "fact, with no cues"]
+        best[kind] = max(tried, key=lambda pair: worth(best | {kind: pair}))
+    return best
+
+
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else 1.0
