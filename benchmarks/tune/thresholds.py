@@ -103,7 +103,7 @@ class Choice:
 def fit(
     choices: Mapping[tuple[str, bool], Choice], public: Sequence[Choice], start: Thresholds
 ) -> Thresholds:
-    """Meet the most needs of the lives, at a cost for passing the limits. Then do the same for stores that have no facts."""
+    """Meet the most needs of the lives, at a cost for passing the limits. Then the same for stores with no cues."""
 
     def of_lives(thresholds: Thresholds) -> float:
         pairs = [
