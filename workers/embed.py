@@ -66,13 +66,6 @@ class Embedding(Loop):
         has_failed = self.scheduler.problems.keys() & {"embed", "table"}
         return self.embedder is None and not self.table.off and not has_failed
 
-    @property
-    def problems(self) -> dict[str, str]:
-        return self.scheduler.problems
-
-    def snoozed(self, part: str) -> float:
-        return self.scheduler.snoozed(part)
-
     def is_stuck(self) -> bool:
         """Whether it is useless to wait for new rows to get their vectors."""
         return bool(self.scheduler.problems.keys() & {"ingest", "embed", "table"})

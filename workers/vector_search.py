@@ -10,25 +10,19 @@ from memflow.errors import MemflowError, StoreError
 from memflow.records.query import Likeness, Matrix, Nearest, Scale, Similarity, VectorHit
 from memflow.store.memory.view import View
 from memflow.text.passages import passages
-from workers.worker import Worker, log
+from workers.embed import Embedding
+from workers.loop import log
 
 T = TypeVar("T")
-
-
-def is_loading(worker: Worker) -> bool:
-    """Whether the embedder is on its way."""
-    return (
-        worker.embedder is None and not worker.table.off and not worker.problems.keys() & {"embed", "table"}
-    )
 
 
 class Neighbours:
     """A failure leaves the search to keywords, and is kept in `failure` for the caller to report."""
 
-    def __init__(self, worker: Worker, view: View, seconds: float) -> None:
+    def __init__(self, embedding: Embedding, view: View, seconds: float) -> None:
         self.failure: MemflowError | None = None
         self.fell_back = False
-        self._worker, self._view, self._until = worker, view, time.monotonic() + seconds
+        self._embedding, self._view, self._until = embedding, view, time.monotonic() + seconds
         self._search: Nearest | None = None
 
     def __call__(
@@ -40,10 +34,10 @@ class Neighbours:
         since: float | None = None,
         until: float | None = None,
     ) -> list[VectorHit] | None:
-        worker = self._worker
+        embedding = self._embedding
         if (
-            not (worker.embedder and worker.table.vectors and text.strip())
-            or worker.snoozed("embed")
+            not (embedding.embedder and embedding.table.vectors and text.strip())
+            or embedding.scheduler.snoozed("embed")
             or self.failure
         ):
             self.fell_back = True
@@ -52,7 +46,7 @@ class Neighbours:
             TextSearch,
         )  # loads LanceDB, so not before it is known to work
 
-        self._search = self._search or TextSearch(worker.table.vectors, self._view, self._embed)
+        self._search = self._search or TextSearch(embedding.table.vectors, self._view, self._embed)
         return self._guarded(lambda search: search(text, k, kind=kind, since=since, until=until))
 
     def scale(self, text: str) -> Scale | None:
@@ -67,7 +61,7 @@ class Neighbours:
         except MemflowError as error:
             self.failure, self.fell_back = error, True
             if isinstance(error, StoreError):
-                self._worker.table.report_failure()
+                self._embedding.table.report_failure()
             log.warning("vector_search_failed", error=str(error))
             return None
 
@@ -85,7 +79,7 @@ class Neighbours:
         ][:most]
 
     def _embed(self, text: str) -> Matrix:
-        embedder, table = self._worker.embedder, self._worker.table
+        embedder, table = self._embedding.embedder, self._embedding.table
         assert embedder is not None
         start, stop = passages(text[:4_000])[0]  # what fits any embedder
         timeout = max(0.01, self._until - time.monotonic())

@@ -78,9 +78,7 @@ def prefetch(
     rows, outcome = _search(handle, scope, query, settings, started, grace_s)
     tally.record(handle.home, outcome)
     until = started + settings.prefetch_timeout_ms / 1000 * _STOP_COUNTING
-    return lines(
-        handle, scope, query, rows, settings.prefetch_max_tokens, until, has_tools=has_tools, project=project
-    )
+    return lines(handle, scope, query, rows, settings.prefetch_max_tokens, until, has_tools=has_tools)
 
 
 def lines(
@@ -92,7 +90,6 @@ def lines(
     until: float,
     *,
     has_tools: bool = True,
-    project: str | None = None,
 ) -> tuple[str, list[str]]:
     """The rows that fit, and then how many more each list has. Topics are counted only `until` then."""
     names, topics = cuts.listed_topics(rows), list[cuts.Topic]()
@@ -102,7 +99,7 @@ def lines(
     facts = [row.id for row in rows if row.kind == "fact" and row.id not in counted]
     is_full, reserved = len(facts) >= _FACTS, 0
     while True:  # the notes take tokens from the rows, which may change the notes
-        text, ids = render(rows, budget - reserved, times.zone(query.zone), project)
+        text, ids = render(rows, budget - reserved, times.zone(query.zone), query.project)
         notes = cuts.more_in(topics, {*query.shown, *ids}, has_tools=has_tools)
         if not topics:  # there was no time to count them
             notes += [
@@ -112,7 +109,7 @@ def lines(
         if remark := _more_facts(len(set(facts).difference(ids)), is_full):
             notes.append(cuts.line(remark, "recall", has_tools=has_tools, query="…", kind="fact", limit=50))
         if not text and reserved:  # so small a budget is better spent on a row
-            return render(rows, budget, times.zone(query.zone), project)
+            return render(rows, budget, times.zone(query.zone), query.project)
         if (cost := sum(count_tokens(note) + 1 for note in notes)) <= reserved or not text:
             return "\n".join([text, *notes]) if text else "", ids
         reserved = cost
@@ -146,7 +143,9 @@ def query_for(
     if not settings.prefetch_max_tokens or not (text := _gist(message)):
         return None
     query = checked_query(handle.home, settings, text, _ROWS, now=now)
-    query = query._replace(prefetch=True, session=session, shown=list(shown), previous=_gist(previous))
+    query = query._replace(
+        prefetch=True, session=session, shown=list(shown), previous=_gist(previous), project=project
+    )
     if briefing is None:
         return query
     return query._replace(shown=[*shown, *briefing.whole_ids], briefed=briefing.weighed_ids)

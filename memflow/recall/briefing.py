@@ -130,7 +130,7 @@ def pressing(view: View, now: float, zone: Zone, project: str | None = None) -> 
 def coming_up(view: View, now: float, zone: Zone, last: str) -> list[tuple[str, Memory]]:
     """Plans, what recurs and states that have yet to start, each with its day up to `last`, soonest first."""
     today = times.day(now, zone)
-    found = [*facets.happening(view, today, last), *dated.starting(view, today, last), *dated.recurring(view)]
+    found = [*facets.happening(view, today, last), *dated.starting(view, today, last)]
     current = {fact.id: fact for fact in found if fact.is_current(now, zone)}.values()
     days = [(day, fact) for fact in current if (day := plans.coming(fact, today, zone)) and day <= last]
     return sorted(days, key=lambda pair: pair[0])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
 from memflow.records import times
-from memflow.records.fact import ATTRIBUTES
 from memflow.records.rows import LAST_DAY, Memory
 from memflow.records.times import Zone
 from memflow.records.validity import next_day
@@ -114,16 +113,3 @@ def _dated(row: Row, fact: Memory, now: float, zone: Zone) -> Row:
         last_day=last_day(fact, today),
         next_day=next_day(fact, today, zone) if fact.recurs else None,
     )
-
-
-def marked(shown: Iterable[Row], now: float, zone: Zone) -> list[Row]:
-    """As `rows`, for those that are public already."""
-
-    def stored(row: Row) -> Memory:
-        at, attributes = (
-            times.parse("time", row.created_at),
-            {name: getattr(row, name) for name in ATTRIBUTES},
-        )
-        return Memory(0, row.id, row.kind, 0, "", at, 0, "", "", **attributes)
-
-    return [_dated(row, stored(row), now, zone) for row in shown]

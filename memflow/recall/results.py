@@ -13,6 +13,7 @@ from memflow.recall.candidates import Candidates
 from memflow.recall.chat import is_small_talk
 from memflow.recall.model import Scored
 from memflow.recall.periods import Period
+from memflow.records import times
 from memflow.records.query import Query
 from memflow.records.rows import KINDS, Memory, Source
 from memflow.store.memory import facets, listing
@@ -121,7 +122,7 @@ def _lead_with_current(view: View, query: Query, results: dict[str, Result], sou
     closed = {
         fact.id: fact
         for fact in [*quoting, *(result.memory for result in results.values())]
-        if fact.replaced_by
+        if fact.replaced_by or fact.gaps
     }
     outdated = [(source.turn, source.memory) for source in sources] + [(id, id) for id in results]
     for id, fact in outdated:
@@ -132,7 +133,10 @@ def _lead_with_current(view: View, query: Query, results: dict[str, Result], sou
 def successor(view: View, query: Query, fact: Memory) -> Memory | None:
     for _ in range(_LONGEST_HISTORY):
         ended = fact.valid_to is not None and (query.as_of is None or fact.valid_to <= query.as_of)
-        later = view.by_ids({fact.replaced_by}) if ended and fact.replaced_by else []
+        next_id = fact.replaced_by if ended else None
+        if fact.gaps and (gap := fact.gap_on(times.day(query.as_of or query.now, times.zone(query.zone)))):
+            next_id = gap.by
+        later = view.by_ids({next_id}) if next_id else []
         if not later:
             return None
         fact = later[0]
@@ -164,7 +168,9 @@ def _distinct(results: list[Result]) -> list[Result]:
     for result in results:
         row = result.memory
         same = (
-            (fold(row.content).rstrip(". "), row.event_date, row.valid_to) if row.kind == "fact" else row.id
+            (fold(row.content).rstrip(". "), row.event_date, row.valid_to, row.project)
+            if row.kind == "fact"
+            else row.id
         )
         firsts.setdefault(same, result)
     return list(firsts.values())

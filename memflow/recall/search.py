@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from memflow.hermes import frames
-from memflow.recall import fusions, plans, selection
+from memflow.recall import corrections, fusions, plans, selection
 from memflow.recall.candidates import Candidates
 from memflow.recall.excerpts import Excerpts
 from memflow.recall.results import Result, of_periods, ordered, read, settle
 from memflow.records import times
 from memflow.records.public import Row
 from memflow.records.query import Nearest, Query, Rerank
-from memflow.records.rows import STEPS
+from memflow.records.rows import STEPS, Memory
 from memflow.store.memory import facets
+from memflow.store.memory.public import Moment
 from memflow.store.memory.view import View
 from memflow.text import quotations
 from memflow.text.clean import Span, mark_forgotten
@@ -95,33 +96,44 @@ def _passage(result: Result, excerpts: Excerpts) -> Span:
 
 
 def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -> list[Row]:
+    zone, found = times.zone(query.zone), [result.memory for result in results]
+    spans = [_shown_span(query, result, excerpts) for result in results]
+    outdated = corrections.outdated(
+        view, list(zip(found, spans, strict=True)), Moment(query.now, query.as_of, zone)
+    )
     rows = []
-    for result, row in zip(
-        results, view.rows([result.memory for result in results], query.as_of), strict=True
+    for result, span, row in zip(
+        results, spans, plans.rows(view, found, query.now, zone, query.as_of), strict=True
     ):
         view.check_deadline()
-        content, partial = _excerpt(query, result, excerpts)
-        explain = result.parts if query.explain else None
-        found: dict[str, Any] = {
+        content, partial = _excerpt(query, result.memory, span, excerpts)
+        changed: dict[str, Any] = {
             "content": content,
             "partial": partial,
+            "outdated": row.outdated or row.id in outdated,
             "score": result.score,
-            "explain": explain,
+            "explain": result.parts if query.explain else None,
         }
         if content:
-            rows.append(Row(**vars(row) | found))
-    return plans.marked(rows, query.now, times.zone(query.zone))
+            rows.append(Row(**vars(row) | changed))
+    return rows
 
 
-def _excerpt(query: Query, result: Result, excerpts: Excerpts) -> tuple[str, bool]:
+def _shown_span(query: Query, result: Result, excerpts: Excerpts) -> Span:
+    row, span = result.memory, _passage(result, excerpts)
+    if not query.prefetch or row.role == STEPS:
+        return span
+    return excerpts.line(
+        row.content, span, _REPLY_TOKENS if "reply" in result.parts else _LINE_TOKENS[row.kind]
+    )
+
+
+def _excerpt(query: Query, row: Memory, span: Span, excerpts: Excerpts) -> tuple[str, bool]:
     """What is shown of a row, and whether that is only a part of it."""
-    row, text = result.memory, result.memory.content
-    span = _passage(result, excerpts)
+    text = row.content
     if query.prefetch and row.role == STEPS:
         shown = excerpts.steps(text, _STEPS_TOKENS)
         return mark_forgotten(shown), shown != text
-    if query.prefetch:
-        span = excerpts.line(text, span, _REPLY_TOKENS if "reply" in result.parts else _LINE_TOKENS[row.kind])
     partial = span != (0, len(text))
     if row.role == "user":  # what others wrote is marked, where a cut or a single line would hide its layout
         layout = bool(partial or query.prefetch) and bool(quotations.find(text).certain)

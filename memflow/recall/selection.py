@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from memflow.recall import briefing, chat, entities, results
+from memflow.recall import briefing, chat, corrections, entities, results
 from memflow.recall.candidates import Candidates
 from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
@@ -14,6 +14,7 @@ from memflow.records.query import Nearest, Query
 from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
 from memflow.store.keywords.postings import Outline
+from memflow.store.memory import dated
 from memflow.store.memory.view import View
 from memflow.text.terms import content_terms
 
@@ -46,7 +47,7 @@ def select(view: View, query: Query, nearest: Nearest | None) -> tuple[list[Resu
             ranking = rank(found, nearest, context.since if query.session else None)
             chosen += _likely(ranking)
             weights = ranking.found.keywords.weights
-    return _unseen(chosen, context), weights
+    return _unseen(_with_corrections(view, query, chosen), context), weights
 
 
 def rank(found: Candidates, nearest: Nearest | None, in_context: float | None) -> Ranking:
@@ -163,13 +164,25 @@ def _with_reply(found: Candidates, chosen: list[Result]) -> list[Result]:
     return chosen
 
 
+def _with_corrections(view: View, query: Query, chosen: list[Result]) -> list[Result]:
+    """A reply comes after its second draft, so that a budget cuts it first. A coming change brings today's value."""
+    held = [fact for fact in dated.with_gaps(view) if query.allows(fact)] if chosen else []
+    found = []
+    for result in chosen:
+        row = result.memory
+        before = [fact for fact in held if any(gap.by == row.id for gap in fact.gap_list)]
+        before += corrections.second_draft(view, row)
+        found += [*(Result(other, {"goes with a match": result.score}) for other in before), result]
+    return found
+
+
 def _missed(view: View, query: Query, context: chat.Context) -> list[Result]:
     """What has come up since the chat's briefing was fixed, and what has replaced a line of it."""
     if query.briefed is None:
         return []
     known = set(query.briefed)
-    rows = [line.row for line in briefing.pressing(view, query.now, times.zone(query.zone))]
-    replaced = [row for row in view.by_ids(known & context.shown) if row.replaced_by]
+    rows = [line.row for line in briefing.pressing(view, query.now, times.zone(query.zone), query.project)]
+    replaced = [row for row in view.by_ids(known & context.shown) if row.replaced_by or row.gaps]
     rows += filter(None, (results.successor(view, query, row) for row in replaced))
     new = [row for row in rows if row.id not in known and row.origin not in MIRRORED]
     return _unseen([Result(row, {"since the briefing": 1.0}) for row in new], context)[:_MISSED]

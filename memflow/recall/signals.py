@@ -301,7 +301,7 @@ class Signals:
             return {}
         within, near = [0.0] * len(facts), [0.0] * len(facts)
         for at, fact in enumerate(facts):
-            for first, last in days if plans.days(fact) else ():
+            for first, last in days if fact.recurs or plans.days(fact) else ():
                 if (apart := plans.days_from(fact, first, last)) <= NEAR_DAYS:
                     column = near if apart else within
                     column[at] = max(column[at], 1 / math.sqrt((last - first).days + 1))

@@ -4,6 +4,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from memflow.records import times, validity
 from memflow.records.rows import Memory
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Query(NamedTuple):
     session: str = ""
     shown: Sequence[str] = ()
     previous: str = ""
+    project: str | None = None  # the one that the chat is in
     # What the chat's briefing held or had no room for. None if it is not known.
     briefed: Sequence[str] | None = None
 
@@ -57,7 +59,8 @@ class Query(NamedTuple):
 
     def allows(self, memory: Memory) -> bool:
         """Whether a row passes the filters."""
-        valid = memory.is_current(self.now) if self.as_of is None else memory.held_at(self.as_of)
+        zone = times.zone(self.zone) if memory.gaps or memory.valid_until else None
+        valid = memory.is_current(self.now, zone) if self.as_of is None else memory.held_at(self.as_of, zone)
         return (
             (valid or self.history)
             and self.kind in (None, memory.kind)
@@ -72,6 +75,8 @@ class Query(NamedTuple):
 
 def happens(fact: Memory, first: str, last: str) -> bool:
     """Whether a fact is about any day from `first` to `last`."""
+    if fact.recurs:
+        return (day := validity.next_day(fact, first)) is not None and day <= last
     start, end = fact.event_date or fact.event_end, fact.event_end or fact.event_date
     return fact.kind == "fact" and bool(start and end and start <= last and end >= first)
 

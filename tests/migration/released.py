@@ -21,7 +21,7 @@ def readings(home):
     for scope in SCOPES:
         with Memflow(home, *scope) as memory:
             found[" ".join(scope)] = {
-                row.id: memory.read(row.id) for row in memory.list(limit=999, history=True)
+                row.id: reading(memory, row.id) for row in memory.list(limit=999, history=True)
             }
     return found
 
@@ -72,3 +72,8 @@ def zip_home(home, path):
 def write(path, document):
     text = json.dumps(document, default=lambda row: row.to_dict(), ensure_ascii=False)
     path.write_text(text + "\n", encoding="utf-8")
+
+
+def reading(memory, id):
+    """Without the messages round a message, which the releases did not give."""
+    return {key: value for key, value in memory.read(id).items() if key != "around"}

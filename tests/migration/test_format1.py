@@ -10,6 +10,7 @@ import pytest
 
 from memflow import Memflow
 from tests.crashes.test_kills import drain_through_every_boundary
+from tests.migration.released import reading
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, tool
 
@@ -28,7 +29,7 @@ def readings(home, fields=SURFACE["row"]):
     found = {}
     for scope in EXPECTED["readings"]:
         with Memflow(home, *scope.split()) as memory:
-            found[scope] = {row.id: memory.read(row.id) for row in memory.list(limit=999, history=True)}
+            found[scope] = {row.id: reading(memory, row.id) for row in memory.list(limit=999, history=True)}
     return json.loads(json.dumps(found, default=released))
 
 

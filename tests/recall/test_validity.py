@@ -29,7 +29,7 @@ def test_a_state_that_starts_later_leaves_the_old_one_until_then(memory):
         f"- until 2025-12-31: The rate is 520 [{old}]",
         f"- from 2026-01-01: The rate is 560 [{new}]",
     ]
-    assert current(memory, "2026-01-02") == {"The rate is 560"}
+    assert current(memory, "2025-12-31T11:01Z") == {"The rate is 560"}
     assert memory.briefing(now="2026-01-02") == ""
     assert (row := memory.read(old)["memory"]).outdated and row.replaced_by == new
     assert [row.id for row in memory.list("fact", as_of="2025-12-01")] == [old]
@@ -50,11 +50,11 @@ def test_a_change_that_is_put_off_or_forgotten_leaves_the_old_state(indexed):
 
 def test_a_state_that_interrupts_another_gives_way_to_it_again(memory):
     old = memory.remember("Always answer in English", "instruction", at="2025-03-01")["id"]
-    new = memory.remember("Answer in Spanish", replaces=old, valid_until="2025-12-20", at=SAID)["id"]
+    memory.remember("Answer in Spanish", replaces=old, valid_until="2025-12-20", at=SAID)
     during, after = memory.briefing(now="2025-12-19"), memory.briefing(now="2025-12-28")
     assert "until 2025-12-20: Answer in Spanish" in during and "English" not in during
     assert "English" in after and "Spanish" not in after
-    assert memory.ids("Spanish", now="2025-12-19") == [new]
+    assert old not in memory.ids("English", now="2025-12-19")
     assert [(row.outdated, row.revoked) for row in memory.list("fact", history=True)] == [
         (True, False),
         (False, False),
@@ -74,6 +74,7 @@ def test_gaps_survive_a_rebuild(memory_with_worker):
         "The rate is 400", replaces=old, valid_from="2026-01-05", valid_until="2026-01-09", at=SAID
     )
     rebuild(memory)
+    assert [row.content for row in memory.recall("520", now="2026-01-07")] == ["The rate is 400"]
     assert ["The rate is 520" in current(memory, f"2026-01-{day:02}") for day in (3, 7, 11)] == [
         True,
         False,
@@ -123,6 +124,13 @@ def test_what_recurs_shows_its_next_day(memory):
     assert [(row.past, row.next_day) for row in memory.recall("anniversary", now="2026-01-20")] == [
         (False, "2027-01-09")
     ]
+
+
+def test_what_recurs_is_found_for_a_day_on_which_it_falls(memory):
+    choir = memory.remember("Choir at seven", "pattern", recurs="FREQ=WEEKLY;BYDAY=TH", at="2025-09-01")["id"]
+    on = [memory.list(happens_since=day, happens_until=day) for day in ("2026-03-04", "2026-03-05")]
+    assert [[row.id for row in rows] for rows in on] == [[], [choir]]
+    assert memory.prefetched("am I free tomorrow?", now=1765965600.0) == [choir]
 
 
 def test_a_revoked_instruction_says_so(no_worker, cli):

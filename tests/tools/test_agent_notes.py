@@ -46,7 +46,7 @@ def test_what_the_user_did_not_say_is_the_agents_note_everywhere(start, llm, mem
 def test_the_users_own_words_need_no_model(start, memory, configure, said, remembered, is_note):
     configure(worker_autostart=False)
     tool(hears(start, said), "remember", content=remembered, category="entity")
-    assert memory.briefing().startswith(NOTES if is_note else PROFILE)
+    assert memory.briefing().startswith((NOTES if is_note else PROFILE).heading)
 
 
 def test_a_fair_paraphrase_becomes_the_users_and_stays_so(start, llm, memory, home, tmp_path):

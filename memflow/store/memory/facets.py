@@ -10,7 +10,7 @@ from memflow.records.query import happens
 from memflow.records.rows import Memory
 from memflow.store.keywords.indexing import PLACE_SHIFT
 from memflow.store.keywords.tables import prefix
-from memflow.store.memory import memories
+from memflow.store.memory import dated, memories
 from memflow.store.memory.memories import SELECT
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
@@ -19,6 +19,12 @@ from memflow.text.terms import terms
 _INDEXES = {
     "instructions": "(scope, kind, category) WHERE category = 'instruction'",
     "dated": "(scope, kind, coalesce(event_end, event_date)) WHERE coalesce(event_end, event_date) IS NOT NULL",
+    "recurring": "(scope, kind) WHERE recurs IS NOT NULL",
+    "starting": "(scope, kind, valid_from) WHERE valid_from IS NOT NULL",
+    "gaps": "(scope, kind) WHERE gaps != ''",
+    "replaced": "(scope, kind, valid_to) WHERE replaced_by IS NOT NULL",
+    "projects": "(scope, kind, project) WHERE kind != 'turn' AND project IS NOT NULL",
+    "topics": "(scope, kind, shelf, valid_to, topic, project, id) WHERE topic IS NOT NULL",
     "open": "(scope, kind, shelf, at) WHERE open != ''",
     "gapped": "(scope, kind, gaps) WHERE gaps != ''",
     "recurring": "(scope, kind, recurs) WHERE recurs IS NOT NULL",
@@ -47,7 +53,8 @@ def all_instructions(view: View) -> list[Memory]:
 def happening(view: View, first: str, last: str) -> list[Memory]:
     """Facts about any day from `first` to `last`, whenever they were said. History is included."""
     query = f"{_FACTS} AND coalesce(event_end, event_date) >= ? AND coalesce(event_date, event_end) <= ?"
-    return _facts(view, lambda row: happens(row, first, last), query, first, last)
+    once = _facts(view, lambda row: not row.recurs and happens(row, first, last), query, first, last)
+    return once + [fact for fact in dated.recurring(view) if happens(fact, first, last)]
 
 
 def with_open_work(view: View, since: float) -> list[Memory]:
