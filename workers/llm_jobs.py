@@ -158,7 +158,8 @@ class Calls:
             background, so_far = Background(), None
             if parts and is_full:
                 facts = self._known(view, batch[0], parts).offered()
-                last_exchange = known.last_exchange(view, parts[0])
+                # The exchange before may be what the endpoint refused, so a second attempt goes without it.
+                last_exchange = [] if batch[0].attempts else known.last_exchange(view, parts[0])
                 background = Background(facts, known.topics(view, facts), last_exchange=last_exchange)
             if parts and is_full and is_first:
                 so_far = condensing.so_far(view, parts[0].turn, self._zone())

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from memflow.cli import tables
 from memflow.cli.chores import drained, fetch_model
 from memflow.cli.common import report
+from memflow.client.forget import Request, forget
 from memflow.client.handle import Handle
 from memflow.client.memory import Client
 from memflow.errors import DrainTimeout
@@ -65,6 +66,9 @@ _CHATS = (
 )  # fmt: skip
 _NEED = "Order me dinner from the Thai place."
 _QUESTION = "Where do I live?"
+_PROJECT = "shop"
+_RULE = "Run the tests with pnpm before a commit."
+_WORK, _OPEN = "Added refunds to the checkout.", "The rounding test still fails."
 _CHECK_EVERY_S = 8.0
 _BORROWED = ("llm_", "embedding_", "extraction")
 # So few facts would all fit in the briefing, which would leave prefetch nothing to find.
@@ -105,7 +109,13 @@ class _Tour:
 
     def run(self, settings: config.Settings) -> dict[str, Any]:
         learned = self._learn(settings)
-        return learned | {"prefetch": self._need(), "recalls": self._change(), "forgotten": self._forget()}
+        return learned | {
+            "prefetch": self._need(),
+            "recalls": self._change(),
+            "forgotten": self._forget(),
+            "restored": self._restore(),
+            "briefing": self._resume(),
+        }
 
     def _drain(self) -> dict[str, Any]:
         """A model that is failing is reported, not waited for."""
@@ -193,3 +203,31 @@ class _Tour:
         left = sum(_CODE.encode() in path.read_bytes() for path in files)
         self._say(f"    The number is now in {left} of memory's {len(files)} files.")
         return done["deleted"]
+
+    def _restore(self) -> list[str]:
+        self._say("\n4. A mistaken forget, restored", "bold")
+        row = self._memory.recall("peanuts", limit=1)[0]
+        forget(self._handle, Scope(), Request([row.id]), by_agent=True)
+        self._say(f"  The agent forgets, unasked: {row.content}", "cyan")
+        self._say(f"    in the trash: {len(self._memory.trash())} rows, which no search or prompt shows")
+        restored = self._memory.restore(row.id)
+        for back in restored:
+            self._say(f"    restored: {back['content']}")
+        return [back["id"] for back in restored]
+
+    def _resume(self) -> str:
+        self._say("\n5. A project resumed", "bold")
+        self._say(
+            f"  The demo gives a rule and yesterday's summary. A new chat opens in `{_PROJECT}`.", "cyan"
+        )
+        given = (
+            Remember(events.new_id("fact"), _RULE, category="instruction", project=_PROJECT),
+            Remember(events.new_id("episode"), _WORK, kind="episode", open=[_OPEN], project=_PROJECT),
+        )
+        self._handle.append([Event(Scope(), body, "day-1", time.time() - DAY) for body in given])
+        config.save(self._handle.home, {"briefing_max_tokens": config.Settings().briefing_max_tokens})
+        briefing = Client(self._handle, Scope(), project=_PROJECT).briefing()
+        for line in briefing.splitlines():
+            if line.startswith("- "):
+                self._say(f"    the model is told: {line[2:].rpartition(' [')[0]}")
+        return briefing

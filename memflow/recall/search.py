@@ -24,6 +24,7 @@ _SPARE_ROWS = 5
 _RERANKED = 20
 _RERANK_SHARE = 0.5  # of the spread of the first scores
 _LINE_TOKENS = {"turn": 90, "fact": 150, "episode": 120}
+_PROCEDURE_TOKENS = 450
 _REPLY_TOKENS, _STEPS_TOKENS = 130, 250  # they hold the solution, which the message's words do not point at
 
 
@@ -123,6 +124,8 @@ def _shown_span(query: Query, result: Result, excerpts: Excerpts) -> Span:
     row, span = result.memory, _passage(result, excerpts)
     if not query.prefetch or row.role == STEPS:
         return span
+    if row.category == "procedure":  # some of its steps are of little use
+        return excerpts.line(row.content, (0, len(row.content)), _PROCEDURE_TOKENS)
     return excerpts.line(
         row.content, span, _REPLY_TOKENS if "reply" in result.parts else _LINE_TOKENS[row.kind]
     )

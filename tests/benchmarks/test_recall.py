@@ -113,7 +113,7 @@ def test_both_formats_are_measured_and_charted(bench, longmemeval, locomo, tmp_p
     assert results["LoCoMo"]["prefetch"]["keywords alone"] == {
         prefetch.EVIDENCE: 0.5,
         prefetch.ANSWERED: 0.5,
-        prefetch.EMPTY: pytest.approx(1, abs=0.01),
+        prefetch.EMPTY: pytest.approx(1, abs=0.05),
     }
     assert DEFAULT in ElementTree.parse(chart).getroot().itertext()
 

@@ -3,7 +3,9 @@
 
 def test_the_demo_meets_a_need_follows_a_change_and_forgets_exactly(cli):
     shown = cli("demo").stdout
-    learned, need, change, forget = shown.split("\n\n")[1:5]
+    learned, need, change, forget, restore, resume = shown.split("\n\n")[1:7]
+    assert "restored: The user is allergic to peanuts." in restore
+    assert "pnpm" in resume and "The rounding test still fails." in resume
     assert "given by the demo, not extracted" in learned
     assert "peanuts" in need
     assert "now:    The user lives in Tartu." in change and "before: The user lives in Riga." in change

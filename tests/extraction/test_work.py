@@ -55,6 +55,7 @@ def test_a_long_procedure_is_shown_whole_and_brought_up_to_date(memory, llm):
     llm.knows("tag it at the end", second, category="procedure", replaces=[first])
     say(memory, "when you release, tag it at the end", "Will do.", "s2", at="2026-03-02")
     assert contents(memory.list("fact")) == [second]
+    assert second in memory.prefetch("How do I release?")
 
 
 @pytest.mark.parametrize("quote", ["go with that", "Use B2"])

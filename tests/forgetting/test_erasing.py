@@ -147,6 +147,7 @@ def test_a_user_can_be_forgotten_in_every_workspace(memory, home, secret, cli):
 def test_the_same_words_about_someone_else_stay_and_so_does_a_fact_from_the_reply(memory, llm):
     llm.knows("is allergic to peanuts", "Tom is allergic to peanuts.")
     llm.knows("Staging runs on port 8443", "Staging runs on port 8443.")
+    llm.supported.append("Staging runs on port 8443.")
     memory.add_turn("Tom is allergic to peanuts", "Staging runs on port 8443.", "s1")
     memory.add_turn("Our dog is allergic to peanuts too", "", "s1")
     memory.drain(60)

@@ -103,7 +103,8 @@ def test_batches_are_sized_in_tokens_in_any_script(memory, llm, configure):
     for session, text in (("en", "word " * 160), ("zh", "字" * 200), ("ru", "слово " * 73)):
         memory.add_messages([{"role": "user", "content": text}] * 12, session)
     memory.drain(60)
-    sizes = [count_tokens(request["messages"][-1]["content"]) for request in llm.chats]
+    sent = [request["messages"][-1]["content"].partition("Conversation.")[2] for request in llm.chats]
+    sizes = [count_tokens(re.sub(r", already noted\n.*", "", prompt)) for prompt in sent]
     assert len(sizes) == 9 and max(sizes) <= 1_000
 
 

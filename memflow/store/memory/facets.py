@@ -19,9 +19,6 @@ from memflow.text.terms import terms
 _INDEXES = {
     "instructions": "(scope, kind, category) WHERE category = 'instruction'",
     "dated": "(scope, kind, coalesce(event_end, event_date)) WHERE coalesce(event_end, event_date) IS NOT NULL",
-    "recurring": "(scope, kind) WHERE recurs IS NOT NULL",
-    "starting": "(scope, kind, valid_from) WHERE valid_from IS NOT NULL",
-    "gaps": "(scope, kind) WHERE gaps != ''",
     "replaced": "(scope, kind, valid_to) WHERE replaced_by IS NOT NULL",
     "projects": "(scope, kind, project) WHERE kind != 'turn' AND project IS NOT NULL",
     "topics": "(scope, kind, shelf, valid_to, topic, project, id) WHERE topic IS NOT NULL",

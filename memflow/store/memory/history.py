@@ -14,7 +14,6 @@ from memflow.records.events import stable_id
 from memflow.records.rows import LIVE, Memory, Replacement
 from memflow.store.memory import memories
 from memflow.store.memory.memories import SELECT
-from memflow.store.outbox import shared
 from memflow.store.sqlite import LIST, Connection, listed
 
 _SAME_INSTANT_S = 1e-3  # a correction has its fact's time, give or take what sync does to order two
@@ -60,6 +59,8 @@ def superseding(
     db: Connection, fact: Memory, targets: Iterable[Memory], outbox: Connection | None = None
 ) -> list[tuple[str, str]]:
     """(id, how) for each target that cannot hold together with a fact. `outbox` tells what its machine had seen."""
+    from memflow.store.outbox import shared  # a chat loads nothing of sync
+
     found, joined = [], False
     for target in sorted(targets, key=order, reverse=True):
         # One statement may end two unrelated facts, or two may end one. Neither makes them one history.
