@@ -10,6 +10,16 @@ from memflow.hermes.steps import Step
 from memflow.records import checks
 
 Fields = Mapping[str, Any]
+_ITEMS = (
+    "_call",
+    "_call_output",
+    "reasoning",
+    "_list_tools",
+    "_reference",
+    "compaction",
+    "_request",
+    "_response",
+)
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 _TEXT_KEYS = {
     "text": "text",
@@ -75,7 +85,7 @@ def _fields(given: object) -> Fields:
 
 def _role_and_parts(fields: Fields) -> tuple[str, list[Fields]]:
     """Each API's calls and results become parts, which is where Anthropic's has them."""
-    if "role" not in fields and str(fields.get("type")).endswith(("_call", "_call_output", "reasoning")):
+    if "role" not in fields and str(fields.get("type")).endswith(_ITEMS):
         return "tool", [fields]  # an item of OpenAI's Responses API
     if "choices" in fields or fields.get("object") == "response":
         raise InputError("This is a whole response. Give its choices[0].message, or the items of its output.")

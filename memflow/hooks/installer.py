@@ -87,10 +87,16 @@ def _is_own(handler: object) -> bool:
     return isinstance(handler, dict) and _OWN_COMMAND.search(str(handler.get("command"))) is not None
 
 
-def files_of(agent: str) -> Files:
+def _is_own_server(server: object) -> bool:
+    """One that the user added under the same name is theirs, and stays as it is."""
+    return isinstance(server, dict) and "--hooked" in server.get("args", ())
+
+
+def files_of(agent: str, named: str | None = None) -> Files:
+    """`named` is the agent's folder, if it is not the one that the environment names."""
     if agent not in AGENTS:
         raise InputError(f"--agent must be {' or '.join(AGENTS)}, not {agent!r}. For Hermes, leave it out.")
-    named = os.environ.get("CODEX_HOME" if agent == "codex" else "CLAUDE_CONFIG_DIR")
+    named = named or os.environ.get("CODEX_HOME" if agent == "codex" else "CLAUDE_CONFIG_DIR")
     folder = (
         Path(named or Path.home() / (".codex" if agent == "codex" else ".claude")).expanduser().absolute()
     )
@@ -119,7 +125,8 @@ def install(agent: str, home: Home, options: Sequence[str], *, with_server: bool
     if with_server:
         server = {"command": python, "args": [*arguments, "mcp", "--hooked"]}
         if "memflow" in (listed := servers.section(_SERVERS[agent])):
-            listed["memflow"].update(server)
+            if _is_own_server(listed["memflow"]):
+                listed["memflow"].update(server)
         elif _SERVERS[agent] in servers.values:
             listed["memflow"] = server
         else:
@@ -131,7 +138,10 @@ def install(agent: str, home: Home, options: Sequence[str], *, with_server: bool
 
 
 def uninstall(agent: str, home: Home) -> bool:
-    hooks, servers = map(_Settings, files_of(agent))
+    files = files_of(agent)
+    if (recorded := Path(installed(home).get(agent, files.hooks))) != files.hooks:
+        files = files_of(agent, str(recorded.parent))
+    hooks, servers = map(_Settings, files)
     for event in [event for event in hooks.section("hooks") if hooks.own_handlers(event)]:
         groups = hooks.values["hooks"][event]
         for group in [group for group in groups if any(map(_is_own, group.get("hooks", ())))]:
@@ -140,7 +150,7 @@ def uninstall(agent: str, home: Home) -> bool:
                 groups.remove(group)
         if not groups:
             _drop(hooks.values, "hooks", event)
-    if "memflow" in servers.section(_SERVERS[agent]):
+    if _is_own_server(servers.section(_SERVERS[agent]).get("memflow")):
         _drop(servers.values, _SERVERS[agent], "memflow")
     if agent in installed(home):
         _record(home, agent, None)

@@ -142,6 +142,7 @@ class Session:
         words = own_words(self._text("prompt"))
         self._state.pop("stopped", None)
         if not words or _COMMAND.match(words):  # only the transcript tells if a command reached the model
+            self._note_secrets(words)
             self._save()
             return
         self._hear_secrets()
@@ -222,6 +223,7 @@ class Session:
             if digest := _among(line.text, digests):
                 ids.append(waiting.pop(digests.index(digest))[1])
             else:
+                self._note_secrets(line.text)
                 said.append(line.text)
         if (
             reply and waiting and said and not (ids or turn.needs_reply)

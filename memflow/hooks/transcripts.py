@@ -34,10 +34,11 @@ class _Discarding(Intake):
 def turns_between(
     agent: str, path: Path, scope: Scope, start: int, stop: int | None = None
 ) -> list[AgentTurn]:
-    """`start` and `stop` are offsets in the file. A line that they cut is left out, as any damaged line is."""
+    """`start` and `stop` are offsets in the file. A line that `start` cuts is left out, as any damaged line is."""
     with open(path, "rb") as file:
         file.seek(start)
         lines = b"{}\n" + file.read(-1 if stop is None else stop - start)  # so that it begins as a log does
+        lines += file.readline()  # a prompt with an image can be longer than the whole span
     document = Document(str(path), len(lines), lambda: io.BytesIO(lines), lambda *_: iter(()), "utf-8")
     with closing(Ledger()) as ledger:
         intake = _Discarding(ImportOptions(scope, workspace_given=True), ledger, None, lambda *_: None)  # type: ignore[arg-type]

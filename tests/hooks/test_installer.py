@@ -77,3 +77,18 @@ def test_doctor_runs_the_hooks(home, cli):
     installer.install("codex", Home(home), [], with_server=False)
     checks = {check["name"]: check for check in cli("doctor", "--json")["checks"]}
     assert checks["codex hooks"]["ok"] and "Trust them" in checks["codex hooks"]["detail"]
+
+
+def test_a_server_that_the_user_added_stays_theirs(home, user_home):
+    theirs = {"mcpServers": {"memflow": {"command": "memflow", "args": ["--user", "ana", "mcp"]}}}
+    (state := user_home / ".claude.json").write_text(json.dumps(theirs))
+    installer.install("claude-code", Home(home), [], with_server=True)
+    assert json.loads(state.read_text()) == theirs
+    assert installer.uninstall("claude-code", Home(home)) and json.loads(state.read_text()) == theirs
+
+
+def test_uninstall_finds_the_folder_that_install_used(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "elsewhere"))
+    file = installer.install("codex", Home(home), [], with_server=False).hooks
+    monkeypatch.delenv("CODEX_HOME")
+    assert installer.uninstall("codex", Home(home)) and "memflow" not in file.read_text()
