@@ -23,7 +23,13 @@ _SAME = (
     """SELECT id, kind, user, workspace, session, at, content, category, tags, base, kept, pinned, expires, retired,
         valid_to, replaced_by, uses, repeats, touched, shelf FROM memories JOIN scopes ON scopes.num = scope""",
     "SELECT * FROM sources WHERE memory IN (SELECT id FROM memories) AND turn IN (SELECT id FROM memories)",
-    "SELECT fact, target, how, shelf FROM changes",
+    "SELECT fact, target, how, shelf FROM changes WHERE how != 'update' OR shelf",
+    # Which facts share a history. A stay in the trash may leave a spare link between two that share one anyway.
+    """WITH RECURSIVE joins AS (SELECT fact, target FROM changes WHERE how != 'close' AND NOT shelf),
+        reached (start, member) AS (SELECT id, id FROM memories WHERE kind = 'fact' UNION
+            SELECT start, memories.id FROM reached JOIN joins ON member IN (fact, target)
+            JOIN memories ON memories.id = iif(fact = member, target, fact))
+        SELECT * FROM reached""",
     "SELECT id, reason, content FROM rejections",
     "SELECT * FROM links",
     "SELECT DISTINCT name, key FROM trash",
