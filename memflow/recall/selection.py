@@ -9,7 +9,7 @@ from memflow.recall.candidates import Candidates
 from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
 from memflow.recall.weights import THRESHOLDS
-from memflow.records import times
+from memflow.records import projects, times
 from memflow.records.query import Nearest, Query
 from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
@@ -93,7 +93,13 @@ def _facts(ranking: Ranking) -> list[Result]:
         for fact in ranking.facts
         if fact.score >= (for_a_summary if _is_summary(fact) else least) and fact.row.id not in shown
     ]
-    return results.read(found, likely[:MOST_FACTS])
+    read = results.read(found, likely[:MOST_FACTS])
+    return [fact for fact in read if not _is_another_projects_rule(fact.memory, found.query.project)]
+
+
+def _is_another_projects_rule(fact: Memory, here: str | None) -> bool:
+    """A model may follow it whatever its label says, so only a search finds it."""
+    return bool(here) and fact.category == "instruction" and not projects.holds_in(fact.project, here)
 
 
 def _is_summary(scored: Scored) -> bool:

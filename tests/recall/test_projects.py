@@ -23,13 +23,14 @@ def test_a_rule_holds_in_its_repository_and_is_only_found_elsewhere(no_worker, h
         here.remember("Answer briefly", "instruction", everywhere=True)
         assert here.briefing().startswith("The user's standing instructions for this project, shop:")
         assert "pnpm" not in there.briefing() and "briefly" in there.briefing()
-        assert f"[{rule}]" in (line := there.prefetch("should I use pnpm or npm?").splitlines()[1])
-        assert "another project shop" in line and "instruction" not in line
+        assert rule not in there.prefetch("should I use pnpm or npm?") and there.recall("pnpm")[0].id == rule
         with pytest.raises(InputError, match="another project"):
             there.remember("Use npm", replaces=rule)
         assert there.remember("Use pnpm, never npm", "instruction")["status"] == "stored"
         assert here.remember("Answer briefly")["status"] == "exists"
         assert [row.id for row in there.list(project="shop")] == [rule]
+        here.remember("Staging listens on port 8443")
+        assert "another project shop" in there.prefetch("which port does staging listen on?")
     monkeypatch.chdir(shop.rename(shop.with_name("store")))
     assert rule in cli("briefing").stdout
     assert rule not in cli("--project", repository(shop), "briefing").stdout
