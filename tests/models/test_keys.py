@@ -1,5 +1,6 @@
 """Where keys come from, where they go, and the way there."""
 
+import json
 import os
 import subprocess
 import sys
@@ -71,14 +72,30 @@ def proxy(request, server, monkeypatch):
         yield proxy
 
 
-async def test_a_socks_proxy_carries_what_is_not_for_this_machine(home, server, proxy):
+ASK_AND_EMBED = """
+import anyio, json, pathlib, sys
+from memflow.home.config import Settings
+from memflow.home.paths import Home
+from memflow.models.base import Prompt
+from memflow.models.endpoint import EndpointEmbedder, EndpointLlm
+home, settings = Home(pathlib.Path(sys.argv[1])), Settings(**json.loads(sys.argv[2]))
+assert anyio.run(EndpointLlm(home, settings).complete, Prompt(*json.loads(sys.argv[3]))).content
+assert len(EndpointEmbedder(home, settings).embed(["a jar"])) == 1
+"""
+
+
+def test_a_socks_proxy_carries_what_is_not_for_this_machine(home, server, proxy):
+    """In a new process, as a worker meets the proxy variables."""
     for url, hosts in ((server.url, []), ("http://models.invalid/v1", ["models.invalid"] * 2)):
-        settings = Settings(**server.llm | server.embedder | {"llm_base_url": url, "embedding_base_url": url})
-        assert (await EndpointLlm(Home(home), settings).complete(PROMPT)).content
-        assert len(EndpointEmbedder(Home(home), settings).embed(["a jar"])) == 1
+        settings = server.llm | server.embedder | {"llm_base_url": url, "embedding_base_url": url}
+        arguments = [str(home), json.dumps(settings), json.dumps(PROMPT)]
+        subprocess.run([sys.executable, "-c", ASK_AND_EMBED, *arguments], check=True, timeout=120)
         assert proxy.hosts == hosts
 
 
+@pytest.mark.parametrize(
+    "proxy", ["socks://"], indirect=True
+)  # once, since the hub's client retries for long
 def test_the_download_goes_through_a_socks_proxy(proxy, tmp_path):
     env = os.environ | {"HF_ENDPOINT": "http://hub.invalid", "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     program = "from memflow.models.download import _download; _download('some/model', 'tokenizer.json')"

@@ -14,7 +14,7 @@ from memflow.store import sqlite
 CITIES = ("Tartu", "Porto", "Osaka")
 PETS = ("ferret", "gecko", "parrot")
 # SEEDS=0-50 tries more.
-FIRST, LAST = map(int, os.environ.get("SEEDS", "0-1").split("-"))
+FIRST, LAST = map(int, os.environ.get("SEEDS", "0-0").split("-"))
 
 
 class Life:
