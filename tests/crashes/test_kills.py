@@ -51,6 +51,7 @@ def drain_through_every_boundary(memory, home, record):
         assert worker.returncode != 1, "the worker raised"
 
 
+@pytest.mark.slow
 def test_a_worker_killed_at_every_commit_boundary_lands_everything_once(
     memory, home, llm, embedder, configure, tmp_path
 ):

@@ -29,6 +29,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.slow
 def test_what_memory_db_holds_outlives_the_log(memory, home, llm, cli, start, tmp_path, damage):
     llm.knows("I keep bees", "The user keeps bees.")
     memory.add_turn("I keep bees.", "Noted.", "s1")

@@ -113,7 +113,8 @@ class Model:
         assert not any(marker in row.content for marker in (*self.forgotten, *self.trashed) for row in rows)
 
 
-@pytest.mark.parametrize("seed", [1])
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_any_sequence_of_operations_matches_the_model(memory, home, llm, embedder, configure, seed):
     configure(extraction_idle_s=0)
     model = Model(memory, llm, seed)

@@ -81,6 +81,7 @@ def test_a_fact_of_format_1_leaves_no_trace_when_it_is_forgotten(released, home,
     assert readings(home) == before
 
 
+@pytest.mark.slow
 def test_the_migration_survives_a_kill_at_every_commit_boundary(released, home, memory, configure, tmp_path):
     configure(worker_autostart=False)
     (record := tmp_path / "boundaries").touch()

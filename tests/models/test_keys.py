@@ -96,6 +96,7 @@ def test_a_socks_proxy_carries_what_is_not_for_this_machine(home, server, proxy)
 @pytest.mark.parametrize(
     "proxy", ["socks://"], indirect=True
 )  # once, since the hub's client retries for long
+@pytest.mark.slow
 def test_the_download_goes_through_a_socks_proxy(proxy, tmp_path):
     env = os.environ | {"HF_ENDPOINT": "http://hub.invalid", "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     program = "from memflow.models.download import _download; _download('some/model', 'tokenizer.json')"

@@ -88,6 +88,7 @@ def test_a_message_that_is_stopped_and_then_edited(tui, server, home, memory):
     can_be_restored(memory, "I live in Riga.")
 
 
+@pytest.mark.slow
 def test_an_edit_of_a_session_that_another_process_began(hermes, tui, home, memory):
     hermes.chat("I live in Riga.")
     tui.open(resume=memory.list("turn")[0].session_id)
@@ -113,6 +114,7 @@ def test_compression_and_a_branch_take_nothing(tui, home, memory):
     assert memory.trash() == []
 
 
+@pytest.mark.slow
 def test_the_commands_retry_after_a_resume(hermes, home, memory):
     hermes.chat("I have a boat.")
     hermes.chat("Name it.", "--continue")
@@ -129,6 +131,7 @@ for _ in range(2):
     can_be_restored(memory, "Name it.", "Reply 2.", "Name it.", "Reply 3.")
 
 
+@pytest.mark.slow
 def test_a_deleted_session_goes_and_a_pruned_one_stays(hermes, tui, home, memory):
     for text in ("I keep bees.", "I live in Riga.", "My car is red."):
         tui.open()

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from memflow.home.paths import Home
 from memflow.records.rows import Memory
@@ -54,6 +55,7 @@ def test_a_new_embedding_model_gets_a_new_table_while_recall_answers(memory, hom
         )
 
 
+@pytest.mark.slow
 def test_single_writes_leave_few_files_once_idle(memory, home, embedder):
     for n in range(60):
         memory.add_turn(f"Turn number {n}")

@@ -78,6 +78,7 @@ def test_a_worker_whose_clock_is_days_off_extracts_once_for_another(site, server
 
 
 @pytest.mark.parametrize("fate", ["killed", "lapsed"])
+@pytest.mark.slow
 def test_another_machine_takes_over_a_call_in_flight_and_its_facts_land_once(site, server, fate):
     server.knows("I keep bees", BEES)
     first, second = site.machine("first").join(), site.machine("second", worker_autostart=False).join()

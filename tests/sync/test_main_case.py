@@ -44,6 +44,7 @@ def test_what_hermes_hears_in_one_home_reaches_the_model_in_another(request, sit
 
 
 @pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.slow
 def test_a_machine_with_no_hermes_extracts_for_all_and_a_forget_travels(request, site, server, pooled):
     if pooled:
         site.url = request.getfixturevalue("pooler")().url(site.database)

@@ -260,6 +260,7 @@ def test_older_session_files_come_in_once_and_keep_their_users(no_worker, home, 
     assert [bring(home, source)["imported"] for source in (old, old.parent, home.parent)] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_real_hermes_history_and_backup(request, home, embedder, llm, cli, memory, tmp_path):
     venv = real.environment(request.config.cache.mkdir("hermes"))
     hermes = real.Hermes(venv, home.parent, embedder.url)

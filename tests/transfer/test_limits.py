@@ -70,6 +70,7 @@ def in_backup(path, start, chunk, count):
         (in_quick_gzip, b'{"content": [', b'"ab",', 60, "more memory than there is"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_past_a_limit_is_refused_in_little_memory(
     no_worker, home, tmp_path, pack, start, filler, mib, cause
 ):
