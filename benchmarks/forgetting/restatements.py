@@ -77,7 +77,7 @@ def _store(memory: Memflow, session: str, case: Case) -> tuple[str, list[tuple[s
 
     start = case.said.index(case.quote)
     quote = Quote(add("user", case.said, session), start, start + len(case.quote))
-    fact = Remember(events.new_id("fact"), case.fact, cued=True, sources=[quote])
+    fact = Remember(events.new_id("fact"), case.fact, detailed=True, sources=[quote])
     memory._handle.append([events.make(memory._scope, fact, session)])
     return fact.id, [
         (said.text, said in case.restatements, add(said.role, said.text, f"{session}-{n}"))

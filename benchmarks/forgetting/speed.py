@@ -48,7 +48,7 @@ def _fill(memory: Memflow, messages: list) -> None:
         text = memory.read(id)["memory"].content
         start, stop = max(sentences(text), key=lambda span: min(span[1] - span[0], 120))
         fact = Remember(
-            events.new_id("fact"), text[start:stop][:300], cued=True, sources=[Quote(id, start, stop)]
+            events.new_id("fact"), text[start:stop][:300], detailed=True, sources=[Quote(id, start, stop)]
         )
         facts.append(events.make(memory._scope, fact))
     memory._handle.append(facts)
