@@ -89,15 +89,23 @@ def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice
         return _preview([row for row in matches if row.id in effects], effects, None, left, choice, view)
 
 
+def _planned_with_mentions(
+    handle: Handle, whole: View, view: View, request: Request
+) -> tuple[Plan, Sequence[Subject], Found]:
+    """One step for a preview and its forget, so that the two cannot differ."""
+    plan, found = _planned(whole, request)
+    subjects = mentions.subjects_of(plan, session=bool(request.session))
+    found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
+    return plan, subjects, found
+
+
 def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: bool = False) -> Preview:
     """A person's forget reaches into the trash. The agent is shown none of it."""
     with (
         whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
         whole_view(handle.reader, scope) as view,
     ):
-        plan, found = _planned(whole, request)
-        subjects = mentions.subjects_of(plan, session=bool(request.session))
-        found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
+        plan, _, found = _planned_with_mentions(handle, whole, view, request)
         together = preview.effect(
             plan, left := mentions.listed(view, found, plan.removal), everywhere=not by_agent
         )
@@ -183,9 +191,7 @@ def forget(
         whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
         whole_view(handle.reader, scope) as view,
     ):
-        plan, found = _planned(whole, request)
-        subjects = mentions.subjects_of(plan, session=bool(request.session))
-        found |= mentions.search(handle, Finder(view, FOR_A_PERSON), subjects, plan.removal, request.wait)
+        plan, subjects, found = _planned_with_mentions(handle, whole, view, request)
         left = mentions.listed(view, found, plan.removal)
         chosen = view.with_unindexed(_chosen(left, request.choice))
         added = _agents_entries(whole, plan) if by_agent else _erasure(plan, request.session)
