@@ -1,6 +1,6 @@
 """A SOCKS5 proxy on loopback that leads to one local port, whichever host it is asked for."""
 
-import select
+import selectors
 import socket
 import threading
 from socketserver import StreamRequestHandler, ThreadingTCPServer
@@ -33,6 +33,16 @@ class _Handler(StreamRequestHandler):
         self.wfile.write(bytes([5, 0 if self.server.port else 3, 0, 1, 0, 0, 0, 0, 0, 0]))
         if self.server.port:
             with socket.create_connection(("127.0.0.1", self.server.port)) as far:
-                other = {far: self.connection, self.connection: far}
-                while data := (ready := select.select(list(other), [], [])[0][0]).recv(1 << 16):
-                    other[ready].sendall(data)
+                _relay(self.connection, far)
+
+
+def _relay(near, far):
+    # Not select.select, which refuses the high descriptors of a process that has run many tests.
+    with selectors.DefaultSelector() as selector:
+        selector.register(near, selectors.EVENT_READ, far)
+        selector.register(far, selectors.EVENT_READ, near)
+        while True:
+            for ready, _ in selector.select():
+                if not (data := ready.fileobj.recv(1 << 16)):
+                    return
+                ready.data.sendall(data)
