@@ -37,7 +37,7 @@ class Chat:
 
     def __init__(self, session: object, details: Mapping[str, Any], python: str | None) -> None:
         profile = Path(details.get("hermes_home") or hermes_home())
-        self.handle = handles.handle_for(profile, python)
+        self.handle = handles.handle_for(self, profile, python)
         self.session = _session(session)
         source = self.handle.settings().workspace_from
         workspace = str(details.get("agent_workspace") or scope.DEFAULT_WORKSPACE)
@@ -313,6 +313,7 @@ class Chat:
         self._takebacks.look()
         if self.writes and self.handle.home.outbox.exists():
             self.handle.nudge()
+        handles.release(self)
 
     def _clear_context(self, reason: str) -> None:
         self._context.compressed()

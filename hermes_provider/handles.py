@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from memflow.client.handle import Handle
 from memflow.hermes.model import Hermes, record_hermes
@@ -14,10 +15,11 @@ from memflow.home.paths import Home, default_profile, hermes_home
 from memflow.ipc.launch import Launcher
 
 _handles: dict[tuple[Path, str | None], Handle] = {}
+_chats: WeakKeyDictionary[object, Handle] = WeakKeyDictionary()  # those that have not shut down
 _lock = threading.Lock()
 
 
-def handle_for(profile: Path, python: str | None) -> Handle:
+def handle_for(chat: object, profile: Path, python: str | None) -> Handle:
     home = Home(profile / "memflow")
     with _lock:
         if (key := (home.path, python)) not in _handles:
@@ -25,7 +27,23 @@ def handle_for(profile: Path, python: str | None) -> Handle:
             own = hermes_home() if "HERMES_HOME" in os.environ else default_profile(profile)
             is_own = own.resolve() == profile.resolve()
             _handles[key] = Handle(home, Launcher(home, python, share_keys=is_own), lenient=True)
+        _chats[chat] = _handles[key]
         return _handles[key]
+
+
+def release(chat: object) -> None:
+    with _lock:
+        handle = _chats.pop(chat, None)
+    if handle:
+        close_if_unused(handle)
+
+
+def close_if_unused(handle: Handle) -> None:
+    """A gateway serves many profiles, and each open home takes about 20 file descriptors. The next use reopens it."""
+    with _lock:
+        is_used = handle in _chats.values()
+    if not is_used:
+        handle.close()
 
 
 def note_keys(handle: Handle) -> None:

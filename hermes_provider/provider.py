@@ -197,7 +197,7 @@ class MemflowProvider(MemoryProvider):
 
     @_hook(None)
     def shutdown(self) -> None:
-        """Every append is already on disk, and other chats share the handle."""
+        """Every append is already on disk. The home's files are closed with its last chat."""
         if self._started:
             self._started.finish()
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hermes_provider import handles
 from memflow.client.handle import Handle
 from memflow.errors import MemflowError
 from memflow.records.scope import Scope
@@ -43,3 +44,5 @@ class WarmUp:
             warm_up(handle, scope)
         except MemflowError as error:  # the first prefetch meets it too, and warns the user
             logging.getLogger("memflow").info("memflow: %s", error)
+        finally:
+            handles.close_if_unused(handle)  # the chat may have shut down meanwhile
