@@ -22,9 +22,9 @@ def setup_fields() -> list[dict[str, Any]]:
     settings = config.load_valid(active_home())[0]
     found = []
     for key, *_ in FIELDS:
-        about = config.FIELDS[key].metadata
-        field = {"key": key, "description": about["about"], "default": getattr(settings, key) or ""}
-        found.append(field | ({"choices": list(about["choices"])} if "choices" in about else {}))
+        setting = config.FIELDS[key]
+        field = {"key": key, "description": setting.about, "default": getattr(settings, key) or ""}
+        found.append(field | ({"choices": list(setting.choices)} if setting.choices else {}))
     return found
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import anyio
 from anyio import to_thread
@@ -82,9 +82,7 @@ class LanguageFollower(Loop):
         if too_small := language.why_too_small(CACHE):
             return too_small
         try:
-            load_embedder(self.ctx.home, replace(self.ctx.settings, embedding_model=MULTILINGUAL)).embed(
-                ["?"]
-            )
+            load_embedder(self.ctx.home, self.ctx.settings.replace(embedding_model=MULTILINGUAL)).embed(["?"])
         except MemflowError as error:
             cause = type(error.__cause__ or error).__name__
             return f"The multilingual one could not be fetched ({cause}), and is tried again in a day."

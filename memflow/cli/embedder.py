@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from contextlib import closing
 from pathlib import Path
@@ -44,7 +43,7 @@ def embedder(
     for variable in map(config.variable, changes):
         if os.environ.get(variable):
             raise InputError(f"{variable} is set, and would override the change. Unset it first.")
-    settings = dataclasses.replace(config.load(home), **changes)
+    settings = config.load(home).replace(**changes)
     try:
         load_embedder(home, settings).embed(["Is the embedder working?"])  # downloads it, with a bar
     except MemflowError as error:

@@ -140,9 +140,7 @@ def show_settings(context: typer.Context, as_json: Json = False) -> None:
         return
     settings = config.load(caller(context).home)
     values = vars(settings) | {"embedding_model": settings.embedder_name or None}
-    cells = (
-        [key, _spelled(value)[:40], config.FIELDS[key].metadata["about"]] for key, value in values.items()
-    )
+    cells = ([key, _spelled(value)[:40], config.FIELDS[key].about] for key, value in values.items())
     report(as_json, values, lambda: tables.table(["setting", "value", "meaning"], cells))
 
 

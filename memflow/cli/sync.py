@@ -6,7 +6,6 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -81,7 +80,7 @@ def _await_worker(home: Home, label: str, left: Callable[[Home], int]) -> None:
     settings, launcher, total = config.load(home), launch.Launcher(home), left(home)
     is_borrowed = bool(total) and not settings.worker_autostart and not is_held(home.worker_lock)
     if is_borrowed:
-        settings = replace(settings, worker_autostart=True)
+        settings = settings.replace(worker_autostart=True)
     launcher.wake(settings, force=True)
     well_at = time.monotonic()
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 
 from memflow.client.handle import Handle
 from memflow.home.config import Settings
@@ -27,7 +26,7 @@ def briefing_within(handle: Handle, scope: Scope, size: int, project: str | None
     settings = handle.settings()
     while len((text := _composed(handle, scope, settings, None, project).text).encode()) > max(size, 0):
         fewer = min(settings.briefing_max_tokens, count_tokens(text)) * 9 // 10
-        settings = replace(settings, briefing_max_tokens=fewer)
+        settings = settings.replace(briefing_max_tokens=fewer)
     return text
 
 

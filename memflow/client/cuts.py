@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from memflow.records.public import Row
 from memflow.text.clean import defused
 
 if TYPE_CHECKING:
+    from memflow.records.public import Row
     from memflow.store.memory.view import View
 
 _LIST = 2  # matches in one topic. A single one is an answer, and the topic's other facts are no part of it

@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Generic, Protocol, TypeVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, cast
 
 from memflow.client import cuts, tally
 from memflow.client.handle import Handle
@@ -17,11 +18,13 @@ from memflow.ipc import channel
 from memflow.recall.options import checked_query
 from memflow.recall.render import render
 from memflow.records import times
-from memflow.records.public import Row
 from memflow.records.query import Query
 from memflow.records.scope import Scope
 from memflow.text.clean import count_tokens, scrub, without_context
 from memflow.text.redact import redact
+
+if TYPE_CHECKING:
+    from memflow.records.public import Row
 
 T = TypeVar("T")
 # Shares of the deadline. The rest is for rendering, and for a scheduler that wakes this thread late.
@@ -195,7 +198,8 @@ def _search(
         handle.silence.is_warm = "rows" in reply
     if reply and "rows" in reply:
         outcome = tally.KEYWORDS if reply.get("keywords") else tally.IN_TIME
-        return [Row(**row) for row in reply["rows"]], outcome
+        # Their fields are only read, and making the class Row would take a tenth of a hook's time.
+        return [cast("Row", SimpleNamespace(**row)) for row in reply["rows"]], outcome
     if keywords is None or (rows := keywords.result()) is None:
         return [], tally.LATE
     return rows, tally.KEYWORDS if by_meaning else tally.IN_TIME

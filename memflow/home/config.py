@@ -7,7 +7,6 @@ import math
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import Field, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from memflow.errors import InputError
@@ -15,6 +14,7 @@ from memflow.home import last_good
 from memflow.home.files import read_text, write_whole
 from memflow.home.paths import Home
 from memflow.records import times
+from memflow.records.record import Fields
 
 MODES = ("hybrid", "vector", "fts")
 FUSIONS = ("tuned", "rrf", "linear", "importance")
@@ -27,13 +27,21 @@ _SHAPES = {
 }
 
 
-def _setting(default: Any, about: str, **rules: Any) -> Any:
-    """`client=True` marks a setting that the caller applies, so that the worker need not restart for it."""
-    return field(default=default, metadata={"about": about, **rules})
+class Setting(NamedTuple):
+    default: Any
+    about: str
+    choices: tuple[str, ...] = ()
+    low: float | None = None  # set for every number
+    high: float | None = None
+    client: bool = False  # the caller applies it, so the worker need not restart for it
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Settings:
+_setting: Any = Setting  # on an instance of Settings, the field holds its value
+
+
+class Settings(Fields):
+    """Never changed once made. It is no dataclass, because a hook would spend a tenth of its time on that."""
+
     embedding_provider: str = _setting("local", "Where vectors come from", choices=tuple(_DEFAULT_MODELS))
     embedding_model: str | None = _setting(None, "Hub name, folder or endpoint model")
     embedding_base_url: str | None = _setting(None, "OpenAI-compatible embedding endpoint")
@@ -73,6 +81,12 @@ class Settings:
     worker_autostart: bool = _setting(True, "Whether clients start the worker", client=True)
     worker_idle_exit_s: float = _setting(1800.0, "Idle time after which it exits; 0 is never", low=0)
 
+    def __init__(self, **values: Any) -> None:
+        vars(self).update({key: spec.default for key, spec in FIELDS.items()}, **values)
+
+    def replace(self, **changes: Any) -> Settings:
+        return Settings(**vars(self) | changes)
+
     @property
     def embedder_name(self) -> str:
         return self.embedding_model or _DEFAULT_MODELS[self.embedding_provider]
@@ -96,7 +110,7 @@ def _key_name(named: str | None, url: str | None) -> str | None:
     return named or ("OPENAI_API_KEY" if is_openai else None)
 
 
-FIELDS: dict[str, Field[Any]] = {spec.name: spec for spec in fields(Settings)}
+FIELDS: dict[str, Setting] = {key: getattr(Settings, key) for key in Settings.__annotations__}
 
 
 def variable(key: str) -> str:
@@ -113,13 +127,13 @@ def parse(key: str, value: object) -> Any:
         return spec.default
     if isinstance(value, list | dict):
         raise InputError(f"{key} must be a single value, not a {type(value).__name__}.")
-    if spec.type == "bool":
+    if isinstance(spec.default, bool):
         if text.lower() not in _BOOLEANS:
             raise InputError(f"{key} must be true or false, not {value!r}.")
         return _BOOLEANS[text.lower()]
-    if "low" in spec.metadata:
-        return _number(spec, text)
-    if choices := spec.metadata.get("choices"):
+    if spec.low is not None:
+        return _number(key, text, spec.low, spec.high)
+    if choices := spec.choices:
         if text.lower() not in choices:
             raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}.")
         return text.lower()
@@ -131,16 +145,15 @@ def parse(key: str, value: object) -> Any:
     return text
 
 
-def _number(spec: Field[Any], text: str) -> float:
-    whole = str(spec.type).startswith("int")
-    low, high = spec.metadata["low"], spec.metadata.get("high", 10**12)
+def _number(key: str, text: str, low: float, high: float | None) -> float:
+    whole = Settings.__annotations__[key].startswith("int")
     try:
         number = float(text)
     except ValueError:
         number = math.nan
-    if not low <= number <= high or (whole and not number.is_integer()):
-        span = f"from {low} to {high}" if "high" in spec.metadata else f"of at least {low}"
-        raise InputError(f"{spec.name} must be a {'whole ' if whole else ''}number {span}, not {text!r}.")
+    if not low <= number <= (high or 10**12) or (whole and not number.is_integer()):
+        span = f"from {low} to {high}" if high else f"of at least {low}"
+        raise InputError(f"{key} must be a {'whole ' if whole else ''}number {span}, not {text!r}.")
     return int(number) if whole else number
 
 
@@ -205,7 +218,7 @@ def _from_file(home: Home, overridden: Collection[str] = ()) -> _Given:
     safe = {
         key: value
         for key, value in values.items()
-        if FIELDS[key].metadata.get("client") or (key == "extraction" and not value)
+        if FIELDS[key].client or (key == "extraction" and not value)
     }
     held = last_good.most_private(doubtful) | _parsed(kept)[0] | safe
     if any(key not in kept and key in (*doubtful, *values) for key in ("llm_model", "llm_base_url")):

@@ -8,7 +8,6 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,8 +47,7 @@ class _Briefed(NamedTuple):
 class _Handle(Handle):
     def settings(self) -> Settings:
         given = super().settings()
-        return replace(
-            given,
+        return given.replace(
             briefing_max_tokens=min(given.briefing_max_tokens, _MOST_TOKENS),
             prefetch_max_tokens=min(given.prefetch_max_tokens, _MOST_TOKENS),
             prefetch_timeout_ms=given.prefetch_timeout_ms + _LOADING_MS,

@@ -38,7 +38,7 @@ TUNING = {
     "LANCE_LOG": "off",
     "LANCEDB_LOG": "off",
 }
-WORKER_VARIABLES = [variable(key) for key, spec in FIELDS.items() if not spec.metadata.get("client")]
+WORKER_VARIABLES = [variable(key) for key, spec in FIELDS.items() if not spec.client]
 _NUDGE_S = 0.4
 _START_S = 60.0  # the longest that a busy machine may take to start a process
 _STALLED_S = 180.0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -103,6 +102,8 @@ def rows(
 
 
 def _dated(row: Row, fact: Memory, now: float, zone: Zone) -> Row:
+    from dataclasses import replace  # a hook imports this module, and makes no Row
+
     if fact.kind != "fact":
         return row
     today = times.day(now, zone)

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from memflow.text import languages
 from memflow.text.patterns import compiled, lazy_pattern
 from memflow.text.secrets import Assignment, holds_secret, is_placeholder, is_plain_word, looks_random
 from memflow.text.terms import is_unspaced
@@ -110,6 +109,16 @@ _ROUND = r"(?:first|second|third|last|next|final|single|multi|forward|backward|r
 # Every key shape but a JWT has a run of 16 such characters, which prose seldom has; finding one takes a microsecond.
 _KEY_CHARACTERS = bytes(120 if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(256))
 _SECRET_WORDS = ("pass", "pw", "auth", "secret", "token", "key", "credential")
+# Words that announce a credential, and words for "is" that may stand between one and its value.
+_ANNOUNCING = {
+    "passwords": """
+        passwort kennwort contraseña contrasena senha wachtwoord hasło heslo lösenord salasana jelszó şifre parola
+        mot_de_passe mật_khẩu kata_sandi пароль κωδικός סיסמה كلمة_المرور كلمة_السر पासवर्ड รหัสผ่าน
+        密码 密碼 口令 パスワード 暗証番号 비밀번호 비번 암호
+    """,
+    "keys": "токен 密钥 密鑰 秘钥 令牌 トークン apiキー 토큰",
+    "is": "is ist lautet es est é è это — 是 为 為 は 는 은",
+}
 _SIGN_OR_ODD = lazy_pattern("[:=0-9@#$%^&*!]")
 _Match = re.Match[str]
 
@@ -225,10 +234,7 @@ def _announced(match: _Match) -> str:
 
 @cache
 def _in_any_language(is_ascii: bool) -> _Rule:
-    words = {
-        key: [word.replace("_", " ") for word in value.split()]
-        for key, value in languages.data()["secrets"].items()
-    }
+    words = {key: [word.replace("_", " ") for word in value.split()] for key, value in _ANNOUNCING.items()}
     passwords, keys, verbs = ("|".join(map(re.escape, words[key])) for key in ("passwords", "keys", "is"))
     pattern = (
         rf"(?i)(?:(?P<password>{passwords}|pass(?:word|phrase)(?= is ))|{keys})[\"'*]{{0,2}}+ ?"

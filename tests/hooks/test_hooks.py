@@ -236,6 +236,29 @@ def test_a_hook_imports_only_the_standard_library(host, home, monkeypatch):
         assert not done.stdout and packages - sys.stdlib_module_names == {"memflow"}
 
 
+@pytest.mark.parametrize("name", ["codex"])
+def test_with_a_worker_up_a_prompt_loads_neither_the_ranking_nor_slow_libraries(
+    host, home, configure, server
+):
+    configure(**server.embedder, worker_autostart=True, prefetch_timeout_ms=60_000)
+    script = "import os, sys; from memflow.__main__ import main; leave = os._exit\n"
+    script += "os._exit = lambda code: (print(*sys.modules, file=sys.stderr, flush=True), leave(0)); main()"
+    given = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": "s1",
+        "prompt": "Is the spare key in shed 2?",
+    }
+    with Memflow(home) as memory:
+        memory.remember("The spare key is in shed 2.")
+        memory.drain()
+        memory.recall("key")
+        command = [sys.executable, "-c", script, "--home", home, "hook", "codex"]
+        done = subprocess.run(command, input=json.dumps(given), capture_output=True, text=True, check=True)
+    assert "The spare key is in shed 2." in done.stdout
+    unwanted = {"dataclasses", "logging", "tomllib", "memflow.recall.search", "memflow.store.reader"}
+    assert not unwanted.intersection(done.stderr.split())
+
+
 @pytest.mark.parametrize(
     ("arguments", "given", "cause"),
     [
