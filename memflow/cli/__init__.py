@@ -12,7 +12,18 @@ from typing import Annotated
 import typer
 
 from memflow import __version__
-from memflow.cli import chores, embedder, forget, memories, prompt, servers, setup, sync, transfer
+from memflow.cli import (
+    chores,
+    embedder,
+    forget,
+    install,
+    memories,
+    operations,
+    servers,
+    setup,
+    sync,
+    transfer,
+)
 from memflow.cli.common import Caller, say
 from memflow.errors import InputError, MemflowError, describe
 from memflow.hermes.hints import as_typed
@@ -22,7 +33,7 @@ from memflow.records.scope import OWNER
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for _module in (setup, memories, forget, prompt, chores, embedder, transfer, servers):
+for _module in (install, setup, memories, forget, operations, chores, embedder, transfer, servers):
     app.add_typer(_module.app)
 app.add_typer(sync.app, name="sync")
 app.add_typer(forget.trash_app, name="trash")

@@ -10,9 +10,11 @@ import typer
 from rich.filesize import decimal
 from rich.text import Text
 
-from memflow.cli.common import Json, caller, memory, progress, report, say
-from memflow.cli.dates import Since, Until
+from memflow.cli import tables
+from memflow.cli.command import command
+from memflow.cli.common import Caller, progress, say
 from memflow.cli.ids import id_among
+from memflow.cli.operations import show
 from memflow.cli.tables import fitted, line, screenful, short, table
 from memflow.client.memory import Client
 from memflow.client.rejected import Rejected
@@ -54,30 +56,29 @@ def drained(client: Client, timeout: float | None = None) -> dict[str, Any]:
         return client.drain(timeout, progress=on_pending)
 
 
-@app.command()
-def status(context: typer.Context, as_json: Json = False) -> None:
+@command(app)
+def status(caller: Caller) -> None:
     """Show counts, backlog and problems."""
-    found = memory(context, whole_home=True).status()
-    report(as_json, found, lambda: _show_status(found))
+    found = caller.whole_home.status()
+    caller.report(found, lambda: _show_status(found))
     raise typer.Exit(found["state"] == "degraded")
 
 
-@app.command()
+@command(app)
 def rejected(
-    context: typer.Context,
+    caller: Caller,
     limit: Annotated[int, typer.Option(metavar="N", help="The newest N.")] = 50,
     accept: Annotated[str | None, typer.Option(metavar="ID", help="Store this claim as a fact.")] = None,
-    as_json: Json = False,
 ) -> None:
     """List the LLM's claims that did not become facts, and why."""
-    client = memory(context)
+    client = caller.memory
     if accept is not None:
         id = client.accept(id_among(client.rejected(), accept))
-        report(as_json, {"id": id}, f"Stored as {id}.")
+        caller.report({"id": id}, f"Stored as {id}.")
     elif found := client.rejected(limit):
-        report(as_json, {"rejected": found}, lambda: _show_claims(found))
+        caller.report({"rejected": found}, lambda: _show_claims(found))
     else:
-        report(as_json, {"rejected": []}, "No claim has been rejected.")
+        caller.report({"rejected": []}, "No claim has been rejected.")
 
 
 def _show_claims(found: Sequence[Rejected]) -> None:
@@ -89,61 +90,60 @@ def _show_claims(found: Sequence[Rejected]) -> None:
     fitted(["id", "claim, and why it was rejected"], cells, notes=notes)
 
 
-@app.command()
-def doctor(context: typer.Context, as_json: Json = False) -> None:
+@command(app)
+def doctor(caller: Caller) -> None:
     """Check the install, Hermes, models and stores."""
     from memflow.cli.doctor import examine
 
-    found = examine(caller(context).home, memory(context, whole_home=True).status())
-    report(as_json, found, lambda: _show_checks(found))
+    found = examine(caller.home, caller.whole_home.status())
+    caller.report(found, lambda: _show_checks(found))
     raise typer.Exit(found["state"] == "degraded")
 
 
-@app.command()
+@command(app)
 def drain(
-    context: typer.Context,
+    caller: Caller,
     timeout: Annotated[
         float | None, typer.Option(metavar="S", help="Else wait as long as work advances.")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Wait until all that can be done is done."""
-    client, home = memory(context, whole_home=True), caller(context).home
+    client, home = caller.whole_home, caller.home
     if timeout is None and not is_held(home.worker_lock):
         fetch_model(home)
     try:
         found = drained(client, timeout)
     except DrainTimeout as error:
         found = client.status()
-        report(as_json, found | {"error": str(error)}, lambda: _show_status(found))
+        caller.report(found | {"error": str(error)}, lambda: _show_status(found))
         say(f"Error: {error}", "red")
         raise typer.Exit(1) from None
-    report(as_json, found, lambda: _show_status(found))
+    caller.report(found, lambda: _show_status(found))
 
 
-@app.command()
-def worker(context: typer.Context) -> None:
+@command(app, has_json=False)
+def worker(caller: Caller) -> None:
     """Run the worker in the foreground."""
     from workers.process import run
 
-    home = caller(context).home
+    home = caller.home
     config.load(home)  # a bad setting is bad input, not a failed start
     run(home, foreground=True)
 
 
-@app.command()
-def stop(context: typer.Context, as_json: Json = False) -> None:
+@command(app)
+def stop(caller: Caller) -> None:
     """End the worker, and wait until it has."""
-    stopped = memory(context, whole_home=True).stop()
-    report(as_json, {"stopped": stopped}, "The worker has stopped." if stopped else "No worker is running.")
+    stopped = caller.whole_home.stop()
+    caller.report({"stopped": stopped}, "The worker has stopped." if stopped else "No worker is running.")
 
 
-@app.command()
+@command(app)
 def replay(
-    context: typer.Context,
+    caller: Caller,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
-    since: Since = None,
-    until: Until = None,
+    since: str | None = None,
+    until: str | None = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate calls and tokens.")] = False,
     rollback: Annotated[
         bool, typer.Option("--rollback", help="Restore the facts from before the last replay.")
@@ -152,48 +152,30 @@ def replay(
     wait: Annotated[
         bool | None, typer.Option(help="Wait, then show the changes. The default on a terminal.")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Extract facts again from the outbox."""
-    client, home = memory(context), caller(context).home
+    client, home = caller.memory, caller.home
     if not diff:
         result = client.replay(session=session, since=since, until=until, dry_run=dry_run, rollback=rollback)
         if rollback:
-            return _queued(as_json, "The rollback")
+            return show(caller, None)
         llm = describe_llm(home, settings := config.load(home))
         if not llm:
             why, fix = why_no_llm(settings)
             say(f"{why}, so a replay waits. {fix}", "yellow")
         cost = "{messages:,} messages, about {calls:,} LLM calls and {tokens:,} tokens.".format(**result)
-        if dry_run or not llm or not (sys.stdout.isatty() and not as_json if wait is None else wait):
+        if dry_run or not llm or not (sys.stdout.isatty() and not caller.as_json if wait is None else wait):
             then = (
                 "Nothing was changed."
                 if dry_run
                 else "`memflow drain` waits, then `memflow replay --diff` shows the changes."
             )
-            return report(as_json, result, f"{cost} {then}")
+            return caller.report(result, f"{cost} {then}")
         say(f"{cost} The worker goes on if you interrupt this.")
         drained(client)
     changes = client.replay_report()
-    report(as_json, changes, lambda: _show_differences(changes))
+    caller.report(changes, lambda: _show_differences(changes))
     raise typer.Exit(changes["phase"] == "failed")
-
-
-def _add_chore(name: str, noun: str, about: str) -> None:
-    @app.command(name, help=about)
-    def queue(context: typer.Context, as_json: Json = False) -> None:
-        getattr(memory(context, whole_home=True), name)()
-        _queued(as_json, noun)
-
-
-_add_chore("reindex", "The reindex", "Rebuild the vector table, with no LLM call.")
-_add_chore("compact", "The compaction", "Merge the table's files and drop old versions.")
-_add_chore("retry", "The retry", "Revive dead jobs and end every back-off.")
-_add_chore("sleep", "Sleep", "Condense aged sessions into episodes.")
-
-
-def _queued(as_json: bool, what: str) -> None:
-    report(as_json, {"status": "queued"}, f"{what} is queued. `memflow drain` waits for it.")
 
 
 def _show_differences(replay: dict[str, Any]) -> None:
@@ -250,7 +232,7 @@ def _show_status(status: dict[str, Any]) -> None:
         "last replay": replay and as_typed(_replay(replay)),
         "last error": error and f"{error['at']} {error['error']}",
     }
-    table(["", ""], ([name, value] for name, value in fields.items() if value))
+    tables.fields(fields)
     _remarks(status)
 
 

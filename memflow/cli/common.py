@@ -7,9 +7,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -17,35 +18,39 @@ from memflow.client.handle import Handle
 from memflow.client.memory import Client
 from memflow.client.workspaces import scope_for, whereabouts
 from memflow.hermes.hints import as_typed
-from memflow.home import config
 from memflow.home.paths import Home
 from memflow.home.repositories import callers_project
-from memflow.home.zone import zone_name
 from memflow.records import times
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.text.clean import printable
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Advance = Callable[[float, float | None], None]
 _PLAIN_PROGRESS_S = 5.0
 
 
+@dataclass
 class Caller:
-    """The options before the command's name, and the memory that they choose."""
+    """The options before the command's name, the memory that they choose, and the form of the output."""
 
-    def __init__(
-        self, context: typer.Context, path: Path | None, user: str, workspace: str | None, project: str | None
-    ) -> None:
-        self.named_project = project
-        self._context, self._path, self.user, self.workspace = context, path, user, workspace
+    context: typer.Context
+    path: Path | None
+    user: str
+    workspace: str | None
+    named_project: str | None
+    as_json: bool = False
 
     @cached_property
     def home(self) -> Home:
-        return Home(self._path)
+        return Home(self.path)
 
     @cached_property
     def handle(self) -> Handle:
-        return open_home(self._context)
+        return self.context.with_resource(closing(Handle(self.home)))
+
+    @cached_property
+    def lenient_handle(self) -> Handle:
+        """For commands in which a bad setting must not stand between users and their data."""
+        return self.context.with_resource(closing(Handle(self.home, lenient=True)))
 
     @cached_property
     def scope(self) -> Scope:
@@ -55,46 +60,33 @@ class Caller:
     def project(self) -> str | None:
         return callers_project(self.named_project)
 
+    @cached_property
+    def memory(self) -> Client:
+        return Client(self.handle, self.scope, project=self.project)
 
-def caller(context: typer.Context) -> Caller:
-    found: Caller = context.find_root().obj
-    return found
+    @cached_property
+    def whole_home(self) -> Client:
+        """It looks up no workspace, so it still works when a setting is bad."""
+        return Client(self.handle, scope_for(self.handle, self.user, self.workspace or DEFAULT_WORKSPACE))
 
+    @property
+    def zone(self) -> times.Zone:
+        return self.lenient_handle.zone()
 
-def open_home(context: typer.Context, *, lenient: bool = False) -> Handle:
-    """With `lenient` a bad setting does not stand between users and their data."""
-    return context.with_resource(closing(Handle(caller(context).home, lenient=lenient)))
+    def report(self, document: Any, readable: str | Callable[[], object], *, verbatim: bool = False) -> None:
+        """Commands named in a text are spelled as this user must type them, unless it is `verbatim` memory text."""
+        if self.as_json:
+            print(json.dumps(document, default=lambda row: row.to_dict()))
+        elif isinstance(readable, str):
+            print(printable(readable if verbatim else as_typed(readable)))
+        else:
+            readable()
 
-
-def memory(context: typer.Context, *, whole_home: bool = False) -> Client:
-    """A command for the whole home reads no workspace, so it still runs when a setting is bad."""
-    who = caller(context)
-    scope = scope_for(who.handle, who.user, who.workspace or DEFAULT_WORKSPACE) if whole_home else who.scope
-    return Client(who.handle, scope, project=who.project)
-
-
-def user_zone(context: typer.Context) -> times.Zone:
-    home = caller(context).home
-    return times.zone(zone_name(home, config.load_valid(home)[0]))
-
-
-def name_workspace(context: typer.Context, found: object) -> None:
-    """Memory must not look empty when the caller is only in another workspace."""
-    where = whereabouts(caller(context).handle, caller(context).scope)
-    if where.text and (where.is_empty or not found):
-        say(where.text, "yellow")
-
-
-def report(
-    as_json: bool, document: Any, readable: str | Callable[[], object], *, verbatim: bool = False
-) -> None:
-    """Commands named in a text are spelled as this user must type them, unless it is `verbatim` memory text."""
-    if as_json:
-        print(json.dumps(document, default=lambda row: row.to_dict()))
-    elif isinstance(readable, str):
-        print(printable(readable if verbatim else as_typed(readable)))
-    else:
-        readable()
+    def name_other_workspaces(self, found: object) -> None:
+        """Memory must not look empty when the caller is only in another workspace."""
+        where = whereabouts(self.handle, self.scope)
+        if where.text and (where.is_empty or not found):
+            say(where.text, "yellow")
 
 
 def say(text: str, colour: str | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memflow.cli.common import say, user_zone
+from memflow.cli.common import say
 from memflow.errors import InputError
 from memflow.records import times
 from memflow.records.times import DAY, Zone
@@ -80,42 +80,22 @@ def _exact(period: Period, a_day_later: Period, now: float, zone: Zone) -> Perio
     return period._replace(start=times.midnight(day, zone), end=times.midnight(day + timedelta(1), zone))
 
 
-def _option(
+def option(
     about: str, *, end: bool = False, ahead: bool = False, never: bool = False, is_day: bool = False
 ) -> Any:
-    def read(context: typer.Context, option: typer.CallbackParam, text: str | None) -> str | None:
+    """Its value is ISO 8601. With `never`, that word clears a field. A day of a plan is taken as it is written."""
+
+    def read(context: typer.Context, parameter: typer.CallbackParam, text: str | None) -> str | None:
         if never and text == "never":
             return ""
         if not text:
             return text
-        name, zone = option.opts[0], user_zone(context)
+        name, zone = parameter.opts[0], context.obj.zone
         with suppress(InputError):
             seconds = times.parse(name, text, end_of_day=end, zone=zone)
-            # A plan's day is taken as it is written.
             return text if is_day else times.moment(seconds).isoformat()
         meant = times.local(moment(name, text or "", time.time(), zone, end=end, ahead=ahead), zone)
         say(f"Reading {name} as {meant:%Y-%m-%d %H:%M %Z}.")
         return meant.isoformat()
 
-    return typer.Option(metavar="WHEN", help=about, callback=read)
-
-
-Since = Annotated[str | None, _option('Said at or after this: yesterday, "last week", 3d, 2026-03-09.')]
-Until = Annotated[str | None, _option("Said at or before this.", end=True)]
-HappensSince = Annotated[str | None, _option("Happens on or after this day.", ahead=True, is_day=True)]
-HappensUntil = Annotated[
-    str | None, _option("Happens on or before this day.", end=True, ahead=True, is_day=True)
-]
-AsOf = Annotated[str | None, _option("Memory as it stood then.", end=True)]
-Now = Annotated[str | None, _option("As if this were the present.", ahead=True)]
-Expires = Annotated[str | None, _option("When it stops holding, or never.", end=True, ahead=True, never=True)]
-EventDate = Annotated[
-    str | None, _option("The day on which it happens, or its first.", ahead=True, never=True, is_day=True)
-]
-EventEnd = Annotated[str | None, _option("Its last day.", end=True, ahead=True, never=True, is_day=True)]
-ValidFrom = Annotated[
-    str | None, _option("The first day on which it holds.", ahead=True, never=True, is_day=True)
-]
-ValidUntil = Annotated[
-    str | None, _option("The last day on which it holds.", end=True, ahead=True, never=True, is_day=True)
-]
+    return Annotated[str | None, typer.Option(metavar="WHEN", help=about, callback=read)]

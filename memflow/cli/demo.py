@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from memflow.cli import tables
 from memflow.cli.chores import drained, fetch_model
-from memflow.cli.common import report
+from memflow.cli.common import Caller
 from memflow.client.forget import Request, forget
 from memflow.client.handle import Handle
 from memflow.client.memory import Client
@@ -75,17 +75,17 @@ _BORROWED = ("llm_", "embedding_", "extraction")
 _OWN_SETTINGS = {"briefing_max_tokens": 0, "prefetch_timeout_ms": 10_000}
 
 
-def run(users_home: Home, as_json: bool) -> None:
+def run(caller: Caller) -> None:
     with tempfile.TemporaryDirectory(prefix="memflow-demo-", ignore_cleanup_errors=True) as folder:
         home = Home(Path(folder) / "home")
-        _borrow_models(users_home, home)
+        _borrow_models(caller.home, home)
         fetch_model(home)
         with closing(Handle(home)) as handle:
             try:
-                result = _Tour(handle, as_json).run(config.load(home))
+                result = _Tour(handle, caller.as_json).run(config.load(home))
             finally:
                 Client(handle, Scope()).stop()
-    report(as_json, result, "\nThe demo's home is deleted. `memflow install` puts memflow into Hermes.")
+    caller.report(result, "\nThe demo's home is deleted. `memflow install` puts memflow into Hermes.")
 
 
 def _borrow_models(source: Home, home: Home) -> None:

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from memflow.cli.chores import drained
-from memflow.cli.common import Json, caller, memory, report, say
+from memflow.cli.command import command
+from memflow.cli.common import Caller, say
 from memflow.errors import InputError, MemflowError
 from memflow.home import config
 from memflow.home.config import Settings
@@ -24,16 +25,15 @@ _NICKNAMES = {"multilingual": recipes.MULTILINGUAL, "default": Settings().embedd
 _FOREIGN_ROWS = 3
 
 
-@app.command()
+@command(app)
 def embedder(
-    context: typer.Context,
+    caller: Caller,
     model: Annotated[str, typer.Argument(help="multilingual, default, a hub name or a folder.")],
-    as_json: Json = False,
 ) -> None:
     """Change to a local embedder, and embed everything again."""
     from memflow.models.load import load_embedder
 
-    home = caller(context).home
+    home = caller.home
     if not model.strip():
         raise InputError("Name a model: multilingual, default, a hub name or a folder.")
     name = _NICKNAMES.get(model.lower(), str(Path(model).resolve()) if Path(model).is_dir() else model)
@@ -50,8 +50,8 @@ def embedder(
         raise MemflowError(f"{error} Nothing was changed.") from error
     config.save(home, changes)
     say("Recall answers meanwhile, and the worker goes on if you interrupt this.")
-    status = drained(memory(context, whole_home=True))
-    report(as_json, status, f"The embedder is now {settings.embedder_name}.")
+    status = drained(caller.whole_home)
+    caller.report(status, f"The embedder is now {settings.embedder_name}.")
 
 
 def advice(home: Home, settings: Settings) -> list[str]:

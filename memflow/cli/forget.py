@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from memflow.cli import tables
-from memflow.cli.common import Json, caller, memory, name_workspace, report, user_zone
+from memflow.cli.command import command
+from memflow.cli.common import Caller
 from memflow.cli.ids import id_among, memory_id
 from memflow.client.forget import Forgotten, Preview
 from memflow.client.trash import Trashed
@@ -27,10 +28,10 @@ _PURGING = "`memflow drain` waits until the text is purged from the disk."
 trash_app = typer.Typer(help="List what can still be restored, restore it, or erase it now.")
 
 
-@app.command()
+@command(app)
 def forget(
-    context: typer.Context,
-    query: Annotated[list[str] | None, typer.Argument(help="Preview what matches.")] = None,
+    caller: Caller,
+    query: str | None = None,
     ids: Annotated[
         list[str] | None, typer.Option("--id", metavar="ID", help="A memory. Repeat it for several.")
     ] = None,
@@ -43,15 +44,14 @@ def forget(
     mentions: Annotated[bool, typer.Option("--mentions", help="Put all the mentions in the trash.")] = False,
     page: Annotated[int, typer.Option(min=1, help="Which page of the mentions to show.")] = 1,
     yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only preview.")] = False,
-    as_json: Json = False,
 ) -> None:
-    """Preview a forget, or erase for good."""
-    if [bool(query), bool(ids), session is not None, everything].count(True) != 1:
+    """Preview a forget, or erase for good. A query lists what matches."""
+    if [query is not None, bool(ids), session is not None, everything].count(True) != 1:
         raise InputError("Give one of: a query, --id ID, --session ID or --all.")
-    if query and yes:
+    if query is not None and yes:
         raise InputError("A query only previews. Delete with `memflow forget --id ID --yes`.")
-    client, choice = memory(context), mentions or chosen or False
-    ids = [memory_id(context, id, forgotten=True) for id in ids or ()]
+    client, choice = caller.memory, mentions or chosen or False
+    ids = [memory_id(caller, id, forgotten=True) for id in ids or ()]
     again = shlex.join([word for id in ids for word in ("--id", id)] or ["--session", session or ""])
     if yes:
         if everything:
@@ -60,18 +60,18 @@ def forget(
             done = client.forget(ids, mentions=choice)
         else:
             done = client.forget_session(session or "", mentions=choice)
-        report(as_json, done, lambda: _show_result(done, again))
+        caller.report(done, lambda: _show_result(done, again))
     elif everything:
         newest = client.preview_forget_user()
-        how = f"Add --yes to erase all memory of {caller(context).user}, in every workspace."
-        report(as_json, newest, lambda: _show_newest(newest, how))
-    elif query:
-        matches = client.preview_forget(" ".join(query), mentions=choice)
-        report(as_json, matches, lambda: _show_matches(matches, " ".join(query)))
-        name_workspace(context, matches["candidates"])
+        how = f"Add --yes to erase all memory of {caller.user}, in every workspace."
+        caller.report(newest, lambda: _show_newest(newest, how))
+    elif query is not None:
+        matches = client.preview_forget(query, mentions=choice)
+        caller.report(matches, lambda: _show_matches(matches, query))
+        caller.name_other_workspaces(matches["candidates"])
     else:
         preview = client.preview_forget(id=ids or None, session_id=session, mentions=choice)
-        report(as_json, preview, lambda: _show_preview(preview, again, page))
+        caller.report(preview, lambda: _show_preview(preview, again, page))
 
 
 def _show_newest(preview: Preview, how: str) -> None:
@@ -165,47 +165,42 @@ def _excerpt(row: Row) -> str:
     return f"…{row.content[start:]}" if start else row.content
 
 
-@trash_app.callback(invoke_without_command=True)
-def list_trash(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand is None:
-        rows, how = memory(context).trash(), as_typed("To bring one back: `memflow trash restore ID`")
-        report(as_json, {"results": rows}, lambda: _show_trash(rows, user_zone(context), how))
+@command(trash_app, "")
+def list_trash(caller: Caller) -> None:
+    rows, how = caller.memory.trash(), as_typed("To bring one back: `memflow trash restore ID`")
+    caller.report({"results": rows}, lambda: _show_trash(rows, caller.zone, how))
 
 
-@trash_app.command()
+@command(trash_app)
 def restore(
-    context: typer.Context,
+    caller: Caller,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="ID...", help="As `memflow trash` shows.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="All that is in the trash.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Bring rows back, each with all that went with it."""
     if bool(ids) == everything:
         raise InputError("Give the ids to restore, or --all. `memflow trash` lists them.")
-    client = memory(context)
+    client = caller.memory
     held = client.trash() if ids else []
     rows = client.restore([id_among(held, id) for id in ids]) if ids else client.restore(all=True)
-    report(as_json, {"results": rows}, lambda: _show_restored(rows))
+    caller.report({"results": rows}, lambda: _show_restored(rows))
 
 
-@trash_app.command()
+@command(trash_app)
 def empty(
-    context: typer.Context,
+    caller: Caller,
     yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only list.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Erase all that is in the trash, for good."""
-    client = memory(context)
+    client = caller.memory
     if yes:
         rows = client.empty_trash()
         done = f"Erased {_count(len(rows))}. {_PURGING}"
-        return report(as_json, {"results": rows, "erased": True}, done)
+        return caller.report({"results": rows, "erased": True}, done)
     rows, how = client.trash(), "Nothing was erased. Add --yes to erase all of this for good."
-    return report(
-        as_json, {"results": rows, "erased": False}, lambda: _show_trash(rows, user_zone(context), how)
-    )
+    return caller.report({"results": rows, "erased": False}, lambda: _show_trash(rows, caller.zone, how))
 
 
 def _show_restored(rows: Sequence[Trashed]) -> None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import typer
-
-from memflow.cli.common import caller
+from memflow.cli.common import Caller
 from memflow.client.workspaces import whereabouts
 from memflow.errors import InputError, NotFound
 from memflow.records import checks
@@ -19,9 +17,9 @@ _LISTED = 5
 _GLIMPSE_CHARS = 55
 
 
-def memory_id(context: typer.Context, typed: str, *, forgotten: bool = False) -> str:
+def memory_id(caller: Caller, typed: str, *, forgotten: bool = False) -> str:
     """With `forgotten`, the ids that the user has forgotten count too."""
-    handle, scope, prefix = caller(context).handle, caller(context).scope, checks.name("id", typed).lower()
+    handle, scope, prefix = caller.handle, caller.scope, checks.name("id", typed).lower()
     with handle.reader.view(scope) as view:
         if view.named([typed]):
             return typed

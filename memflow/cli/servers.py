@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from memflow.cli.common import caller, open_home, say
+from memflow.cli.command import command
+from memflow.cli.common import Caller, say
 from memflow.client.workspaces import scope_for, whereabouts
 from memflow.errors import MemflowError, StoreError
 from memflow.home.locks import FileLock
@@ -35,14 +36,14 @@ def _extra(name: str) -> Iterator[None]:
         ) from error
 
 
-@app.command()
+@command(app, has_json=False)
 def ui(
-    context: typer.Context,
+    caller: Caller,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 0,
 ) -> None:
     """Serve a page to audit memory, on loopback."""
-    handle = open_home(context, lenient=True)  # the page itself reports a bad setting
-    scope = scope_for(handle, caller(context).user, caller(context).workspace)
+    handle = caller.lenient_handle  # the page itself reports a bad setting
+    scope = scope_for(handle, caller.user, caller.workspace)
     with _extra("ui"):
         from memflow.ui.server import serve
 
@@ -51,7 +52,7 @@ def ui(
         say("Open this URL in a browser. Keep it to yourself: it gives access to memory. Ctrl-C stops.")
 
     try:
-        serve(handle, scope, port, announce, caller(context).project)
+        serve(handle, scope, port, announce, caller.project)
     except KeyboardInterrupt:
         say("Stopped.")
 
@@ -75,9 +76,9 @@ def _free_session(home: Home, scope: Scope) -> Iterator[str]:
     yield base
 
 
-@app.command()
+@command(app, has_json=False)
 def mcp(
-    context: typer.Context,
+    caller: Caller,
     session: Annotated[
         str | None, typer.Option(metavar="NAME", help="Names the scratchpad. Else mcp:WORKSPACE.")
     ] = None,
@@ -88,9 +89,9 @@ def mcp(
     from memflow.tools.schemas import MCP_SCHEMAS, SCHEMAS
     from memflow.tools.toolbox import Toolbox
 
-    handle, scope = caller(context).handle, caller(context).scope
+    handle, scope = caller.handle, caller.scope
     if session is None:
-        session = context.with_resource(_free_session(handle.home, scope))
+        session = caller.context.with_resource(_free_session(handle.home, scope))
     name = checks.name("session", session)
     with _extra("mcp"):
         from memflow.tools.mcp import serve
@@ -99,6 +100,6 @@ def mcp(
         where = whereabouts(handle, scope)
         return where.text if where.is_empty else ""
 
-    project = caller(context).project
+    project = caller.project
     toolbox = Toolbox(handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS, project=project)
     serve(toolbox, remark, None if hooked else partial(briefing_within, handle, scope, project=project))

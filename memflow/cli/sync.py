@@ -6,12 +6,13 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from memflow.cli import chores, tables
-from memflow.cli.common import Json, caller, progress, report, say
+from memflow.cli.command import command
+from memflow.cli.common import Caller, progress, say
 from memflow.errors import SyncError
 from memflow.home import config
 from memflow.home.locks import is_held
@@ -25,29 +26,28 @@ _PATIENCE_S = 8.0  # longer than the worker waits between two tries
 _IN_NO_SPACE = "This home is in no space. `memflow sync join` joins one."
 
 
-@app.command()
-def key(as_json: Json = False) -> None:
+@command(app)
+def key(caller: Caller) -> None:
     """Make a key, for MEMFLOW_SYNC_KEY on every machine."""
     made = secrets.token_hex(32)
-    report(as_json, {"key": made}, made)
+    caller.report({"key": made}, made)
     say("Set MEMFLOW_SYNC_KEY to this on every machine. It is stored nowhere, so keep a copy.")
 
 
-@app.command()
+@command(app)
 def join(
-    context: typer.Context,
+    caller: Caller,
     space: Annotated[
         str | None, typer.Option(metavar="NAME", help="One of several memories in the database.")
     ] = None,
     user: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only this person. May be repeated.")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Send what this home has, and fetch the rest."""
     from memflow.sync import joining
 
-    home = caller(context).home
+    home = caller.home
     name = None if space is None else checks.name("space", space)
     users = [checks.name("user", name) for name in user or ()]
     if _unmigrated(home):  # a migration rewrites the log, and must meet only this home's own events
@@ -58,7 +58,9 @@ def join(
         joining.join(home, name, users, advance)
     _await_worker(home, "Sending", joining.unsent)  # the worker sends, since it must ingest first
     found = joining.status(home) or {}
-    report(as_json, {"joined": True, "trashed": trashed, **found}, lambda: _show(found))
+    caller.report(
+        {"joined": True, "trashed": trashed, **found}, lambda: tables.fields(chores.sync_fields(found))
+    )
     if trashed:
         say(
             f"{trashed:,} rows were forgotten here while this home was away. They are now in the trash on "
@@ -101,32 +103,28 @@ def _await_worker(home: Home, label: str, left: Callable[[Home], int]) -> None:
             launch.stop(home)
 
 
-@app.command()
-def status(context: typer.Context, as_json: Json = False) -> None:
+@command(app)
+def status(caller: Caller) -> None:
     """Show each machine, its lag, and who holds which lease."""
     from memflow.sync import joining
 
-    if found := joining.status(caller(context).home):
-        report(as_json, {"joined": True, **found}, lambda: _show(found))
+    if found := joining.status(caller.home):
+        caller.report({"joined": True, **found}, lambda: tables.fields(chores.sync_fields(found)))
     else:
-        report(as_json, {"joined": False}, _IN_NO_SPACE)
+        caller.report({"joined": False}, _IN_NO_SPACE)
 
 
-def _show(found: dict[str, Any]) -> None:
-    tables.table(["", ""], chores.sync_fields(found).items())
-
-
-@app.command()
-def leave(context: typer.Context, as_json: Json = False) -> None:
+@command(app)
+def leave(caller: Caller) -> None:
     """Stop sharing, and keep the local copy."""
     from memflow.sync import joining
 
-    home = caller(context).home
+    home = caller.home
     if not (member := joining.membership(home)):
-        return report(as_json, {"left": False}, _IN_NO_SPACE)
+        return caller.report({"left": False}, _IN_NO_SPACE)
     unsent = joining.unsent(home)
     if fault := joining.leave(home):
         say(f"The space still lists this machine. {fault}", "yellow")
     lost = f" {unsent:,} events had not been sent; joining again sends them." if unsent else ""
     said = f"Left the space {member.space!r}. This home keeps its copy.{lost}"
-    return report(as_json, {"left": True, "unsent": unsent}, said)
+    return caller.report({"left": True, "unsent": unsent}, said)

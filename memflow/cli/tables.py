@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from rich.cells import cell_len
@@ -46,6 +46,17 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None
     with (screen := console()).capture() as captured:
         screen.print(grid)
     print("\n".join(text.rstrip() for text in captured.get().splitlines()))
+
+
+def fields(values: Mapping[str, object]) -> None:
+    """A line for each that is not empty."""
+
+    def cell(value: object) -> str | Text:
+        if isinstance(value, list):
+            return ", ".join(map(str, value))
+        return value if isinstance(value, Text) else str(value)
+
+    table(["", ""], ([name, cell(value)] for name, value in values.items() if value))
 
 
 def fitted(

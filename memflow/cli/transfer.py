@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from memflow.cli.common import Json, caller, open_home, progress, report, say
+from memflow.cli.command import command
+from memflow.cli.common import Caller, progress, say
 from memflow.client.handle import Handle
 from memflow.client.workspaces import own_workspace
 from memflow.hermes.model import describe_llm
@@ -20,9 +21,9 @@ _NAMES_SHOWN = 5
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 
-@app.command("import")
+@command(app, "import")
 def import_(
-    context: typer.Context,
+    caller: Caller,
     path: Annotated[Path, typer.Argument(help="A file or a folder. Its format is detected.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only check, count and estimate the cost.")
@@ -39,13 +40,12 @@ def import_(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="Of a file that is not UTF-8, such as cp1252.")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Bring in history or another store's memory."""
     from memflow.transfer import importing
     from memflow.transfer.intake import ImportOptions
 
-    handle, user, workspace = open_home(context), caller(context).user, caller(context).workspace
+    handle, user, workspace = caller.handle, caller.user, caller.workspace
     source = handle.settings().workspace_from
     chosen = own_workspace(handle, user, workspace_of(source)) if workspace is None else workspace
     scope = Scope(checks.name("user", user), checks.name("workspace", chosen))
@@ -53,28 +53,27 @@ def import_(
     options = ImportOptions(
         scope, workspace is not None, not no_extract, day_first, profile, source, steps, encoding
     )
-    options = options._replace(project=project_named(caller(context).named_project))
+    options = options._replace(project=project_named(caller.named_project))
     result = importing.run(handle, path.expanduser(), options, progress, dry_run=dry_run)
-    report(as_json, result, "\n".join(_imported(result, handle, scope)))
+    caller.report(result, "\n".join(_imported(result, handle, scope)))
 
 
-@app.command()
+@command(app)
 def export(
-    context: typer.Context,
+    caller: Caller,
     path: Annotated[Path, typer.Argument(help="The file to write. A name that ends in .md gives Markdown.")],
     format: Annotated[str | None, typer.Option(metavar="jsonl|markdown", help="Else by the name.")] = None,
     force: Force = False,
-    as_json: Json = False,
 ) -> None:
     """Write out the whole home, or only what --user or --workspace names."""
     from memflow.transfer import exporting
 
     by_name = "markdown" if path.suffix.lower() in (".md", ".markdown") else "jsonl"
     chosen = checks.choice("format", "markdown" if format == "md" else format or by_name, exporting.FORMATS)
-    user, workspace = caller(context).user, caller(context).workspace
-    source = context.find_root().get_parameter_source("user")
+    user, workspace = caller.user, caller.workspace
+    source = caller.context.get_parameter_source("user")
     result = exporting.run(
-        open_home(context, lenient=True),
+        caller.lenient_handle,
         path.expanduser(),
         chosen,
         progress,
@@ -88,34 +87,32 @@ def export(
             f"Facts were yet to be extracted from {result['unextracted']:,} of the messages. "
             "After the import, `memflow replay` does that."
         )
-    _report_output(as_json, result, "\n".join(lines))
+    _report_output(caller, result, "\n".join(lines))
 
 
-@app.command()
+@command(app)
 def backup(
-    context: typer.Context,
+    caller: Caller,
     path: Annotated[Path, typer.Argument(help="The zip file to write.")],
     force: Force = False,
-    as_json: Json = False,
 ) -> None:
     """Copy the whole home to one file. The worker and Hermes can keep running."""
     from memflow.transfer import backups
 
-    result = backups.back_up(open_home(context, lenient=True), path.expanduser(), progress, force=force)
-    _report_output(as_json, result, f"Wrote {result['path']} ({result['bytes']:,} bytes).")
+    result = backups.back_up(caller.lenient_handle, path.expanduser(), progress, force=force)
+    _report_output(caller, result, f"Wrote {result['path']} ({result['bytes']:,} bytes).")
 
 
-@app.command()
+@command(app)
 def restore(
-    context: typer.Context,
+    caller: Caller,
     path: Annotated[Path, typer.Argument(help="A file that `memflow backup` wrote.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the home's memory and settings.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Bring a backup into a home that has no memory yet."""
     from memflow.transfer import backups
 
-    handle = open_home(context, lenient=True)
+    handle = caller.lenient_handle
     result = backups.restore(handle.home, path.expanduser(), progress, force=force)
     handle.wake()
     kept = "" if result["settings_restored"] else " The home's settings are unchanged."
@@ -130,11 +127,11 @@ def restore(
             "What this home forgot after the backup stays forgotten. "
             "To have that back too, restore into an empty --home."
         )
-    report(as_json, result, "\n".join(lines))
+    caller.report(result, "\n".join(lines))
 
 
-def _report_output(as_json: bool, result: dict[str, Any], text: str) -> None:
-    report(as_json, result, text)
+def _report_output(caller: Caller, result: dict[str, Any], text: str) -> None:
+    caller.report(result, text)
     for note in result.get("notes", ()):
         say(note, "yellow")
     for problem in result["problems"]:

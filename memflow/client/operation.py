@@ -16,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 # A cancellation abandons these, which only wait. Any other may be writing, so it is finished first.
 _WAITS = ("recall", "drain", "stop")
+COMMANDS: list[Callable[..., Any]] = []
 
 
 class Operations:
@@ -48,3 +49,11 @@ class operation(Generic[P, T]):
     def __get__(self, memory: object, owner: Any) -> Any:
         function: Any = self._threaded if owner._is_async else self._method
         return function.__get__(memory, owner)
+
+
+class command(operation[P, T]):
+    """An operation that is also the command of its name. Its docstring is the help."""
+
+    def __init__(self, method: Callable[Concatenate[Any, P], T]) -> None:
+        super().__init__(method)
+        COMMANDS.append(method)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from memflow.client import briefing, prefetch
-from memflow.client.operation import Operations, operation
+from memflow.client.operation import Operations, command, operation
 from memflow.errors import InputError
 from memflow.recall import plans, profile
 from memflow.recall.options import Options, checked_query
@@ -29,11 +29,11 @@ class Traced(TypedDict):
 
 
 class Reads(Operations):
-    @operation
+    @command
     def recall(
         self, query: str, limit: int = 10, *, rerank: bool | None = None, **options: Unpack[Options]
     ) -> list[Row]:
-        """The best matches, best first. `rerank=False` skips a reranker that is set."""
+        """Search memory. The best match comes first."""
         return self._search(query, limit, rerank, options, keep_sources=False)
 
     def _search(
@@ -52,9 +52,9 @@ class Reads(Operations):
         query = query._replace(keep_sources=keep_sources)
         return self._handle.search(self._scope, query, settings, self._cold_start_s, reranks)
 
-    @operation
+    @command
     def briefing(self, *, now: When | None = None) -> str:
-        """What the Hermes provider would put in the system prompt of a new chat."""
+        """Show what the model is told at the start of a chat."""
         return briefing.briefing(self._handle, self._scope, times.optional("now", now), self._project).text
 
     @operation
@@ -77,9 +77,9 @@ class Reads(Operations):
             project=self._project,
         )[0]
 
-    @operation
+    @command
     def read(self, id: str) -> Traced:
-        """One memory whole, with the messages that it came from or that surround it."""
+        """Show a memory with its sources and history, or a message with those around it."""
         with self._handle.reader.view(self._scope) as view:
             memory = view.get(checks.name("id", id))
             now, zone = time.time(), self._handle.zone()

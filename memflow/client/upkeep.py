@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from memflow.client import health, identities
-from memflow.client.operation import Operations, operation
+from memflow.client.operation import Operations, command, operation
 from memflow.client.undone import take_back_all
 from memflow.errors import InputError, StoreError
 from memflow.ipc import launch
@@ -96,8 +96,8 @@ class Upkeep(Operations):
             raise InputError("A rollback undoes the whole last replay, so it takes no other option.")
         with self._handle.reader.stores() as stores:
             phase = generations.phase(stores.db)
-            for command in log.of_kind(stores.outbox, Command, state.position(stores.db).seq):
-                phase = {"replay": "building", "rollback": "rolled back"}.get(command.body.name, phase)
+            for chore in log.of_kind(stores.outbox, Command, state.position(stores.db).seq):
+                phase = {"replay": "building", "rollback": "rolled back"}.get(chore.body.name, phase)
         if phase in ("none", "rolled back"):
             raise InputError(
                 "There is no replay to roll back. Only the last one can be undone, and only once."
@@ -111,23 +111,24 @@ class Upkeep(Operations):
         with self._handle.reader.view(self._scope) as view:
             return generations.report(view)
 
-    @operation
+    @command
     def reindex(self) -> None:
-        """Rebuild the vector table. No LLM is called."""
+        """Rebuild the vector table, with no LLM call."""
         self._command("reindex")
 
-    @operation
+    @command
     def compact(self) -> None:
+        """Merge the table's files and drop old versions."""
         self._command("compact")
 
-    @operation
+    @command
     def retry(self) -> None:
-        """Revive dead jobs, end every back-off, and find out afresh what the LLM can do."""
+        """Revive dead jobs and end every back-off. It also finds out afresh what the LLM can do."""
         self._command("retry")
 
-    @operation
+    @command
     def sleep(self) -> None:
-        """Condense aged sessions into episodes, and apply the retention period."""
+        """Condense aged sessions into episodes. It also applies the retention period."""
         self._command("sleep")
 
     @operation

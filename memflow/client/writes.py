@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from memflow.client import facts, sdk_messages
 from memflow.client.facts import Remembered
-from memflow.client.operation import Operations, operation
+from memflow.client.operation import Operations, command, operation
 from memflow.errors import InputError
 from memflow.home.repositories import project_named
 from memflow.recall import plans
@@ -146,9 +146,9 @@ class Writes(Operations):
             self._handle.append(added)
         return self._row(id)
 
-    @operation
+    @command
     def reopen(self, id: str) -> Row:
-        """Make a closed fact current again, and give it back."""
+        """Make a closed fact current again."""
         with self._handle.reader.view(self._scope, turns=False) as view:
             id, added = facts.reopen(view, checks.name("id", id))
         self._handle.append(added)
