@@ -21,7 +21,7 @@ from memflow import Memflow
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.records.events import digest
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 Item = TypeVar("Item")
 Read = TypeVar("Read")

@@ -13,7 +13,7 @@ from memflow.home import config
 from memflow.home.paths import Home
 from memflow.records import events
 from memflow.records.bodies import Quote, Remember
-from memflow.text.clean import sentences
+from memflow.text.sentences import sentences
 
 TURNS = 10_000
 _MESSAGES_A_FACT = 5  # of the user's

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.recall.datasets import Case, Question
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 LIMIT = 10
 

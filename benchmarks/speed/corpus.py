@@ -8,7 +8,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.recall.datasets import read_cases
-from memflow.text.clean import one_line, sentences
+from memflow.text.clean import one_line
+from memflow.text.sentences import sentences
 
 SESSION_MESSAGES = 20
 

@@ -12,7 +12,7 @@ from memflow.recall.briefing import Briefing, compose
 from memflow.records import times
 from memflow.records.rows import MIRRORED
 from memflow.records.scope import Scope
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 _DEPTH = 200  # pending events that count too
 

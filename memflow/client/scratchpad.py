@@ -9,7 +9,7 @@ from memflow.records.bodies import Erased, Note
 from memflow.records.events import Event
 from memflow.records.scope import Scope
 from memflow.store.outbox import log
-from memflow.text.clean import mark_forgotten
+from memflow.text.spans import mark_forgotten
 
 
 class Scratchpad:

@@ -20,8 +20,11 @@ from memflow.records.rows import Memory
 from memflow.store.memory import episodes, facets, memories
 from memflow.store.memory.view import View
 from memflow.store.sqlite import Connection
-from memflow.text.clean import ERASED, count_tokens, one_line, sentences
+from memflow.text.clean import one_line
+from memflow.text.passages import count_tokens
+from memflow.text.sentences import sentences
 from memflow.text.similarity import gist
+from memflow.text.spans import ERASED
 
 INPUT_TOKENS = 4_000
 _LEAST_SHARE = 20  # tokens of one message

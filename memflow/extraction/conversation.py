@@ -10,7 +10,8 @@ from typing import NamedTuple
 from memflow.hermes import frames
 from memflow.records.rows import STEPS, Memory
 from memflow.text import quotations
-from memflow.text.clean import count_tokens, sentences
+from memflow.text.passages import count_tokens
+from memflow.text.sentences import sentences
 
 _LEAST_SPLIT = 80  # tokens; half of less makes no sense by itself
 

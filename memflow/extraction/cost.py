@@ -9,7 +9,7 @@ from typing import TypedDict
 from memflow.extraction import batches, known, prompts, review
 from memflow.extraction.conversation import Background
 from memflow.home.config import Settings
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 _KNOWN_TOKENS = known.TOKENS * 2 // 3  # the first calls have few facts to show
 _REPLY_SHARE = 0.25

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from difflib import SequenceMatcher
 
-from memflow.text.clean import ERASED, Span
+from memflow.text.spans import ERASED, Span
 from memflow.text.terms import UNSPACED, fold
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")

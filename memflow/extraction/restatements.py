@@ -10,7 +10,9 @@ from memflow.extraction.prompts import array, record, string
 from memflow.models.base import Prompt
 from memflow.models.caller import Caller
 from memflow.models.failures import TooLong
-from memflow.text.clean import clip, count_tokens, mark_forgotten, one_line
+from memflow.text.clean import clip, one_line
+from memflow.text.passages import count_tokens
+from memflow.text.spans import mark_forgotten
 
 _BATCH_TOKENS = 2_500
 _FACT_CHARS = 2_000

@@ -21,7 +21,10 @@ from memflow.extraction.replies import Claim
 from memflow.extraction.wording import clauses, is_question, length, may_reverse, shared, telling
 from memflow.models.base import Prompt
 from memflow.models.caller import Caller
-from memflow.text.clean import ERASED, Span, count_tokens, mark_forgotten, one_line, sentences
+from memflow.text.clean import one_line
+from memflow.text.passages import count_tokens
+from memflow.text.sentences import sentences
+from memflow.text.spans import ERASED, Span, mark_forgotten
 
 _MOST_TOKENS = 150  # of one call's message
 _NOT_PROSE = re.compile(r"[!-@\[-`{-~]")  # digits and signs

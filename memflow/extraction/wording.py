@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from itertools import accumulate, product
 
 from memflow.text import forms, languages
-from memflow.text.clean import sentences
+from memflow.text.sentences import sentences
 from memflow.text.similarity import gist
 from memflow.text.terms import INDIC, UNSPACED, fold, is_unspaced, syllables, term_of, words
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from memflow.hermes import wordings
 from memflow.hermes.wordings import is_summary as is_summary
-from memflow.text.clean import Span
 from memflow.text.patterns import compiled
+from memflow.text.spans import Span
 
 if TYPE_CHECKING:
     from memflow.hermes.pieces import Piece

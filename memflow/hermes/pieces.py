@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from memflow.hermes import wordings
-from memflow.text.clean import ERASED
 from memflow.text.patterns import compiled, lazy_pattern
+from memflow.text.spans import ERASED
 
 _SPACE = lazy_pattern(r"\s*")
 Kind = Literal["words", "context", "machinery"]

@@ -1,7 +1,7 @@
 """The wording of every frame that Hermes writes, as its source has it. A new frame is added here."""
 
-from memflow.text.clean import ERASED
 from memflow.text.patterns import lazy_pattern
+from memflow.text.spans import ERASED
 
 SUMMARIES = ("[PRIOR CONTEXT", "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 MERGED_SUMMARY = "[END OF PRIOR CONTEXT"

@@ -10,7 +10,7 @@ import tenacity
 
 from memflow.models.failures import FLAGGED, CutOff, ModelFailure, Refused, Unclear
 from memflow.records.query import Matrix
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 F = TypeVar("F", bound=Callable[..., Any])
 

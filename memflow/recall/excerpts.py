@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 
-from memflow.text.clean import Span, count_tokens, sentences
 from memflow.text.forms import OPENING
-from memflow.text.passages import passages
+from memflow.text.passages import count_tokens, passages
+from memflow.text.sentences import sentences
+from memflow.text.spans import Span
 from memflow.text.stems import spellings
 from memflow.text.terms import fold
 

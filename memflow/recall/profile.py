@@ -14,7 +14,9 @@ from memflow.records.scope import PRIVATE
 from memflow.records.times import Zone
 from memflow.store.memory import dated, listing
 from memflow.store.memory.view import View
-from memflow.text.clean import count_tokens, defused, one_line
+from memflow.text.clean import one_line
+from memflow.text.display import defused
+from memflow.text.passages import count_tokens
 
 if TYPE_CHECKING:
     from memflow.records.public import Row

@@ -10,7 +10,9 @@ from memflow.recall import plans
 from memflow.records import projects, times
 from memflow.records.rows import STEPS
 from memflow.records.times import Zone
-from memflow.text.clean import count_tokens, defused, one_line
+from memflow.text.clean import one_line
+from memflow.text.display import defused
+from memflow.text.passages import count_tokens
 
 if TYPE_CHECKING:
     from memflow.records.public import Row

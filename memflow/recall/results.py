@@ -18,7 +18,7 @@ from memflow.records.query import Query
 from memflow.records.rows import KINDS, Memory, Source
 from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
-from memflow.text.clean import ERASED, Span, erase
+from memflow.text.spans import ERASED, Span, erase
 from memflow.text.terms import content_terms, fold, index_terms
 
 _MARGIN = 0.001

@@ -1,24 +1,34 @@
-"""Cutting a long message into passages that an embedder can read whole."""
+"""Measuring text in tokens, and cutting a long message into passages that an embedder can read whole."""
 
 from __future__ import annotations
 
-from memflow.text.clean import ERASED, Span, count_tokens
+from memflow.text.spans import ERASED, Span
 
 _MOST_CHARS = 1_000
 _MOST_TOKENS = 280  # by an estimate that errs high; 1,000 characters of prose are about 210
 _BREAKS = (("\n",), (". ", "? ", "! ", "。", "？", "！"), (" ",))
 _LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ \n\t\x7f"
 _ASCII = bytes(range(128))
+_WIDE_LEAD_BYTES = bytes(range(0xE3, 0xF0))  # in UTF-8 these begin U+3000 to U+FFFF
+
+
+def count_tokens(text: str) -> int:
+    """An estimate: four bytes of UTF-8 to a token, and a whole one for a Chinese, Japanese or Korean character."""
+    if text.isascii():
+        return (len(text) + 3) // 4
+    encoded = text.encode(errors="replace")
+    wide = len(encoded) - len(encoded.translate(None, _WIDE_LEAD_BYTES))
+    return (len(encoded) + wide + 3) // 4
 
 
 def passages(text: str) -> list[Span]:
     """Spans of about equal size that cover the text, cut at a line, else a sentence, else a word."""
     spans, start = [], 0
-    while len(text) - start > (room := _room(text, start)):
+    while len(text) - start > (limit := _chars_that_fit(text, start)):
         left = len(text) - start
-        # Aiming below the room leaves slack to reach a break, and no sliver at the end.
-        aim = left // -(-left // (room * 9 // 10))
-        stop = _break(text, start + aim * 3 // 4, start + min(room, aim * 5 // 4))
+        # Aiming below the limit leaves slack to reach a break, and no sliver at the end.
+        aim = left // -(-left // (limit * 9 // 10))
+        stop = _break(text, start + aim * 3 // 4, start + min(limit, aim * 5 // 4))
         spans.append((start, stop))
         start = stop
     return [*spans, (start, len(text))] if text else []
@@ -29,14 +39,14 @@ def parts(text: str, tokens: int) -> list[Span]:
     if count_tokens(text) <= tokens:
         return [(0, len(text))]
     spans: list[Span] = []
-    room = 0
+    budget = 0
     for start, stop in passages(text):
         size = count_tokens(text[start:stop])
-        if size > room:
+        if size > budget:
             spans.append((start, stop))
-            room = tokens
+            budget = tokens
         spans[-1] = spans[-1][0], stop
-        room -= size
+        budget -= size
     return spans
 
 
@@ -45,12 +55,11 @@ def embedded_text(passage: str) -> str:
     return passage.replace(ERASED, "").strip() or "."
 
 
-def _room(text: str, start: int) -> int:
-    """How many characters from `start` fit in a passage."""
-    room = _MOST_CHARS
-    while (tokens := _tokens(window := text[start : start + room])) > _MOST_TOKENS:
-        room = int(len(window) * 0.95 * _MOST_TOKENS / tokens)
-    return room
+def _chars_that_fit(text: str, start: int) -> int:
+    chars = _MOST_CHARS
+    while (tokens := _tokens(window := text[start : start + chars])) > _MOST_TOKENS:
+        chars = int(len(window) * 0.95 * _MOST_TOKENS / tokens)
+    return chars
 
 
 def _tokens(text: str) -> float:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from memflow.text.clean import Span
 from memflow.text.credentials import MARK as MARK
 from memflow.text.credentials import without_credentials
 from memflow.text.patterns import lazy_pattern
+from memflow.text.spans import Span
 
 # `db_pass` and `smtp_pass` hold passwords. `shadow_pass` and `lint_pass` are steps of some work.
 _ACCOUNT = lazy_pattern(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from memflow.text.clean import Span, sentences
+from memflow.text.sentences import sentences
+from memflow.text.spans import Span
 from memflow.text.terms import content_terms, terms
 
 REWRITTEN = 0.5  # from this overlap on, a note's new line is taken for an edit of one that went

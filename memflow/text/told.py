@@ -8,9 +8,9 @@ from functools import cache
 
 from memflow.text import secret_words as words
 from memflow.text import told_values as values
-from memflow.text.clean import Span
 from memflow.text.patterns import compiled, lazy_pattern
 from memflow.text.secrets import is_placeholder
+from memflow.text.spans import Span
 from memflow.text.told_values import Token
 
 _MOST_TOKENS = 16  # after the name

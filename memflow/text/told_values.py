@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from memflow.text import secret_words as words
-from memflow.text.clean import Span
 from memflow.text.patterns import lazy_pattern
+from memflow.text.spans import Span
 
 _TERM = lazy_pattern(
     r"(?:(?:sha|md|aes|rsa|argon|pbkdf|wpa|base|utf|oauth|fido|ed|x|hs|rs|es|tls|ipv|iso|rfc|cve|nist|soc|socks|win|windows"

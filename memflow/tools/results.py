@@ -8,7 +8,8 @@ from typing import Any
 from memflow.records import projects, times
 from memflow.records.public import Row
 from memflow.records.times import Zone
-from memflow.text.clean import clip, defused
+from memflow.text.clean import clip
+from memflow.text.display import defused
 
 Result = dict[str, Any]
 READ_CHARS, SOURCE_CHARS, MATCH_CHARS, LINE_CHARS, _GLIMPSE_CHARS = 20_000, 4_000, 1_500, 400, 200

@@ -11,7 +11,8 @@ from memflow.records import times
 from memflow.records.rows import Memory
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.reports.export import Contents
-from memflow.text.clean import one_line, printable
+from memflow.text.clean import one_line
+from memflow.text.display import printable
 
 TITLE = "# memflow export"
 # An underscore inside a word means nothing, so identifiers stay easy to search for.

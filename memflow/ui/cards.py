@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from memflow.records.public import Row
-from memflow.text.clean import Span, clip, mark_forgotten
+from memflow.text.clean import clip
+from memflow.text.spans import Span, mark_forgotten
 
 Card = dict[str, Any]
 Piece = tuple[str, bool]  # text, and whether it is marked

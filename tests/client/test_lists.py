@@ -6,7 +6,7 @@ import pytest
 from memflow import AsyncMemflow, Memflow
 from memflow.records import events
 from memflow.records.bodies import Quote, Remember
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from tests.support.tools import contents, tool
 
 

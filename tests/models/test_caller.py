@@ -14,7 +14,7 @@ from memflow.home.paths import Home
 from memflow.models.caller import Caller, Limits
 from memflow.models.endpoint import EndpointLlm
 from memflow.models.failures import ModelFailure
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from tests.support.server import Reply, completion, error, text_of
 from tests.support.tools import contents, holders, until
 

@@ -9,7 +9,7 @@ from memflow.records import events
 from memflow.records.bodies import Turn
 from memflow.records.query import Query
 from memflow.records.rows import STEPS
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from tests.recall.memory import Memory
 from tests.support.tools import holders, lance_table
 

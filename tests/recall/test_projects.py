@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memflow import InputError, Memflow
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from tests.records.test_projects import repository
 from tests.support.tools import tool
 

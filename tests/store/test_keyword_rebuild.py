@@ -14,7 +14,7 @@ from memflow.records.rows import Memory
 from memflow.store import schema, sqlite
 from memflow.store.keywords import indexing, rebuild, tables
 from memflow.store.memory import memories
-from memflow.text.clean import erase
+from memflow.text.spans import erase
 from tests.support.tools import contents, holders
 
 WORDS = ["собаку", "ключей", "the", "Häuser", "und", "köpeğim", "running", "钥匙", "المفتاح", "perros", "los"]

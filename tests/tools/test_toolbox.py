@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from memflow.tools.schemas import SCHEMAS
 from tests.support.tools import tool
 

@@ -17,7 +17,7 @@ from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.reader import Stores
 from memflow.store.sqlite import LIST, Connection, listed
-from memflow.text.clean import erase
+from memflow.text.spans import erase
 
 _SCHEMA = """
     CREATE TABLE counts (key TEXT PRIMARY KEY, times INTEGER NOT NULL) WITHOUT ROWID;

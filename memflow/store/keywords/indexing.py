@@ -19,7 +19,7 @@ from memflow.records.rows import Memory
 from memflow.store.keywords import rebuild
 from memflow.store.keywords.tables import LIVE, NEXT, prefix
 from memflow.store.sqlite import Connection
-from memflow.text.clean import ERASED
+from memflow.text.spans import ERASED
 from memflow.text.traits import traits
 
 POSITION_BITS = 7

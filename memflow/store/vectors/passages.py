@@ -12,8 +12,8 @@ from memflow.records.query import Matrix
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store.vectors.coverage import stamp_of
-from memflow.text.clean import is_blank, mark_forgotten
 from memflow.text.passages import embedded_text, passages
+from memflow.text.spans import is_blank, mark_forgotten
 
 Entry = tuple[str, int, int, float, str]  # id, start, stop, time, content
 _CUE_SHARE = 0.6
