@@ -21,7 +21,8 @@ from memflow.hermes.hints import as_typed
 from memflow.hermes.transcript import Entry, content_of, entries_of, text_of
 from memflow.home.paths import hermes_home
 from memflow.records import checks, events, scope
-from memflow.records.bodies import Body, Boundary, Forget, Message, Turn
+from memflow.records.bodies import Body, Boundary, Message, Turn
+from memflow.records.removals import Discard
 from memflow.records.scope import Scope
 from memflow.text.clean import defused
 
@@ -173,7 +174,7 @@ class Chat:
         if tools.forgetting.forgot:
             self._hide_request(tools.forgetting.forgot)
         elif tools.forgetting.previewed and (early := self._turns.note_forgetting()):
-            self._append(Forget(early))  # such a turn is not kept, but a compression captured its start
+            self._append(Discard(ids=early))  # such a turn is not kept, but a compression captured its start
         tools.forgetting.forgot, tools.forgetting.previewed, tools.remembered = [], [], []
         return result
 

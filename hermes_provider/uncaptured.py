@@ -14,7 +14,8 @@ from hermes_provider.turns import Turns
 from memflow.hermes import frames, steps, transcript
 from memflow.hermes.transcript import Activity, Entry, content_of, is_forget_call
 from memflow.records import events
-from memflow.records.bodies import Message, was_asked_for
+from memflow.records.bodies import Message
+from memflow.records.removals import was_asked_for
 from memflow.records.rows import STEPS
 from memflow.store.memory import listing
 from memflow.store.memory.view import View

@@ -18,8 +18,8 @@ from memflow.forgetting.preview import trashing
 from memflow.home import judge_jobs
 from memflow.home.judge_jobs import JudgeJob
 from memflow.models.failures import Outage
-from memflow.records.bodies import Removal, Trash
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Removal, Trash
 from memflow.records.rows import Memory, phrase_digest
 from memflow.records.scope import Scope
 from memflow.store.memory import listing

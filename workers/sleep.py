@@ -11,8 +11,9 @@ from anyio import to_thread
 from memflow.extraction import condensing
 from memflow.extraction.merge import Emit
 from memflow.records import events
-from memflow.records.bodies import Amend, Done, Erased, Forget
+from memflow.records.bodies import Amend, Done, Erased
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Discard
 from memflow.records.scope import Scope
 from memflow.records.times import DAY
 from memflow.store.memory import derived, episodes, memories
@@ -96,7 +97,7 @@ class Sleeper(Loop):
         for turn in turns:
             by_scope[turn.scope].append(turn.id)
         return found + [
-            events.make(memories.scope_of(db, scope), Forget(ids)) for scope, ids in by_scope.items()
+            events.make(memories.scope_of(db, scope), Discard(ids=ids)) for scope, ids in by_scope.items()
         ]
 
     async def _drop_old_notes(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from anyio import to_thread
@@ -12,8 +12,9 @@ from memflow.client.trash import emptying, erased_at
 from memflow.extraction.merge import Emit
 from memflow.forgetting.preview import trashing
 from memflow.forgetting.sweep import swept
-from memflow.records.bodies import COPY, FROM_AN_EXPORT, Forget, Remember, Repeat, Trash
+from memflow.records.bodies import Remember, Repeat
 from memflow.records.events import AnyEvent, Event
+from memflow.records.removals import Erase, Forget, ForgetImported, Trash
 from memflow.store.memory import trash
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
@@ -101,18 +102,17 @@ def _due(
     outbox: Connection, after: int, until: int
 ) -> Iterator[tuple[Event[Forget | Trash], shared.Entry | None]]:
     """A removal is swept once for the events before it, and again when a pull brings earlier ones."""
-    found: list[tuple[AnyEvent, shared.Entry | None]] = [
-        (event, None)
-        for event in outbox_log.removals(outbox, after)
-        if event.seq <= until and event.body.basis is not None and event.body.basis < event.seq - 1
-    ]
+    for event in _sweepable(outbox_log.removals(outbox, after)):
+        if event.seq <= until and event.body.seen is not None and event.body.seen < event.seq - 1:
+            yield event, None
     for entry in shared.removals_to_sweep(outbox, after, until) if outbox_log.is_shared(outbox) else ():
-        found += [(event, entry) for event in outbox_log.get(outbox, [entry.seq])]
-    for event, its_entry in found:
-        body = event.body
-        is_asked_for = isinstance(body, Forget | Trash) and (body.roots or body.reach) and body.reach != COPY
-        if is_asked_for and getattr(body, "place", None) is None:
-            yield event, its_entry  # type: ignore[misc]
+        yield from ((event, entry) for event in _sweepable(outbox_log.get(outbox, [entry.seq])))
+
+
+def _sweepable(found: Sequence[AnyEvent]) -> list[Event[Forget | Trash]]:
+    """An entry of the trash that names no roots takes only what it lists."""
+    entries = [entry for entry in outbox_log.only(Trash, found) if entry.body.roots]
+    return [*outbox_log.only(Forget, found), *entries]
 
 
 def _unseen(
@@ -120,7 +120,7 @@ def _unseen(
 ) -> list[AnyEvent]:
     if entry:
         found = outbox_log.get(outbox, shared.unseen_by(outbox, entry, view.identities))
-    elif event.body.basis == FROM_AN_EXPORT:
+    elif isinstance(event.body, ForgetImported):
         stated: list[AnyEvent] = [
             *outbox_log.of_kind(outbox, Remember, 0),
             *outbox_log.of_kind(outbox, Repeat, 0),
@@ -129,7 +129,7 @@ def _unseen(
             other for other in stated if other.seq < event.seq and not (other.key or "").startswith("import:")
         ]
     else:
-        found = outbox_log.get(outbox, range((event.body.basis or 0) + 1, event.seq))
+        found = outbox_log.get(outbox, range((event.body.seen or 0) + 1, event.seq))
     return [other for other in found if other.scope.user in view.identities]
 
 
@@ -138,8 +138,7 @@ def _was_restored(view: View, outbox: Connection, event: Event[Forget | Trash]) 
     body = event.body
     if not (isinstance(body, Trash) and view.was_restored(body.name)):
         return False
-    later = (forget.body for forget in outbox_log.of_kind(outbox, Forget, event.seq))
-    return not any(forget.place is not None and [*forget.roots] == [*body.roots] for forget in later)
+    return not any(later.body.roots == body.roots for later in outbox_log.of_kind(outbox, Erase, event.seq))
 
 
 def _reason(event: Event[Forget | Trash]) -> str:

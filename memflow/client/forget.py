@@ -19,10 +19,11 @@ from memflow.hermes import notes
 from memflow.hermes.model import describe_llm
 from memflow.home import judge_jobs, previews
 from memflow.records import events
-from memflow.records.bodies import COPY, Forget, Mentions, Message, Remember, Removal, Trash, Turn
+from memflow.records.bodies import Mentions, Message, Remember, Turn
 from memflow.records.changes import concerned
 from memflow.records.events import AnyEvent, Event
 from memflow.records.public import Row
+from memflow.records.removals import Erase, EraseCopy, ForgetUser, Removal, Trash
 from memflow.records.rows import LIVE, MIRRORED, Memory
 from memflow.records.scope import Scope
 from memflow.store.memory import memories
@@ -258,7 +259,7 @@ def _since_the_preview(plan: Plan, request: Request) -> list[AnyEvent]:
     spans = {id: found for id, found in whole.spans.items() if id in more}
     phrases = {id: found for id, found in whole.phrases.items() if id in more}
     entry = Trash(
-        events.new_id("bin"), "unseen", sorted(more.intersection(whole.ids)), spans, phrases=phrases
+        events.new_id("bin"), "unseen", ids=sorted(more.intersection(whole.ids)), spans=spans, phrases=phrases
     )
     return [events.make(plan.view.scope, entry)] if more else []
 
@@ -298,7 +299,7 @@ def hide_request(handle: Handle, turn: Event[Turn], forgot: Sequence[Forgot]) ->
     roots = [id for call in forgot for id in call.ids]
     ask_the_judge(handle, turn.scope, list(map(Subject, texts)), roots, head, only=list(found))
     if whole or parts:
-        entry = Trash(events.new_id("bin"), "request", whole, parts, cause=roots)
+        entry = Trash(events.new_id("bin"), "request", ids=whole, spans=parts, cause=roots)
         handle.outbox.capture(events.make(turn.scope, entry))
 
 
@@ -360,21 +361,20 @@ def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgot
         has_left = log.is_shared(view.outbox) and not shared.membership(view.outbox)
         theirs = shared.in_the_space(view.outbox) if has_left else set()
         added: list[AnyEvent] = []
-        for reach in (COPY, ""):
-            some = [id for id in ids if (rows[id] in theirs) == (reach == COPY)]
+        for kind in (EraseCopy, Erase):
+            some = [id for id in ids if (rows[id] in theirs) == (kind is EraseCopy)]
             for start in range(0, len(some), _IDS_IN_AN_EVENT):
-                chunk = some[start : start + _IDS_IN_AN_EVENT]
-                added.append(events.make(scope, Forget(chunk, roots=chunk[:1], reach=reach)))
+                added.append(events.make(scope, kind(ids=some[start : start + _IDS_IN_AN_EVENT])))
         # Or Hermes' own files would bring their entries back.
         hashes = [
             row.hash
             for row in memories.mirrored(view.db) + view.pending
             if row.origin in MIRRORED and row.id in rows
         ]
-        added.append(events.make(scope, Forget(hashes=hashes, reach="user", basis=seen)))
+        added.append(events.make(scope, ForgetUser(hashes=hashes, roots=[scope.user], seen=seen)))
         added += trash.closing(trash.entries(view))
         if later := [id for id, seq in rows.items() if seq > seen]:
-            added.append(events.make(scope, Trash(events.new_id("bin"), "unseen", later)))
+            added.append(events.make(scope, Trash(events.new_id("bin"), "unseen", ids=later)))
         notices = _other_machines(view) + _files_with(handle, lambda entry: True)
     handle.outbox.append(added)
     handle.wake()

@@ -16,7 +16,7 @@ from memflow.home.files import read_hint
 from memflow.home.locks import is_held
 from memflow.ipc import channel
 from memflow.records import scope, times
-from memflow.records.bodies import Removal
+from memflow.records.removals import Removal
 from memflow.store.memory import aside, generations, rejections, trash
 from memflow.store.queue import backlog, competence, jobs, state
 from memflow.store.reader import Stores

@@ -10,8 +10,9 @@ from memflow.client.handle import Handle
 from memflow.forgetting import preview
 from memflow.forgetting.mentions import FOR_A_PERSON, Finder, Subject
 from memflow.forgetting.plan import Plan
-from memflow.records.bodies import Mentions, Removal
+from memflow.records.bodies import Mentions
 from memflow.records.public import Row
+from memflow.records.removals import Removal
 from memflow.records.rows import Memory, phrase_digest
 from memflow.records.scope import EVERYWHERE
 from memflow.store.memory.view import View

@@ -9,8 +9,9 @@ from memflow.client.operation import Operations, operation
 from memflow.client.trash import checked_ids
 from memflow.errors import InputError, NotFound
 from memflow.records import checks, events, times
-from memflow.records.bodies import Quote, Reject, Remember, Trash
+from memflow.records.bodies import Quote, Reject, Remember
 from memflow.records.events import Event
+from memflow.records.removals import Trash
 from memflow.records.rows import Memory
 from memflow.store.memory.rejections import Rejection
 from memflow.store.memory.view import View
@@ -88,7 +89,7 @@ class Rejections(Operations):
             repeats = {claim.id: same for same in waiting(view) for claim in same}
             for claim in [_claim(claims, named) for named in checked_ids(id)]:
                 ids = [same.id for same in repeats.get(claim.id, [claim])]
-                body = Trash(events.new_id("bin"), "dismissed", ids)
+                body = Trash(events.new_id("bin"), "dismissed", ids=ids)
                 added.append(events.make(view.scopes[claim.scope], body))
         self._handle.append(added)
 

@@ -10,8 +10,9 @@ from typing import TypedDict
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError, NotFound
 from memflow.records import checks, events, times
-from memflow.records.bodies import Amend, Forget, Removal, Replace, Trash, Untrash
+from memflow.records.bodies import Amend, Replace, Untrash
 from memflow.records.events import AnyEvent, Event
+from memflow.records.removals import Erase, Removal, Trash
 from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
 from memflow.records.scope import Scope
 from memflow.store.memory import trash
@@ -176,14 +177,7 @@ def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:
 
 def emptying(found: Sequence[Event[Trash]]) -> list[AnyEvent]:
     """Each is erased as of when it was trashed, so a fact that the user has said again since is safe."""
-    forgets = [
-        events.make(
-            entry.scope,
-            Forget(body.ids, body.spans, body.hashes, body.roots, place=entry.seq, phrases=body.phrases),
-        )
-        for entry in found
-        if (body := entry.body)
-    ]
+    forgets = [events.make(entry.scope, Erase.of(entry.body, decided=entry.seq)) for entry in found]
     return [*forgets, *closing(found)]
 
 

@@ -11,8 +11,9 @@ from memflow.extraction.merge import Emit
 from memflow.extraction.replies import Claim, Summary
 from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import trashing
-from memflow.records.bodies import Reject, Trash
+from memflow.records.bodies import Reject
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Trash
 from memflow.records.repeats import is_distinctive
 from memflow.records.rows import Memory, phrase_digest
 from memflow.store.keywords.holders import Holders
@@ -114,9 +115,9 @@ def trashed(view: View, secrets: Iterable[str], parts: Sequence[Part]) -> Iterat
                 plan.take(row, spans, phrases)
         named_by = _REASON, said[0].id, _spans(secret, said[0].content)[0]
         for event in trashing(plan.finish(partial(_lacks, secret)), _REASON, named_by):
-            # With a basis, the sweep would take this call's own facts, which quote the message but lack the secret.
+            # Otherwise the sweep would take this call's own facts, which quote the message but lack the secret.
             body = event.body
-            yield event._replace(body=body._replace(basis=None)) if isinstance(body, Trash) else event
+            yield event._replace(body=body._replace(seen=None)) if isinstance(body, Trash) else event
 
 
 def _lacks(secret: str, row: Memory) -> bool:

@@ -9,8 +9,8 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from memflow.records.bodies import Removal
 from memflow.records.query import Likeness
+from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, Memory
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory.view import View

@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from memflow.records import events
-from memflow.records.bodies import Amend, Removal
+from memflow.records.bodies import Amend
 from memflow.records.changes import changes_of
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, Memory, Source, phrase_digest
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import listing
@@ -40,7 +41,7 @@ class Plan:
         self._whole: dict[str, None] = {}
         self._spans: dict[str, list[Sequence[int]]] = {}
         self._phrases: dict[str, list[str]] = {}
-        self.removal = Removal(self._whole, self._spans, self._phrases)
+        self.removal = Removal(ids=self._whole, spans=self._spans, phrases=self._phrases)
         for root in self.roots:
             self.take(root)
 

@@ -7,9 +7,9 @@ from typing import Any, TypedDict
 
 from memflow.forgetting.plan import Plan
 from memflow.records import events, times
-from memflow.records.bodies import Forget, Trash
 from memflow.records.events import AnyEvent
 from memflow.records.public import Row
+from memflow.records.removals import Forget, ForgetSession, Trash
 from memflow.records.rows import LIVE, Memory
 from memflow.store.memory.view import View
 from memflow.text.clean import mark_forgotten
@@ -67,7 +67,8 @@ def shown(view: View, found: Iterable[Memory]) -> list[Row]:
 
 def erasing(plan: Plan, session: str = "") -> list[AnyEvent]:
     """With `session`, the plan is for all of it."""
-    return [*plan.safeguards(), events.make(plan.view.scope, Forget(**_fields(plan, session)), session)]
+    kind = ForgetSession if session else Forget
+    return [*plan.safeguards(), events.make(plan.view.scope, kind(**_fields(plan)), session)]
 
 
 def trashing(
@@ -75,7 +76,7 @@ def trashing(
 ) -> list[AnyEvent]:
     """The same `named_by` gives the same entry, on any machine. Once restored, it takes nothing again."""
     is_undone = reason == "undone"
-    fields = _fields(plan, "")
+    fields = _fields(plan)
     if is_undone:
         fields["hashes"] = ()  # the user may well say it again
     else:
@@ -84,12 +85,11 @@ def trashing(
     return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry)]
 
 
-def _fields(plan: Plan, session: str) -> dict[str, Any]:
+def _fields(plan: Plan) -> dict[str, Any]:
     return plan.removal._asdict() | {
         "ids": list(plan.removal.ids),
         "hashes": [fact.hash for fact in plan.facts()],
         "roots": [root.id for root in plan.roots],
         "identifiers": sorted(map(identifier_digest, plan.identifiers)),
-        "reach": "session" if session else "",
-        "basis": plan.seen,
+        "seen": plan.seen,
     }

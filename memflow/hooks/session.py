@@ -20,7 +20,8 @@ from memflow.home.files import read_hint, write_whole
 from memflow.home.paths import Home, stamp
 from memflow.home.repositories import callers_project
 from memflow.records import checks, events
-from memflow.records.bodies import Body, Boundary, Message, Trash, Turn
+from memflow.records.bodies import Body, Boundary, Message, Turn
+from memflow.records.removals import Trash
 from memflow.records.repeats import Repeats
 from memflow.records.scope import OWNER, Scope, workspace_of
 from memflow.records.times import DAY
@@ -228,7 +229,7 @@ class Session:
         ):  # logged in another form than it came
             said, ids = said[1:], [waiting.pop()[1]]
         if turn.forgets and ids:  # the request names what was to go, and so may the reply
-            self._append(Trash(events.new_id("bin"), "request", ids))
+            self._append(Trash(events.new_id("bin"), "request", ids=ids))
         if turn.forgets or turn.is_unanswered_command:
             return
         is_whole = not reply or _ends_with(turn, reply)

@@ -9,10 +9,12 @@ from memflow.home.config import Settings
 from memflow.ingest.facts import Facts
 from memflow.ingest.jobs import finish_jobs, priority_of, retry_jobs
 from memflow.legacy import rows as legacy
+from memflow.legacy.events import Wipe
 from memflow.records import bodies
 from memflow.records.bodies import Amend, Command, Remember, Selection, Turn
 from memflow.records.changes import Change, Remove, Update, changes_of, concerned
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Trash
 from memflow.records.rows import Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.store.memory import (
@@ -82,7 +84,7 @@ class Ingest:
 
     def apply(self, event: AnyEvent) -> None:
         db, body = self.db, event.body
-        self._has_trash |= isinstance(body, bodies.Trash)
+        self._has_trash |= isinstance(body, Trash)
         ids = concerned(body) if self._has_trash else set()
         if isinstance(body, bodies.Untrash):
             ids = trash.keys_of(db, body.names)
@@ -150,12 +152,11 @@ class Ingest:
 
     def _remove(self, change: Remove, event: AnyEvent) -> None:
         db, removal = self.db, change.removal
-        if isinstance(event.body, bodies.Forget):
-            if change.is_wipe:
-                unlisted = legacy.unlisted_ids(db, event.scope, self.editor.shared_entry(event.seq))
-                removal = removal._replace(ids=[*removal.ids, *unlisted])
-            episodes.condense_anew(db, {*removal.ids} - {*event.body.roots})
-            self._facts.unsettled += self.eraser.erase(removal, change.hashes, change.seq)
+        if isinstance(removal, Wipe):
+            removal = legacy.listed(db, removal, event.scope, self.editor.shared_entry(event.seq))
+        if not change.entry:
+            episodes.condense_anew(db, {*removal.ids} - {*removal.roots})
+            self._facts.unsettled += self.eraser.erase(removal, change.seq)
         elif not trash.is_closed(db, change.entry):
             trash.add(db, change)
 

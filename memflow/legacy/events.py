@@ -3,7 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-UNLISTED = "unlisted"  # the reach of a user's forget of format 1 or 2, which lists no ids
+from memflow.records.removals import ForgetUser
+
+
+class Wipe(ForgetUser):
+    """A user's forget of format 1 or 2, which lists no ids."""
 
 
 class Restore(NamedTuple):
@@ -15,12 +19,18 @@ class Restore(NamedTuple):
     replay: Mapping[str, object] | None = None
 
 
-def upgraded_forget(fields: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 also logged how the plan was made, and a user's forget listed no ids."""
-    if wipe := fields.get("wipe"):
-        fields["reach"] = UNLISTED if wipe == "user" else wipe
-    dropped = ("wipe", "spared", "mentions", "undone", "left")
-    return {name: value for name, value in fields.items() if name not in dropped}
+def upgraded_forget(fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Today's kind and fields. Formats 1 and 2 had one kind for every erasure, and logged how its plan was made."""
+    wipe, place = fields.pop("wipe", None), fields.pop("place", None)
+    for name in ("spared", "mentions", "undone", "left"):
+        fields.pop(name, None)
+    if wipe == "user":
+        return "wipe", fields | {"roots": ["user"]}  # with no field at all it would be stored as erased
+    if place is not None:
+        return "erase", fields | {"decided": place or None}
+    if wipe:
+        return "forgetsession", fields
+    return "forget" if fields.get("roots") else "discard", fields
 
 
 def completes_a_forget(follow_up_key: str) -> bool:

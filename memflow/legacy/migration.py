@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from memflow.records import events
-from memflow.records.bodies import Done, Forget, Restore
+from memflow.records.bodies import Done, Restore
 from memflow.records.changes import event_of
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Erase
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store import sqlite
@@ -43,7 +44,7 @@ def _events(db: Connection, reader: Connection) -> Iterator[AnyEvent]:
     scopes = memories.scopes(db)
     for place, group in groupby(erasure.tombstones(db), key=lambda row: row[0]):
         (forget,) = log.get(reader, [place])
-        yield events.make(forget.scope, Forget(hashes=[key for _, key in group], place=place))
+        yield events.make(forget.scope, Erase(hashes=[key for _, key in group], decided=place))
     replaying: list[tuple[str, int, int]] = []
     for rows in memories.everything(db, _AT_ONCE):
         turns = [row for row in rows if row.kind == "turn"]

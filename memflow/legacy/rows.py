@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memflow.legacy.events import Restore
+from memflow.legacy.events import Restore, Wipe
 from memflow.records.scope import Scope
 from memflow.store.memory import generations, memories, rejections
 from memflow.store.memory.view import View
@@ -11,13 +11,14 @@ from memflow.store.queue import jobs, state
 from memflow.store.sqlite import Connection
 
 
-def unlisted_ids(db: Connection, scope: Scope, entry: Entry | None) -> list[str]:
-    """What a user's forget takes if it lists no ids: all of their rows."""
+def listed(db: Connection, wipe: Wipe, scope: Scope, entry: Entry | None) -> Wipe:
+    """The wipe with the ids that it takes: all of its user's rows."""
     scopes = memories.scopes(db, View(db, scope).identities)
     if entry and (entry.early or entry.pulled == OLDER):
         # It predates the join of two homes, and must spare the other's rows. Its own have no text left.
-        return memories.textless(db, scopes)
-    return [*(claim.id for claim in rejections.in_scopes(db, scopes)), *memories.seqs(db, scopes)]
+        return wipe._replace(ids=memories.textless(db, scopes))
+    claims = [claim.id for claim in rejections.in_scopes(db, scopes)]
+    return wipe._replace(ids=[*claims, *memories.seqs(db, scopes)])
 
 
 def restore_replay(db: Connection, restore: Restore) -> None:

@@ -1,19 +1,28 @@
-"""What each kind of event says. A field's name is its key in the stored JSON."""
+"""What each kind of event says, besides those of removals.py. A field's name is its key in the stored JSON."""
 
 # No `from __future__ import annotations`: NamedTuple would compile each one, on Hermes' start-up.
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memflow.legacy.events import Restore as Restore
+from memflow.legacy.events import Wipe
 from memflow.records.fact import Fact
 from memflow.records.record import Record
-from memflow.records.rows import LIVE, Memory, Source
-from memflow.text.clean import erase
+from memflow.records.removals import (
+    Discard,
+    Erase,
+    EraseCopy,
+    Forget,
+    ForgetImported,
+    ForgetSession,
+    ForgetUser,
+    Removal,
+    Trash,
+)
+from memflow.records.rows import LIVE
 
 # Lists that came from JSON and tuples that came from code are read alike.
 Pairs = Sequence[Sequence[str]]
-Spans = Mapping[str, Sequence[Sequence[int]]]  # by a message's id
-Phrases = Mapping[str, Sequence[str]]  # by a row's id, the digests of cues, entities, tags or open work
 Parts = Sequence[tuple[str, int, int]]  # each a row's id, and the span of its text that a job covers
 _NONE: Mapping[str, Any] = {}
 
@@ -99,92 +108,8 @@ class Use(NamedTuple):
     ids: Sequence[str]
 
 
-class Removal(NamedTuple):
-    """Text by its ids and offsets: whole rows, spans of messages, and phrases of facts and episodes."""
-
-    ids: Collection[str] = ()
-    spans: Spans = _NONE
-    phrases: Phrases = _NONE
-
-    @property
-    def touched(self) -> set[str]:
-        return {*self.ids, *self.spans, *self.phrases}
-
-    def cut(self, row: Memory) -> Memory:
-        """What is left of a row. One that goes whole has no content."""
-        if row.id in self.ids:
-            return row._replace(content="")
-        if row.id not in self.spans and row.id not in self.phrases:
-            return row
-        return row.without(self.phrases.get(row.id, ()), erase(row.content, self.spans.get(row.id, ())))
-
-    def cuts(self, source: Source) -> bool:
-        """Whether it takes any of a source's text. An episode or a claim has no span, and draws on all."""
-        draws_on_all = not source.stop and source.how == "quote"
-        spans = self.spans.get(source.turn, ())
-        return source.turn in self.ids or any(
-            draws_on_all or (start < source.stop and source.start < stop) for start, stop in spans
-        )
-
-    @staticmethod
-    def joined(removals: Iterable["Removal | Forget | Trash"]) -> "Removal":
-        ids: dict[str, None] = {}
-        spans: dict[str, list[Sequence[int]]] = {}
-        phrases: dict[str, list[str]] = {}
-        for removal in removals:
-            ids |= dict.fromkeys(removal.ids)
-            for id, more_spans in removal.spans.items():
-                spans.setdefault(id, []).extend(more_spans)
-            for id, more_phrases in removal.phrases.items():
-                phrases.setdefault(id, []).extend(more_phrases)
-        return Removal(ids, spans, phrases)
-
-
-class Forget(NamedTuple):
-    """Erases what it lists, and nothing else. It holds no text."""
-
-    ids: Sequence[str] = ()
-    spans: Spans = _NONE
-    hashes: Sequence[str] = ()  # of the facts, so that they are not extracted again
-    roots: Sequence[str] = ()  # what the caller named. Retention names nothing
-    place: int | None = None  # when it was decided, if that was earlier in the log
-    phrases: Phrases = _NONE
-    # How the sweep finds the same in events that the plan did not see:
-    identifiers: Sequence[str] = ()  # digests of its email addresses and long numbers
-    reach: str = ""  # all of a `session` or a `user`, or see `COPY`
-    basis: int | None = None  # how far this home's log was read
-
-
-FROM_AN_EXPORT = -1  # the basis of a forget that saw only what was imported
-COPY = "copy"  # the reach of a user's forget in a home that has left its space: it was meant for that home
-
-
-class Trash(NamedTuple):
-    """Hides what it lists until an `Untrash`. `Forget` explains the fields that both have."""
-
-    name: str  # events with one name are one entry, and none counts once that has left the trash
-    reason: str  # a key of `client.trash.REASONS`
-    ids: Sequence[str] = ()
-    spans: Spans = _NONE
-    hashes: Sequence[str] = ()
-    roots: Sequence[str] = ()
-    phrases: Phrases = _NONE
-    identifiers: Sequence[str] = ()
-    reach: str = ""
-    basis: int | None = None
-    cause: Sequence[str] = ()  # the roots of the forget that it follows from, and is restored with
-    retired: Sequence[str] = ()  # facts that were retired with it, so that they would not hold again
-
-
-def was_asked_for(removal: Forget | Trash) -> bool:
-    """By a person or the agent, just then. Retention, a judge's verdict and emptying the trash are not."""
-    if isinstance(removal, Trash):
-        return removal.reason == "agent"
-    return bool(removal.roots or removal.reach) and removal.place is None
-
-
 class Untrash(NamedTuple):
-    """These entries leave the trash. That restores them, unless a `Forget` has just erased them."""
+    """These entries leave the trash. That restores them, unless an `Erase` has just erased them."""
 
     names: Sequence[str]
 
@@ -290,8 +215,10 @@ class Erased(NamedTuple):
 
 
 Body = (
-    Turn | Remember | Amend | Reopen | Use | Forget | Trash | Untrash | Mentions
+    Turn | Remember | Amend | Reopen | Use
+    | Forget | ForgetSession | ForgetUser | ForgetImported | Erase | EraseCopy | Discard | Trash | Untrash | Mentions
     | Note | Boundary | Link | Checkout | Command
-    | Repeat | Replace | Reject | Done | Swap | Restore | Erased
+    | Repeat | Replace | Reject | Done | Swap | Restore | Wipe | Erased
 )  # fmt: skip
 KINDS: dict[str, type[Body]] = {body.__name__.lower(): body for body in Body.__args__}
+REMOVALS = tuple(name for name, body in KINDS.items() if issubclass(body, Removal))

@@ -1,14 +1,14 @@
 """What an event changes. Ingest writes these changes to memory.db, and the overlay shows them until then."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from memflow.legacy.events import UNLISTED
 from memflow.records import bodies
-from memflow.records.bodies import Body, Details, Quote, Remember, Removal, Repeat, Replace, Turn
+from memflow.records.bodies import Body, Details, Quote, Remember, Repeat, Replace, Turn
 from memflow.records.events import AnyEvent, Event, fact_hash
 from memflow.records.fact import ATTRIBUTES, as_columns, fields_of
+from memflow.records.removals import Erase, Removal, Trash
 from memflow.records.rows import ADDED, LIVE, OUTGOING, SHELVED, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.text import similarity
@@ -23,10 +23,8 @@ class Remove(NamedTuple):
     """Text is erased, or with `entry` goes to the trash."""
 
     removal: Removal
-    hashes: Sequence[str]
-    seq: int  # facts that were said after this event are not kept out by the hashes
+    seq: int  # facts that were said after this event are not kept out by its hashes
     entry: str = ""
-    is_wipe: bool = False  # all that the user has goes too
 
 
 # A row, a source or a replacement is added. A body stands for whatever else its event does.
@@ -57,11 +55,12 @@ def changes_of(event: AnyEvent) -> Iterator[Change]:
             yield Update(body.id, partial(amended, details=body.details))
         case bodies.Reopen():
             yield Update(body.id, partial(_reopened, at=event.at))
-        case bodies.Forget():
-            seq = body.place or event.seq
-            yield Remove(Removal.joined([body]), body.hashes, seq, is_wipe=body.reach == UNLISTED)
-        case bodies.Trash():
-            yield Remove(Removal.joined([body]), body.hashes, event.seq, body.name)
+        case Trash():
+            yield Remove(body, event.seq, body.name)
+        case Erase():
+            yield Remove(body, body.decided or event.seq)
+        case Removal():
+            yield Remove(body, event.seq)
     yield body
 
 
@@ -88,8 +87,8 @@ def concerned(body: Body) -> set[str]:
             return {body.id}
         case bodies.Done():
             return {part[0] for part in body.parts}
-        case bodies.Forget() | bodies.Trash():
-            return {*body.ids, *body.spans, *body.phrases}
+        case Removal():
+            return body.touched
     return set()
 
 

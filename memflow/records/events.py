@@ -72,7 +72,7 @@ def decode(kind: str, fields: dict[str, Any]) -> Body:
     if kind == "amend":
         return Amend(fields.pop("id"), fields)
     if kind == "forget":
-        fields = upgraded_forget(fields)
+        kind, fields = upgraded_forget(fields)
     fields.pop("cued", None)  # format 2 asked for cues alone, so its facts still lack their details
     try:
         return KINDS[kind](

@@ -22,10 +22,13 @@ class Record(Fields, tuple[Any, ...]):
 
     __slots__ = ()
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        if len(cls.__bases__) == 1 and not cls.__annotations__:
+            return  # it has its parent's fields
         groups = [base for base in cls.__mro__ if issubclass(base, Fields) and base not in (Record, Fields)]
         names = [name for group in groups for name in group.__annotations__]
-        defaults = [getattr(cls, name) for name in names if hasattr(cls, name)]
+        inherited = getattr(cls, "_field_defaults", {})  # in a parent record, getters have replaced these
+        defaults = [inherited.get(name, getattr(cls, name)) for name in names if hasattr(cls, name)]
         made = vars(namedtuple(cls.__name__, names, defaults=defaults))
         for name in (*_METHODS, "__match_args__", "_fields", "_field_defaults", *names):
             setattr(cls, name, made[name])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from memflow.records import bodies, events
-from memflow.records.bodies import Body, Command, Done, Forget, Message, Remember, Trash, Turn
+from memflow.records.bodies import Body, Command, Done, Message, Remember, Turn
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Erase, Forget, Removal, Trash
 from memflow.text.clean import ERASED
 
 COMMON = ""  # the stream of the events that concern everyone. Any other is named after its identity
@@ -31,7 +32,7 @@ def stream(event: AnyEvent) -> str:
 
 def weight(event: AnyEvent) -> int:
     body = event.body
-    if stream(event) == COMMON or isinstance(body, Forget | Trash | bodies.Untrash):
+    if stream(event) == COMMON or isinstance(body, Removal | bodies.Untrash):
         return BARRIER
     if isinstance(body, Turn):
         return FACT if body.remembered else LIGHT
@@ -50,10 +51,15 @@ def name(event: AnyEvent, log: str) -> str:
 
 
 def portable(body: Body) -> Body:
-    """Without positions in this machine's log. A `place` of 0 still marks a forget that was decided earlier."""
-    if isinstance(body, Forget) and body.place:
-        body = body._replace(place=0)
-    return body._replace(basis=None) if isinstance(body, Remember | Forget | Trash) else body
+    """Without positions in this machine's log."""
+    match body:
+        case Remember():
+            return body._replace(basis=None)
+        case Forget() | Trash():
+            return body._replace(seen=None)
+        case Erase():
+            return body._replace(decided=None)
+    return body
 
 
 def least(one: Body, other: Body) -> Body:

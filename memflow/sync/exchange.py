@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from memflow.errors import SyncError
 from memflow.home.paths import Home
 from memflow.records import events, sharing
-from memflow.records.bodies import Forget, Trash
 from memflow.records.events import VERSION, AnyEvent
+from memflow.records.removals import Removal
 from memflow.records.sharing import BARRIER, COMMON, FACT, LIGHT
 from memflow.store import sqlite
 from memflow.store.outbox import arrivals, log, shared
@@ -222,7 +222,7 @@ class Exchange:
         for start in range(0, len(entries), 50):
             page = sorted(entries[start : start + 50])
             for entry, event in zip(page, log.get(db, [entry.seq for entry in page]), strict=True):
-                if entry.number is None and (isinstance(event.body, Forget | Trash) or _was_said_live(event)):
+                if entry.number is None and (isinstance(event.body, Removal) or _was_said_live(event)):
                     entry = entry._replace(seen=shared.last_pulled_before(db, entry.seq))
                 yield (arrival := self._arrival(entry, event))
                 size += len(arrival.body)

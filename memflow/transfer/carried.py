@@ -7,9 +7,10 @@ from contextlib import closing
 from memflow.errors import StoreError
 from memflow.home import config
 from memflow.home.paths import Home
-from memflow.legacy.events import UNLISTED
-from memflow.records.bodies import COPY, Amend, Forget, Trash, Untrash
+from memflow.legacy.events import Wipe
+from memflow.records.bodies import Amend, Untrash
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Erase, Forget, Removal, Trash
 from memflow.store import sqlite
 from memflow.store.memory import erasure
 from memflow.store.outbox import log
@@ -22,10 +23,10 @@ from memflow.transfer import snapshots
 def carry_forgets(home: Home, backup: Home) -> int | None:
     """Append to the backup's log those that it lacks, and count them. None if the home cannot be read."""
     with closing(sqlite.open_reader(backup.outbox)) as reader:
-        known = {(event.kind, event.at) for event in _forgetting(reader)}
+        known = {event.at for event in _forgetting(reader)}
     try:
         with closing(Reader(home)) as stored, stored.stores() as stores:
-            later = [event for event in _forgetting(stores.outbox) if (event.kind, event.at) not in known]
+            later = [event for event in _forgetting(stores.outbox) if event.at not in known]
         later = [_as_listed(home, event) for event in later]
     except StoreError:
         return None  # a damaged home is the usual reason to restore
@@ -33,7 +34,7 @@ def carry_forgets(home: Home, backup: Home) -> int | None:
         with closing(Outbox(backup)) as outbox:
             outbox.append(later)
             outbox.empty_wal()
-    return sum(isinstance(event.body, Forget | Trash) for event in later)
+    return sum(isinstance(event.body, Removal) for event in later)
 
 
 def _forgetting(outbox: Connection) -> list[AnyEvent]:
@@ -50,10 +51,13 @@ def _as_listed(home: Home, event: AnyEvent) -> AnyEvent:
     """It takes what it lists and is not swept again, or it would reach what other machines have said since."""
     body = event.body
     if isinstance(body, Trash):
-        body = body._replace(roots=(), reach="", basis=None)
+        body = body._replace(roots=(), seen=None)
+    elif isinstance(body, Wipe):
+        body = Erase(ids=_erased_by(home, event.seq))
     elif isinstance(body, Forget):
-        ids = _erased_by(home, event.seq) if body.reach == UNLISTED else body.ids
-        body = body._replace(ids=ids, reach=COPY if body.reach == COPY else "", basis=None, place=0)
+        body = Erase.of(body)
+    elif isinstance(body, Erase):
+        body = body._replace(decided=None)
     return event._replace(body=body, key=None)
 
 

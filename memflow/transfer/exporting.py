@@ -16,8 +16,8 @@ from memflow.client.handle import Handle
 from memflow.errors import LogLost, StoreDamaged, StoreError
 from memflow.home.files import written
 from memflow.records import digests, times
-from memflow.records.bodies import Forget, Trash
-from memflow.records.events import AnyEvent
+from memflow.records.bodies import REMOVALS
+from memflow.records.removals import Discard
 from memflow.records.rows import Memory
 from memflow.store import sqlite
 from memflow.store.memory import aside
@@ -103,7 +103,7 @@ def _snapshot(handle: Handle) -> Iterator[tuple[Connection, Connection | None, s
 
 def _refuse_if_a_forget_is_set_aside(db: Connection) -> None:
     for event in aside.listed(db):
-        if event["kind"] in ("forget", "trash"):
+        if event["kind"] in REMOVALS:
             raise StoreError(
                 f"Event {event['event']}, a forget, could not be applied, so an export would hold what it took. "
                 "Run `memflow retry` and `memflow drain` first."
@@ -135,7 +135,7 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
         (
             seq,
             export_format.dump(
-                "forgotten", **forget.scope._asdict(), keys=keys, erases=_holds_for_any_copy(forget)
+                "forgotten", **forget.scope._asdict(), keys=keys, erases=not isinstance(forget.body, Discard)
             ),
         )
         for seq, forget, keys in contents.tombstones()
@@ -148,12 +148,6 @@ def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line
             count(row)
             yield _fact(contents, row)
     yield export_format.dump("end")
-
-
-def _holds_for_any_copy(forget: AnyEvent) -> bool:
-    """Unlike retention. What was erased from the trash has the place of its entry."""
-    body = forget.body
-    return isinstance(body, Trash) or (isinstance(body, Forget) and bool(body.roots or body.reach))
 
 
 def _stored(contents: Contents, row: Memory) -> Line:

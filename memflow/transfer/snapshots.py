@@ -9,7 +9,7 @@ from memflow.errors import StoreDamaged
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.ingest.apply import Ingest
-from memflow.records.bodies import Forget
+from memflow.records.removals import Trash
 from memflow.store import schema, sqlite
 from memflow.store.memory import erasure
 from memflow.store.outbox import log
@@ -48,7 +48,7 @@ def copy(stores: Stores, target: Home, settings: Settings) -> None:
             closing(sqlite.open_writer(target.memory, schema.MEMORY, timeout=5, durable=False)) as db,
             closing(sqlite.open_reader(target.outbox)) as reader,
         ):
-            if log.of_kind(reader, Forget, position, 1):
+            if any(not isinstance(event.body, Trash) for event in log.removals(reader, position)):
                 _ingest(db, LogEditor(reader, outbox), settings)
             if state.get(db, "purge") is not None:
                 erasure.purge(db)

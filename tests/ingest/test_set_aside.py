@@ -4,7 +4,7 @@ import pytest
 
 from memflow import Memflow
 from memflow.records import events
-from memflow.records.bodies import Trash
+from memflow.records.removals import Trash
 from tests.support.tools import contents, holders, rebuild
 
 FAULT = """
@@ -64,7 +64,7 @@ def test_a_forget_reaches_the_text_of_an_event_that_is_set_aside(memory, home, f
     elif how == "user":
         memory.forget_user()
     elif how == "trash":
-        memory._handle.append([events.make(memory._scope, Trash("bin1", "agent", [id], roots=[id]))])
+        memory._handle.append([events.make(memory._scope, Trash("bin1", "agent", ids=[id], roots=[id]))])
         assert [row["id"] for row in memory.empty_trash()] == [id]
     else:
         memory.forget(memory.remember("The account is 48151623.")["id"] if how == "identifier" else id)

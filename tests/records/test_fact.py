@@ -7,9 +7,10 @@ from memflow.extraction.replies import Claim
 from memflow.home import config
 from memflow.home.paths import Home
 from memflow.records import events
-from memflow.records.bodies import Amend, Forget, Remember, Turn
+from memflow.records.bodies import Amend, Remember, Turn
 from memflow.records.changes import INHERITED
 from memflow.records.fact import CHECKS, Fact, fields_of, phrase_digest
+from memflow.records.removals import Discard
 from memflow.store.memory.erasure import KEPT
 from tests.support.tools import holders, rebuild, run
 
@@ -66,7 +67,7 @@ def test_no_field_outlives_a_forget(memory, home):
     append(memory, Remember("f1", "zq wording", ref="zq ref", **FIELDS), Amend("f1", FIELDS))
     memory.drain(60)
     assert holders(home, "zq")
-    append(memory, Forget(["f1"]))
+    append(memory, Discard(ids=["f1"]))
     memory.drain(60)
     for text in ("zq ", "zq-", "1987-06-05", "BYDAY", "procedure", '"planned"'):
         assert not holders(home, text), text
@@ -75,7 +76,7 @@ def test_no_field_outlives_a_forget(memory, home):
 
 def test_a_topic_can_be_forgotten_alone(memory, home):
     append(memory, Remember("f1", "Tea at four.", topic="zq one"), Amend("f1", {"topic": "zq one"}))
-    append(memory, Forget(phrases={"f1": [phrase_digest("zq one")]}))
+    append(memory, Discard(phrases={"f1": [phrase_digest("zq one")]}))
     memory.drain(60)
     assert not holders(home, "zq one")
     rebuild(memory)
@@ -88,7 +89,7 @@ def test_a_turn_gives_its_project_to_its_messages_and_loses_it_with_them(memory,
     memory.drain(60)
     with imported(cli, tmp_path) as other:
         assert [row.project for client in (memory, other) for row in client.list("turn")] == ["zq-name"] * 2
-    append(memory, Forget([said.id]))
+    append(memory, Discard(ids=[said.id]))
     memory.drain(60)
     assert not holders(home, "zq-name")
 

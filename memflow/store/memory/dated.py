@@ -59,7 +59,6 @@ def topics(view: View, project: str | None) -> Iterator[str]:
     filed = [
         (topic, label, len(set(json.loads(ids)) - touched))
         for topic, label, ids in view.db.execute(query, (listed(view.scope_nums),))
-        if not overlay.wiped
     ]
     changed = {row.id: row for row in (*view.by_ids(touched), *view.pending)} if overlay.changed else {}
     filed += [(row.topic, row.project, 1) for row in changed.values() if not row.is_closed]

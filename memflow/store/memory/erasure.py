@@ -7,10 +7,11 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
-from memflow.records.bodies import Amend, Body, Erased, Message, Note, Remember, Removal, Spans, Turn
+from memflow.records.bodies import Amend, Body, Erased, Message, Note, Remember, Turn
 from memflow.records.digests import after_erasure
 from memflow.records.events import AnyEvent, note_id
 from memflow.records.fact import fields_of, without_phrases
+from memflow.records.removals import Removal, Spans
 from memflow.records.rows import Memory
 from memflow.store import sqlite
 from memflow.store.keywords import indexing
@@ -43,7 +44,7 @@ class Eraser:
     def __init__(self, db: Connection, editor: LogEditor) -> None:
         self._db, self._editor = db, editor
 
-    def erase(self, removal: Removal, hashes: Collection[str], seq: int) -> list[str]:
+    def erase(self, removal: Removal, seq: int) -> list[str]:
         """Erase text and leave tombstones, for the forget at `seq`. Gives the facts to settle."""
         db, ids, spans = self._db, set(removal.ids), removal.spans
         gone, partly = memories.by_ids(db, ids), memories.by_ids(db, spans.keys() - ids)
@@ -60,7 +61,7 @@ class Eraser:
         )
         self._editor.rewrite(rejections.delete(db, ids, [row.id for row in turns]), lambda event: Erased())
         names = (origin.name for origin in derived.origins(db, ids))
-        marks = {*hashes, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
+        marks = {*removal.hashes, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
         query = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET seq = max(seq, ?2)"
         db.executemany(query, ((key, seq) for key in marks))
         for turn in partly:

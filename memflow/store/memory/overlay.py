@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
+from memflow.legacy.events import Wipe
 from memflow.records import validity
-from memflow.records.bodies import Removal, Swap, Turn, Untrash
+from memflow.records.bodies import Swap, Turn, Untrash
 from memflow.records.changes import Remove, Update, asking_for, changes_of, swapped
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
-from memflow.store.memory import history, memories, trash
+from memflow.store.memory import history, memories, rejections, trash
 from memflow.store.sqlite import Connection
 from memflow.text.clean import is_blank
 
@@ -40,7 +42,7 @@ class Overlay:
         self.forgotten: dict[str, int] = {}  # the ids and hashes that are erased or trashed, with the seq
         self.spans: dict[str, list[Sequence[int]]] = {}
         self.phrases: dict[str, list[str]] = {}
-        self.wiped = 0  # the seq of this person's last forget that lists no ids
+        self.wiped = 0
         self.untrashed: set[str] = set()  # the names of entries
         self.restored: dict[str, Memory] = {}  # the rows of those, as they were
         self.turns: list[AnyEvent] = []
@@ -75,10 +77,10 @@ class Overlay:
                         self._updates[change.id].append(change.apply)
                     case Swap():
                         self._swap(db, change)
+                    case Wipe() if event.scope.user in self.identities:
+                        self._remove(Remove(Removal(ids=self._ids_before(db, event.seq)), event.seq))
                     case Remove() if not (change.entry and self._is_shown(db, change.entry)):
                         self._remove(change)
-                        if change.is_wipe and event.scope.user in self.identities:
-                            self.wiped = event.seq
                     case Untrash(names):
                         self.restore(db, names)
 
@@ -126,13 +128,18 @@ class Overlay:
         for id in (staged - {*swap.dropped}) | leaving:
             self._updates[id].append(partial(swapped, leaving=leaving))
 
+    def _ids_before(self, db: Connection, seq: int) -> list[str]:
+        logged = memories.seqs(db, self.scopes) | {row.id: row.seq for row in self.rows.values()}
+        logged |= {claim.id: claim.seq for claim in rejections.in_scopes(db, self.scopes)}
+        return [id for id in logged if logged[id] < seq]
+
     def _is_shown(self, db: Connection, entry: str) -> bool:
         return self._with_trash or entry in self.untrashed or trash.is_closed(db, entry)
 
     def _remove(self, change: Remove) -> None:
         removal = change.removal
         self._removals.append(change)
-        self.forgotten |= dict.fromkeys((*removal.ids, *change.hashes), change.seq)
+        self.forgotten |= dict.fromkeys((*removal.ids, *removal.hashes), change.seq)
         for id, spans in removal.spans.items():
             self.spans.setdefault(id, []).extend(spans)
         for id, digests in removal.phrases.items():
@@ -153,7 +160,7 @@ class Overlay:
                 self._replace(db, replacement)
         pending = [change for change in self._removals if change.entry not in self.untrashed]
         self.forgotten, self.spans, self.phrases = {}, {}, {}
-        self._remove(Remove(trash.hidden(db, self.restored, self.untrashed), (), self.head))
+        self._remove(Remove(trash.hidden(db, self.restored, self.untrashed), self.head))
         self._removals = []
         for change in pending:
             self._remove(change)
@@ -162,14 +169,14 @@ class Overlay:
         """A row as it will be once the worker has caught up, or None if it will be gone."""
         if not self.changed:
             return memory
-        if memory.id in self.forgotten or memory.seq < self.wiped:
+        if memory.id in self.forgotten:
             return None
         if memory.id in self.restored:
             memory = trash.with_text_of(memory, self.restored[memory.id])
         for update in self._updates.get(memory.id, ()):
             memory = update(memory)
         if memory.id in self.spans or memory.id in self.phrases:
-            memory = Removal((), self.spans, self.phrases).cut(memory)
+            memory = Removal(spans=self.spans, phrases=self.phrases).cut(memory)
             if self.spans.get(memory.id) and is_blank(memory.content):
                 return None
         return validity.without(memory, self.forgotten) if memory.replaced_by or memory.gaps else memory

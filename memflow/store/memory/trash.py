@@ -11,10 +11,11 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from memflow.records.bodies import Removal, Trash, Untrash
+from memflow.records.bodies import Untrash
 from memflow.records.changes import Remove
 from memflow.records.events import Event
 from memflow.records.fact import PHRASE_FIELDS
+from memflow.records.removals import Removal, Trash
 from memflow.records.rows import LIVE, Memory
 from memflow.store.keywords import indexing
 from memflow.store.memory import aside, history, memories
@@ -28,7 +29,7 @@ _JOBS = "task, start, stop, priority, queued, attempts, dead, error"
 
 def add(db: Connection, change: Remove) -> None:
     removal = change.removal
-    keys = [(key, None, None) for key in (*removal.ids, *change.hashes)]
+    keys = [(key, None, None) for key in (*removal.ids, *removal.hashes)]
     parts = [
         (id, json.dumps(removal.spans.get(id, [])), json.dumps(removal.phrases.get(id, [])))
         for id in {*removal.spans, *removal.phrases}
@@ -77,7 +78,7 @@ def hidden(db: Connection, keys: Iterable[str], closed: Collection[str] = ()) ->
         else:
             spans[key] += json.loads(some_spans)
             phrases[key] += json.loads(some_phrases)
-    return Removal(set(ids), dict(spans), dict(phrases))
+    return Removal(ids=set(ids), spans=dict(spans), phrases=dict(phrases))
 
 
 def entries(db: Connection, outbox: Connection) -> list[Event[Trash]]:

@@ -9,22 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
-from memflow.records.bodies import (
-    Amend,
-    Boundary,
-    Forget,
-    Link,
-    Note,
-    Remember,
-    Reopen,
-    Replace,
-    Trash,
-    Turn,
-    Untrash,
-)
+from memflow.records.bodies import Amend, Boundary, Link, Note, Remember, Reopen, Replace, Turn, Untrash
 from memflow.records.changes import is_well_formed
 from memflow.records.checks import OVERLAID
 from memflow.records.events import AnyEvent, Event, fact_hash, note_id
+from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.records.times import Zone
@@ -101,7 +90,7 @@ class View:
         if self._with_trash and (names := trash.names(self.db)):
             self.overlay.restore(self.db, names)
         for event in aside.events(self.db, self.outbox):
-            if isinstance(event.body, Forget | Trash) or (self._with_trash and is_well_formed(event)):
+            if isinstance(event.body, Removal) or (self._with_trash and is_well_formed(event)):
                 self.overlay.add(self.db, [event])
 
     def _overlay_all(self, outbox: Connection, turns: bool, kept: Overlays) -> None:
@@ -125,7 +114,8 @@ class View:
             *log.of_kind(outbox, Remember, self.position, depth),
             *log.of_kind(outbox, Replace, self.position, depth),
         ]
-        for kind in (Forget, Trash, Untrash, Amend, Reopen):
+        pending += log.removals(outbox, self.position)
+        for kind in (Untrash, Amend, Reopen):
             pending += log.of_kind(outbox, kind, self.position)
         self.overlay.add(self.db, sorted(pending, key=lambda event: event.seq))
 
@@ -217,7 +207,7 @@ class View:
         trashed = trash.hidden(self.db, {*ids, *(source.turn for source in read)}, overlay.untrashed)
         cut = {*trashed.touched, *overlay.forgotten, *overlay.spans}
         gone = cut | {source.memory for source in read if source.turn in cut}
-        return [claim for claim in stored if claim.id not in gone and claim.seq > overlay.wiped]
+        return [claim for claim in stored if claim.id not in gone]
 
     def claims(self) -> list[Memory]:
         """The rejected claims as rows, for a forget to read."""

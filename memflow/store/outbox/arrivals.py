@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memflow.records import events, sharing
-from memflow.records.bodies import COPY, Amend, Body, Command, Erased, Forget, Link, Remember, Trash
+from memflow.records.bodies import Amend, Body, Command, Erased, Link, Remember
 from memflow.records.changes import INHERITED
 from memflow.records.events import VERSION, AnyEvent, Event
+from memflow.records.removals import EraseCopy, Trash
 from memflow.records.sharing import BARRIER, COMMON
 from memflow.store.outbox import log, shared, write
 from memflow.store.outbox.shared import OLDER, PULLED, RECLAIMED, Entry, Membership
@@ -70,12 +71,12 @@ def _leaves(event: AnyEvent, member: Membership) -> bool:
     return sharing.travels(event) and member.covers(sharing.stream(event))
 
 
-def erased_copies(db: Connection, space: str) -> list[Event[Forget]]:
+def erased_copies(db: Connection, space: str) -> list[Event[EraseCopy]]:
     """The forgets of everything since this home left `space`. Any other space never had those rows."""
     left = shared.last_membership(db)
     if not left or left.active or left.space != space:
         return []
-    return [event for event in log.of_kind(db, Forget, left.enlisted) if event.body.reach == COPY]
+    return log.of_kind(db, EraseCopy, left.enlisted)
 
 
 def trash_erased_copy(db: Connection, space: str) -> None:
@@ -85,7 +86,7 @@ def trash_erased_copy(db: Connection, space: str) -> None:
     shared.reclaim(db)
     write.overwrite(db, {event.seq: Erased() for event in forgets})
     entries = (
-        events.make(event.scope, Trash(events.new_id("bin"), "copy", event.body.ids)) for event in forgets
+        events.make(event.scope, Trash(events.new_id("bin"), "copy", ids=event.body.ids)) for event in forgets
     )
     write.insert_stored(
         db, [(VERSION, new.kind, *new.scope, "", new.at, None, events.encode(new.body)) for new in entries]

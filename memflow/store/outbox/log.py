@@ -9,15 +9,16 @@ from typing import Any, TypeVar, cast
 
 from memflow.errors import StoreDamaged
 from memflow.records import events
-from memflow.records.bodies import Body, Boundary, Forget, Note, Trash, Turn
+from memflow.records.bodies import REMOVALS, Body, Boundary, Note, Turn
 from memflow.records.events import VERSION, AnyEvent, Event
+from memflow.records.removals import AnyRemoval, Removal
 from memflow.records.scope import Scope
 from memflow.store.sqlite import LIST, Connection, listed, too_new
 
 B = TypeVar("B", bound=Body)
 _SELECT = "SELECT seq, version, kind, user, workspace, chat, session, at, logged, key, body FROM events"
 AFTER = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
-_CHANGE_ROWS = ("remember", "amend", "reopen", "forget", "trash", "untrash", "repeat", "replace", "swap")
+_CHANGE_ROWS = ("remember", "amend", "reopen", "untrash", "repeat", "replace", "swap", *REMOVALS)
 _RECENT = 200
 SIZES_AFTER = "SELECT length(body) FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
 
@@ -109,10 +110,11 @@ def of_kind(db: Connection, kind: type[B], after: int, most: int = -1) -> list[E
     return only(kind, map(decode, db.execute(query, (kind.__name__.lower(), after, most))))[::-1]
 
 
-def removals(db: Connection, after: int) -> list[Event[Forget | Trash]]:
+def removals(db: Connection, after: int) -> list[Event[AnyRemoval]]:
     """The events that erase or trash, oldest first."""
-    found: list[Event[Forget | Trash]] = [*of_kind(db, Forget, after), *of_kind(db, Trash, after)]
-    return sorted(found, key=lambda event: event.seq)
+    query = f"{_SELECT} WHERE kind != 'turn' AND kind IN {LIST} AND seq > ? ORDER BY +seq"
+    found = map(decode, db.execute(query, (listed(REMOVALS), after)))
+    return [cast(Event[AnyRemoval], event) for event in found if isinstance(event.body, Removal)]
 
 
 def between(db: Connection, after: int, until: int, users: Collection[str]) -> Iterator[AnyEvent]:

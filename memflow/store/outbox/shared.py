@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memflow.records import sharing
-from memflow.records.bodies import Link
+from memflow.records.bodies import REMOVALS, Link
 from memflow.records.events import AnyEvent
 from memflow.store import schema
 from memflow.store.outbox import log
@@ -182,7 +182,7 @@ def removals_to_sweep(db: Connection, after: int, until: int) -> list[Entry]:
     One from before two homes joined says nothing of the other's rows.
     """
     query = f"""SELECT shared.* FROM events CROSS JOIN shared USING (seq)
-        WHERE kind != 'turn' AND kind IN ('forget', 'trash') AND seq <= ?2 AND NOT early AND (
+        WHERE kind != 'turn' AND kind IN {REMOVALS} AND seq <= ?2 AND NOT early AND (
             pulled = {PULLED} AND seq > ?1
             OR pulled = {OWN} AND ifnull(number, 1e18) > (
                 SELECT min(+number) FROM shared WHERE seq > ?1 AND seq <= ?2 AND pulled))"""

@@ -15,8 +15,9 @@ from memflow.errors import LogLost, StoreBusy, StoreError, describe, logger
 from memflow.home.files import write_whole
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
-from memflow.records.bodies import Body, Erased, Forget
+from memflow.records.bodies import Body, Erased
 from memflow.records.events import VERSION, AnyEvent, encode, to_list
+from memflow.records.removals import Discard, Erase, Forget
 from memflow.store import schema, sqlite
 from memflow.store.outbox import held, log
 
@@ -49,7 +50,9 @@ class Outbox:
     def append(self, events: Sequence[AnyEvent]) -> int:
         """Add events, all or none, on disk before this returns. Gives the number whose key was new."""
         # A forget must follow all that was said before it.
-        self.absorb_spool(unfinished=any(isinstance(event.body, Forget) for event in events))
+        self.absorb_spool(
+            unfinished=any(isinstance(event.body, Forget | Erase | Discard) for event in events)
+        )
         return self._patiently(_insert, events)
 
     def append_decided(self, events: Sequence[AnyEvent], position: int) -> bool:

@@ -103,15 +103,12 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
     def periods(rows: Collection[Memory]) -> list[tuple[int, str]]:
         return [(bisect_right(edges, row.at) - 1, row.kind) for row in rows if edges[0] <= row.at < edges[-1]]
 
-    if not view.overlay.wiped:
-        query = f"""SELECT count(*) FROM memories INDEXED BY memories_by_time
-            WHERE scope IN {LIST} AND kind = ? AND at >= ? AND at < ?"""
-        for (period, span), kind in product(enumerate(pairwise(edges)), KINDS):
-            (counts[period, kind],) = view.db.execute(
-                query, (listed(view.scope_nums), kind, *span)
-            ).fetchone()
-        hidden = {*memories.off_shelf(view.db), *memories.by_ids(view.db, view.overlay.forgotten)}
-        counts.subtract(periods([row for row in hidden if row.scope in view.scope_nums]))
+    query = f"""SELECT count(*) FROM memories INDEXED BY memories_by_time
+        WHERE scope IN {LIST} AND kind = ? AND at >= ? AND at < ?"""
+    for (period, span), kind in product(enumerate(pairwise(edges)), KINDS):
+        (counts[period, kind],) = view.db.execute(query, (listed(view.scope_nums), kind, *span)).fetchone()
+    hidden = {*memories.off_shelf(view.db), *memories.by_ids(view.db, view.overlay.forgotten)}
+    counts.subtract(periods([row for row in hidden if row.scope in view.scope_nums]))
     counts.update(periods(view.pending))
     return +counts
 

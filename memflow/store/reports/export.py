@@ -8,8 +8,8 @@ from typing import Literal
 
 from memflow.records import events
 from memflow.records import scope as scoping
-from memflow.records.bodies import Forget
 from memflow.records.events import AnyEvent
+from memflow.records.removals import Discard
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory import checkouts, derived, erasure, memories
@@ -18,7 +18,7 @@ from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
 
 _KEYS = 1_000
-_OF_A_LOST_LOG = events.make(Scope("owner"), Forget())  # its keys keep text out, whoever forgot it
+_OF_A_LOST_LOG = events.make(Scope("owner"), Discard())  # its keys keep text out, whoever forgot it
 Order = Literal["stored", "said", "category"]
 _ORDERS = {"stored": "num", "said": "at, num", "category": "valid_to IS NOT NULL, category, at, num"}
 

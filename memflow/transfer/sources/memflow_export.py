@@ -8,9 +8,10 @@ from collections import defaultdict
 
 from memflow.errors import InputError
 from memflow.records import checks, digests, events
-from memflow.records.bodies import FROM_AN_EXPORT, Forget, Link, Message, Quote, Remember, Turn
+from memflow.records.bodies import Link, Message, Quote, Remember, Turn
 from memflow.records.events import Event
 from memflow.records.fact import fields_of
+from memflow.records.removals import Discard, ForgetImported
 from memflow.records.scope import Scope
 from memflow.text.clean import ERASED, erase, scrub
 from memflow.text.redact import redact
@@ -79,7 +80,7 @@ class _Arrived:
             ids = self._ids[scope]
             spans = {id: self._trimmed[id] for id in self._trimming[scope] if id in self._trimmed}
             if ids or spans:
-                forget = Forget(ids, spans, roots=[*ids, *spans], basis=FROM_AN_EXPORT)
+                forget = ForgetImported(ids=ids, spans=spans, roots=[*ids, *spans], seen=0)
                 self._intake.hold("forgets", events.make(scope, forget))
 
 
@@ -155,7 +156,7 @@ def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
     for key in line.keys:
         intake.note(("forgotten", key), True)
     if keys := [key for key in line.keys if not holdings.has_id(key)]:
-        intake.hold("marks", events.make(line.scope, Forget(hashes=keys)))
+        intake.hold("marks", events.make(line.scope, Discard(hashes=keys)))
 
 
 def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
