@@ -28,7 +28,7 @@ from tests.support import hermes
 
 MNEMOSYNE = ("mnemosyne-hermes==0.7.6", "mnemosyne-memory[embeddings]==4.0.0b6")
 GUEST = "guest"  # owns one session in every 200
-_TURNS_A_FACT = 10
+_TURNS_A_FACT = 5
 _CHILD = Path(__file__).with_name("in_hermes.py")
 
 
