@@ -20,7 +20,7 @@ from memflow.store.memory import memories
 from memflow.store.queue import jobs, state
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
-from workers.loop import AGAIN, REST, Gate, Loop, Scheduler, log
+from workers.loop import AGAIN, REST, Loop, Scheduler, log
 from workers.vector_table import VectorTable
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ Item = tuple[Job, Memory, Scope]
 @dataclass
 class Embedding(Loop):
     table: VectorTable
-    gate: Gate
     embedder: Embedder | None = None  # once it is loaded
 
     async def step(self) -> float:
@@ -74,7 +73,7 @@ class Embedding(Loop):
         await to_thread.run_sync(embedder.embed, ["Is the embedder working?"], abandon_on_cancel=True)
 
     async def _embed(self, embedder: Embedder, items: list[Item]) -> None:
-        run = _Run(self.scheduler, self.gate, embedder)
+        run = _Run(self.scheduler, embedder)
         failure = await to_thread.run_sync(run.embed, items, abandon_on_cancel=True)
         if run.done:
             await self._write(run)
@@ -136,8 +135,8 @@ class Reranking(Loop):
 class _Run:
     """A few seconds of embedding, on a thread."""
 
-    def __init__(self, scheduler: Scheduler, gate: Gate, embedder: Embedder) -> None:
-        self.scheduler, self.gate, self._embedder = scheduler, gate, embedder
+    def __init__(self, scheduler: Scheduler, embedder: Embedder) -> None:
+        self.scheduler, self._embedder = scheduler, embedder
         self.done: list[tuple[Job, list[Passage], Matrix]] = []
         self.failed: list[Job] = []
 
@@ -163,7 +162,7 @@ class _Run:
         texts = [text for _, row, passages in cut for text in texts_of(row, passages)]
         size, results = min(group[0][0].cap or _ROWS, self._embedder.batch_size), []
         for start in range(0, len(texts), size):
-            self.gate.give_way()
+            self.scheduler.gate.give_way()
             results.append(self._embedder.embed(texts[start : start + size]))
         vectors, start = np.concatenate(results), 0
         for job, row, passages in cut:

@@ -19,7 +19,7 @@ from memflow.store.outbox import log as outbox_log
 from memflow.store.outbox.editor import LogEditor
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
-from workers.loop import AGAIN, REST, Gate, Loop, log
+from workers.loop import AGAIN, REST, Loop, log
 
 _EVENTS = 500
 _CHARS = 4_000_000
@@ -27,7 +27,6 @@ _CHARS = 4_000_000
 
 @dataclass
 class Ingester(Loop):
-    gate: Gate
     is_far_behind = False  # is working through an import
 
     def __post_init__(self) -> None:
@@ -89,7 +88,9 @@ class Ingester(Loop):
                 return False
             editor = LogEditor(self.ctx.log_reader, self.ctx.outbox)
             await self.ctx.db.commit_after(
-                lambda db: Ingest(db, editor, self.ctx.settings).apply_batch(batch, self.gate.give_way)
+                lambda db: Ingest(db, editor, self.ctx.settings).apply_batch(
+                    batch, self.scheduler.gate.give_way
+                )
             )
         log.info("ingested", events=len(batch), position=batch[-1].seq)
         if any(event.kind == "command" for event in batch):
@@ -102,13 +103,11 @@ class Ingester(Loop):
 class KeywordRebuilder(Loop):
     """Rebuilds the keyword index, a step at a time, when another tokenizer wrote it."""
 
-    gate: Gate
-
     async def step(self) -> float:
         if not await self.ctx.db.run(rebuild.is_due):
             await self.scheduler.recover("keywords")
             return REST
-        if await self.ctx.db.commit_after(indexing.rebuild_some, self.gate.give_way):
+        if await self.ctx.db.commit_after(indexing.rebuild_some, self.scheduler.gate.give_way):
             log.info("keywords_rebuilt")
         self.scheduler.worked()
         return AGAIN

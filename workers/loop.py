@@ -25,6 +25,7 @@ from memflow.store.sqlite import Connection
 log = structlog.get_logger()
 AGAIN, REST = 0.0, 10.0
 _DRAIN_S = 1.5  # a client that drains asks again within this time
+_GIVE_WAY_S = 0.05  # bounded, so that a stream of recalls cannot starve the work
 # One round of a loop. It returns the seconds until the next; a wake-up cuts them short.
 Step = Callable[[], Awaitable[float]]
 
@@ -71,11 +72,11 @@ class _Snooze(NamedTuple):
 
 
 class Gate:
-    """Background threads pause between items while a recall is being served."""
+    """Background work pauses while a recall is being served, since both need the GIL."""
 
     def __init__(self) -> None:
         self._serving = 0
-        self._free = threading.Event()
+        self._free, self._freed = threading.Event(), anyio.Event()
         self._free.set()
 
     @contextmanager
@@ -88,10 +89,19 @@ class Gate:
             self._serving -= 1
             if not self._serving:
                 self._free.set()
+                self._freed.set()
+                self._freed = anyio.Event()
 
     def give_way(self) -> None:
+        """For a thread, between two items."""
         if self._serving:
-            self._free.wait(0.05)  # bounded, so that a stream of recalls cannot starve the work
+            self._free.wait(_GIVE_WAY_S)
+
+    async def wait(self) -> None:
+        """For a loop, before a step."""
+        if self._serving:
+            with anyio.move_on_after(_GIVE_WAY_S):
+                await self._freed.wait()
 
 
 class Drain:
@@ -120,7 +130,7 @@ class Drain:
 
 class Scheduler:
     def __init__(self, db: Database) -> None:
-        self.drain = Drain()
+        self.drain, self.gate = Drain(), Gate()
         self.active_at = time.monotonic()
         self.problems: dict[str, str] = {}  # the last error of each part that has not yet recovered
         self.stopping = anyio.Event()
@@ -153,6 +163,7 @@ class Scheduler:
         if after:
             await after.wait()
         while True:
+            await self.gate.wait()
             woken = self._woken  # taken first, so that a wake-up during the step is not missed
             if not (pause := self.snoozed(part)):
                 try:

@@ -26,6 +26,7 @@ from memflow.home.files import write_whole
 from memflow.ipc import channel, launch
 from memflow.ipc.channel import Message
 from memflow.models.failures import Outage
+from memflow.recall.lines import prefetched
 from memflow.recall.search import search
 from memflow.records.query import Query
 from memflow.records.scope import Scope
@@ -34,7 +35,7 @@ from memflow.sync import connect
 from workers.backlog import Backlog
 from workers.embed import Embedding, Reranking
 from workers.ingest import Ingester
-from workers.loop import Gate, Loop, Successor, log
+from workers.loop import Loop, Successor, log
 from workers.vector_search import Neighbours
 from workers.watch import Watcher
 
@@ -80,7 +81,6 @@ async def _unix_listener(path: Path) -> AsyncIterator[Listener[SocketStream]]:
 
 @dataclass
 class Server(Loop):
-    gate: Gate
     ingester: Ingester
     embedding: Embedding
     reranking: Reranking
@@ -155,7 +155,7 @@ class Server(Loop):
         return not self.ctx.foreground and (theirs > mine or (changed and theirs == mine))
 
     async def _recall(self, request: Message) -> Message:
-        """With no `rows` in the reply the caller searches by keyword itself."""
+        """With no `rows` or `lines` in the reply the caller searches by keyword itself."""
         query, until = Query(**request["query"]), time.monotonic() + request["wait"]
         self.scheduler.worked(wake=False)
         if not query.prefetch:
@@ -185,11 +185,15 @@ class Server(Loop):
                 if texts := request.get("nearest"):  # for a forget
                     found = [nearest.likenesses(text, query.limit) for text in texts]
                     return {"nearest": found}, nearest.failure
-                rows = search(view, query, None if query.mode == "fts" else nearest, rerank)
-            return {"rows": [vars(row) for row in rows], "keywords": nearest.fell_back}, nearest.failure
+                by_meaning = None if query.mode == "fts" else nearest
+                if request.get("as_lines"):
+                    reply: Message = {"lines": prefetched(view, query, by_meaning)}
+                else:
+                    reply = {"rows": list(map(vars, search(view, query, by_meaning, rerank)))}
+            return reply | {"keywords": nearest.fell_back}, nearest.failure
 
         while True:
-            with self.gate.serving():
+            with self.scheduler.gate.serving():
                 reply, failure = await to_thread.run_sync(answer, abandon_on_cancel=True)
             if reply:
                 break

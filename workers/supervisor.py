@@ -35,7 +35,7 @@ from workers.judge import Judge
 from workers.language import LanguageFollower
 from workers.leases import Leases
 from workers.llm_jobs import Calls
-from workers.loop import Context, Gate, Scheduler, Step, Successor, log
+from workers.loop import Context, Scheduler, Step, Successor, log
 from workers.purge import Purger
 from workers.record import Recorder
 from workers.serve import Server
@@ -96,10 +96,10 @@ async def _run(home: Home, foreground: bool, repair: bool, unjudged: dict[str, J
 async def _run_loops(
     ctx: Context, scheduler: Scheduler, stamps: tuple[int | None, list[Stamp]], unjudged: dict[str, JudgeJob]
 ) -> tuple[Watcher, VectorTable]:
-    gate, group = Gate(), anyio.create_task_group()
-    ingester, reranking = Ingester(ctx, scheduler, gate), Reranking(ctx, scheduler)
+    group = anyio.create_task_group()
+    ingester, reranking = Ingester(ctx, scheduler), Reranking(ctx, scheduler)
     table, syncer = VectorTable(ctx, scheduler, ingester), Syncer(ctx, scheduler, ingester)
-    embedding, leases = Embedding(ctx, scheduler, table, gate), Leases(ctx, scheduler, syncer)
+    embedding, leases = Embedding(ctx, scheduler, table), Leases(ctx, scheduler, syncer)
     recorder = Recorder(ctx, ingester, leases)
     calls, sweeper = Calls(ctx, recorder, embedding), Sweeper(ctx, scheduler, recorder)
     extractor = Extractor(ctx, scheduler, recorder, leases, calls, table, group)
@@ -107,10 +107,10 @@ async def _run_loops(
     conditions = [judge.is_done, sweeper.is_done, leases.is_done, extractor.is_done]
     backlog = Backlog(ctx, ingester, table, reranking, conditions)
     watcher = Watcher(ctx, scheduler, syncer, backlog, *stamps)
-    server = Server(ctx, scheduler, gate, ingester, embedding, reranking, backlog, watcher)
+    server = Server(ctx, scheduler, ingester, embedding, reranking, backlog, watcher)
     steps: dict[str, Step] = {
         "ingest": ingester.step,
-        "keywords": KeywordRebuilder(ctx, scheduler, gate).step,
+        "keywords": KeywordRebuilder(ctx, scheduler).step,
         "table": table.step,
         "embed": embedding.step,
         "rerank": reranking.step,

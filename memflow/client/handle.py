@@ -79,7 +79,10 @@ class Handle:
             reply = self._ask(scope, query, settings, wait, rerank)
             if reply and "rows" in reply:
                 return [Row(**row) for row in reply["rows"]]
-        return self.search_keywords(scope, query)
+        from memflow.recall.search import search  # the ranking is loaded only by those who fall back on it
+
+        with self.reader.view(scope) as view:
+            return search(view, query)
 
     def nearest(
         self, scope: Scope, texts: Sequence[str], most: int, wait: float
@@ -92,14 +95,6 @@ class Handle:
             reply = self._ask(scope, Query("", time.time(), most), settings, wait, False, nearest=texts)
         found = reply.get("nearest", ()) if reply else ()
         return {text: [Likeness(*hit) for hit in hits] for text, hits in zip(texts, found, strict=False)}
-
-    def search_keywords(
-        self, scope: Scope, query: Query, depth: int = OVERLAID, deadline: float | None = None
-    ) -> list[Row]:
-        from memflow.recall.search import search  # the ranking is loaded only by those who fall back on it
-
-        with self.reader.view(scope, depth=depth, deadline=deadline) as view:
-            return search(view, query)
 
     def _ask(
         self, scope: Scope, query: Query, settings: Settings, wait: float, rerank: bool, **more: object

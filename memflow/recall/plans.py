@@ -102,13 +102,10 @@ def rows(
 
 
 def _dated(row: Row, fact: Memory, now: float, zone: Zone) -> Row:
-    from dataclasses import replace  # a hook imports this module, and makes no Row
-
     if fact.kind != "fact":
         return row
     today = times.day(now, zone)
-    return replace(
-        row,
+    return row._replace(
         past=is_past(fact, now, zone),
         first_day=None if is_plan(fact, zone) else first_day(fact),
         last_day=last_day(fact, today),

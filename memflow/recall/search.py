@@ -130,7 +130,7 @@ def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -
             "explain": result.parts if query.explain else None,
         }
         if content:
-            rows.append(Row(**vars(row) | changed))
+            rows.append(row._replace(**changed))
     return rows
 
 
@@ -153,7 +153,7 @@ def _excerpt(query: Query, row: Memory, span: Span, excerpts: Excerpts) -> tuple
         return mark_forgotten(shown), shown != text
     partial = span != (0, len(text))
     if row.role == "user":  # what others wrote is marked, where a cut or a single line would hide its layout
-        layout = bool(partial or query.prefetch) and bool(quotations.find(text).certain)
+        layout = bool(partial or query.prefetch) and bool(quotations.marked(text).certain)
         if layout or frames.own_spans(text) != [(0, len(text))]:
             return mark_forgotten(frames.excerpt(text, span, layout=layout)), partial
     return mark_forgotten(text[slice(*span)].strip() if partial else text), partial

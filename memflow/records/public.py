@@ -53,3 +53,9 @@ class Row(_Attributes):
     def to_dict(self) -> dict[str, Any]:
         optional = ("quotes", "score", "explain")
         return {key: value for key, value in vars(self).items() if value is not None or key not in optional}
+
+    def _replace(self, **changes: object) -> Row:
+        """As `dataclasses.replace`, which would take a twentieth of a search."""
+        copy = object.__new__(Row)
+        vars(copy).update(vars(self), **changes)
+        return copy

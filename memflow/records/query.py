@@ -43,6 +43,8 @@ class Query(NamedTuple):
     keep_sources: bool = False
     # Prefetch: apply the relevance floor, and leave out what this chat already has.
     prefetch: bool = False
+    max_tokens: int = 0
+    has_tools: bool = True  # whether the model can be told of a call that gives more
     session: str = ""
     shown: Sequence[str] = ()
     previous: str = ""
@@ -79,6 +81,13 @@ def happens(fact: Memory, first: str, last: str) -> bool:
         return (day := validity.next_day(fact, first)) is not None and day <= last
     start, end = fact.event_date or fact.event_end, fact.event_end or fact.event_date
     return fact.kind == "fact" and bool(start and end and start <= last and end >= first)
+
+
+class Lines(NamedTuple):
+    """What prefetch adds to a message."""
+
+    text: str
+    ids: list[str]
 
 
 class VectorHit(NamedTuple):

@@ -52,6 +52,12 @@ class Quotations(NamedTuple):
 
 def find(text: str) -> Quotations:
     """Each list is in order. A doubtful span may overlap others."""
+    certain, doubtful = marked(text)
+    return Quotations(certain, sorted([*doubtful, *_doubts(text, certain)]))
+
+
+def marked(text: str) -> Quotations:
+    """Only those that the layout shows, as a fence or a mail's headers do."""
     certain: list[Span] = []
     doubtful: list[Span] = []
     absent: set[str] = set()
@@ -63,7 +69,7 @@ def find(text: str) -> Quotations:
         if unsure and not doubtful:
             doubtful.append((opening.start(), len(text)))
         at = sure or opening.end()
-    return Quotations(certain, sorted([*doubtful, *_doubts(text, certain)]))
+    return Quotations(certain, doubtful)
 
 
 def _ends(text: str, opening: re.Match[str], absent: set[str]) -> tuple[int, bool]:
@@ -103,11 +109,11 @@ def _doubts(text: str, certain: list[Span]) -> Iterator[Span]:
         if not compiled(r"\s*+\0").match(rest, lead_in.end()):  # else it led into a quotation that has an end
             yield lead_in.start(), len(text)
             break
-    for marked in _IN_MARKS.finditer(rest):
-        if len(marked[0].split()) > _MOST_IN_A_NAME or (
-            not marked[0][1:-1].isascii() and len(marked[0].encode()) > _MOST_IN_A_NAME_BYTES
+    for quoted in _IN_MARKS.finditer(rest):
+        if len(quoted[0].split()) > _MOST_IN_A_NAME or (
+            not quoted[0][1:-1].isascii() and len(quoted[0].encode()) > _MOST_IN_A_NAME_BYTES
         ):
-            yield marked.span()
+            yield quoted.span()
 
 
 def covered(text: str, spans: Iterable[Span], filler: str = "\n") -> str:

@@ -1,7 +1,5 @@
 """English stems: Porter's suffix rules, after a table of irregular forms."""
 
-from functools import lru_cache
-
 # Each group is a base form and then the forms that no suffix rule reaches. Forms that are
 # as often another word (left, rose, bit, ground) are not listed.
 _IRREGULAR_GROUPS = """
@@ -40,7 +38,6 @@ _LAST_SUFFIXES = _rules(
 )
 
 
-@lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     """Reduce a lower-case word to the form it shares with its inflections."""
     word = IRREGULAR.get(word, word)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 import zlib
+from functools import lru_cache
 
 from memflow.text.patterns import lazy_pattern
 from memflow.text.stems import stem
@@ -81,6 +82,7 @@ def count_words(text: str) -> float:
     return sum(1 / 2 if is_unspaced(word) else 1 for word in words(text))
 
 
+@lru_cache(maxsize=16_384)
 def term_of(word: str) -> str:
     if len(word) > _LONGEST:
         return f"{word[: _LONGEST - 8]}{zlib.crc32(word.encode()):08x}"

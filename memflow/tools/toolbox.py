@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memflow.client import cuts
 from memflow.client.handle import Handle, logger
 from memflow.client.memory import Client
 from memflow.client.reads import await_worker
 from memflow.client.scratchpad import Scratchpad
 from memflow.errors import InputError, MemflowError, describe
+from memflow.recall import cuts
 from memflow.records import checks, events
 from memflow.records.authorship import AGENT
 from memflow.records.bodies import Use
@@ -24,6 +24,7 @@ from memflow.tools.schemas import SCHEMAS
 from memflow.tools.wishes import UserMessage
 
 _RESULTS = 50
+_COUNTED = 10  # matches beyond a recall's limit. A search by meaning never runs out of weaker ones
 _SOURCES = 12
 _USED = 3  # of a recall's results, those that count as deliberate use
 
@@ -72,17 +73,13 @@ class Toolbox:
         text, zone = checks.text("query", query, checks.QUERY_CHARS), self._handle.zone()
         start = checks.count("offset", offset, 0, checks.RESULTS - 2 * _RESULTS)
         stop = start + checks.count("limit", limit, 1, _RESULTS)
-        found = self._memory.recall(
-            text, stop + _RESULTS, **options
-        )  # those beyond the limit are only counted
-        rows, more = found[start:stop], []
+        found = self._memory.recall(text, stop + _COUNTED, **options)
+        rows = found[start:stop]
         self._note_use(rows[:_USED])
-        if names := cuts.listed_topics(rows):
-            with self._handle.reader.view(self._scope, turns=False) as view:
-                topics = [cuts.whole(view, name, time.time()) for name in names]
-            more = cuts.more_in(topics, {row.id for row in found[:stop]})
+        with self._handle.reader.view(self._scope, turns=False) as view:
+            more = cuts.more_in(cuts.listed_topics(view, rows, time.time()), {row.id for row in found[:stop]})
         if weaker := len(found[stop:]):
-            count = f"{weaker} or more" if weaker == _RESULTS else f"{weaker} more"
+            count = f"{weaker} or more" if weaker == _COUNTED else f"{weaker} more"
             more.append(f"{count} matches, each weaker: this call again with offset={stop}")
         return {"results": [compact(row, zone, MATCH_CHARS, self._project) for row in rows]} | _more(more)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable
 from string import punctuation
 
 from memflow.client import briefing as briefings
 from memflow.client import prefetch
 from memflow.recall import chat
+from memflow.recall.lines import lines
 from memflow.records import checks
 from memflow.records.public import Row
 from memflow.text.clean import count_tokens
@@ -61,9 +61,8 @@ def attempt(call: Call) -> Document:
         idle = "Memory is not searched for small talk, a command, or text that the user did not write."
         return {"lines": [], "misses": [], "silence": idle if settings.prefetch_max_tokens else off}
     chosen = handle.search(call.scope, query._replace(explain=True), settings, COLD_START_S, False)
-    text, ids = prefetch.lines(
-        handle, call.scope, query, chosen, settings.prefetch_max_tokens, time.monotonic() + COLD_START_S
-    )
+    with handle.reader.view(call.scope, turns=False) as view:
+        text, ids = lines(view, query, chosen)
     asked = chat.follow_up(query) or query.text
     ranked = call.memory.recall(
         asked[-checks.QUERY_CHARS :], len(ids) + _NEAR_MISSES, rerank=False, explain=True

@@ -66,7 +66,7 @@ def test_the_provider_imports_only_the_standard_library():
     light = (
         "hermes_provider.provider, hermes_provider.uncaptured, memflow.tools.toolbox, memflow.hermes.notes, "
     )
-    light += "memflow.recall.search, memflow.client.prefetch, memflow.client.briefing"
+    light += "memflow.recall.lines, memflow.client.prefetch, memflow.client.briefing"
     source = f"import sys; before = set(sys.modules); import {light}; print(*set(sys.modules) - before)"
     loaded = subprocess.check_output([sys.executable, "-c", source], text=True).split()
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"memflow", "hermes_provider"}

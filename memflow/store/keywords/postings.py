@@ -14,7 +14,7 @@ from memflow.store.keywords.indexing import PLACE_SHIFT
 from memflow.store.keywords.tables import SPEAKER, prefix
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
-from memflow.text.forms import Sought, Stem
+from memflow.text.forms import UNSURE, Sought, Stem
 from memflow.text.traits import traits
 
 
@@ -198,12 +198,17 @@ class Index:
 
 
 def stems(db: Connection, scopes: Collection[int], sought: Iterable[Sought]) -> list[Stem]:
-    openings = {opening for one in sought for opening in one.openings}
-    bounds = {(opening[:2], opening[:2]) for opening in openings}
-    bounds |= {(opening, f"{opening}\U0010ffff") for opening in openings}
-    query = f"""SELECT stem, word, longest_ending FROM json_each(?) AS bound CROSS JOIN stems
-        WHERE scope IN {LIST}
-        AND stem BETWEEN json_extract(bound.value, '$[0]') AND json_extract(bound.value, '$[1]')"""
+    bounds = {
+        (low, high, word.is_english)
+        for word in sought
+        for opening in word.openings
+        for low, high in ((opening[:2], opening[:2]), (opening, f"{opening}\U0010ffff"))
+    }
+    # An English word never fits an unsure stem, and in an English store nearly all are unsure.
+    query = f"""WITH bounds AS (SELECT json_extract(value, '$[0]') AS low,
+        json_extract(value, '$[1]') AS high, json_extract(value, '$[2]') AS is_english FROM json_each(?) LIMIT -1)
+        SELECT stem, word, longest_ending FROM bounds CROSS JOIN stems WHERE scope IN {LIST}
+        AND stem BETWEEN low AND high AND NOT (is_english AND longest_ending = {UNSURE})"""
     rows = db.execute(query, (json.dumps(list(bounds), ensure_ascii=False), listed(scopes)))
     return list(map(Stem._make, rows))
 

@@ -9,7 +9,7 @@ from memflow.records.bodies import Remember
 from memflow.records.events import fact_hash
 from memflow.records.rows import MIRRORED, Memory
 from memflow.records.scope import EVERYWHERE
-from memflow.store.memory import derived, history, memories
+from memflow.store.memory import dated, derived, history, memories
 from memflow.store.memory.memories import SELECT
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
@@ -77,6 +77,17 @@ def filed_under(view: View, topic: str) -> list[Memory]:
         WHERE kind = 'fact' AND valid_to IS NULL AND shelf = 0 AND scope IN {LIST} AND topic = ? COLLATE NOCASE"""
     found = view.admit(memories.fetch(view.db, query, listed(view.scope_nums), topic))
     return [fact for fact in found if fact.valid_to is None]
+
+
+def current_ids_under(view: View, topic: str, now: float) -> set[str]:
+    """A topic may be long, so only the facts that time or a pending event may have ended are read."""
+    query = f"""SELECT id, expires IS NULL AND valid_until IS NULL FROM memories WHERE scope IN {LIST}
+        AND kind = 'fact' AND shelf = 0 AND valid_to IS NULL AND topic = ? COLLATE NOCASE"""
+    stored = dict(view.db.execute(query, (listed(view.scope_nums), topic)))
+    sure = {id for id, is_endless in stored.items() if is_endless and not view.overlay.changed}
+    read = (*view.by_ids(stored.keys() - sure), *view.pending, *dated.with_gaps(view))
+    filed = (fact for fact in read if (fact.topic or "").casefold() == topic.casefold())
+    return sure | {fact.id for fact in filed if fact.is_current(now)}
 
 
 def weightiest(view: View, categories: Collection[str], above: float) -> list[Memory]:

@@ -7,6 +7,7 @@ quicker than a product, so they pick a shortlist, and only that is multiplied.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,23 +115,19 @@ class Block:
 
     def similarities(self, vector: Matrix, typical: Matrix, ids: Iterable[str]) -> dict[str, Similarity]:
         """For those of the rows that are here. `typical` is the mean of the scope's vectors."""
-        held = {id: list(self._indexes[id]) for id in ids if id in self._indexes}
+        held = {id: some[:] for id in ids if (some := self._indexes.get(id))}
         if not held:
             return {}
-        indexes = np.array([index for some in held.values() for index in some])
-        vectors, details = self._vectors(indexes), self._details.take(indexes)
-        columns = (vectors @ vector, details["start"], details["stop"], vectors @ typical)
-        passages = zip(*(column.tolist() for column in columns), strict=True)
-        found = {}
-        for id, some in held.items():
-            own, cue = (-1.0, 0, 0, 0.0), (-1.0, 0, 0, 0.0)
-            for _, passage in zip(some, passages, strict=False):
-                if passage[2]:
-                    own = max(own, passage)
-                else:
-                    cue = max(cue, passage)
-            found[id] = Similarity(*own[:3], cue[0], max(own, cue)[3])
-        return found
+        indexes, sizes = np.fromiter(chain(*held.values()), np.intp), list(map(len, held.values()))
+        owners, last = np.repeat(np.arange(len(held)), sizes), np.cumsum(sizes) - 1
+        values, details = self._bytes.take(indexes, axis=0).astype(np.float32), self._details.take(indexes)
+        cosines, is_cue = (values @ vector) * details["scale"], details["stop"] == 0
+        own, cues = np.where(is_cue, -1, cosines), np.where(is_cue, cosines, -1)
+        # Sorted by row and then by cosine, each row's best vector is its last.
+        best_own, best_cue, best = (np.lexsort((column, owners))[last] for column in (own, cues, cosines))
+        usual = (values[best] @ typical) * details["scale"][best]
+        columns = own[best_own], details["start"][best_own], details["stop"][best_own], cues[best_cue], usual
+        return dict(zip(held, map(Similarity, *(column.tolist() for column in columns)), strict=True))
 
     def sample(self, script: str, most: int) -> Matrix:
         """The vectors of passages in a script, or with none in any, evenly spread through the block."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from memflow.records.public import Row
+from memflow.store.memory import listing
+from memflow.store.memory.view import View
 from memflow.text.clean import defused
-
-if TYPE_CHECKING:
-    from memflow.records.public import Row
-    from memflow.store.memory.view import View
 
 _LIST = 2  # matches in one topic. A single one is an answer, and the topic's other facts are no part of it
 _TOPICS = 3
@@ -29,28 +28,13 @@ def line(remark: str, tool: str, *, has_tools: bool = True, **arguments: object)
     return defused(f"{remark}: memflow_{tool}({written})" if has_tools else f"{remark}.")
 
 
-def listed_topics(rows: Iterable[Row]) -> list[str]:
+def listed_topics(view: View, rows: Iterable[Row], now: float) -> list[Topic]:
     """The topics from which a search has drawn a list, the longest first."""
     names = [row.topic for row in rows if row.topic and not row.outdated]
     spelling = {name.casefold(): name for name in names}
     counts = Counter(map(str.casefold, names)).most_common(_TOPICS)
-    return [spelling[key] for key, count in counts if count >= _LIST]
-
-
-def whole(view: View, name: str, now: float) -> Topic:
-    from memflow.store.memory import (
-        dated,
-        listing,
-    )  # few prefetches draw a list, and a hook pays for each import
-
-    others = [
-        row
-        for row in (*view.pending, *dated.with_gaps(view))
-        if (row.topic or "").casefold() == name.casefold()
-    ]
-    return Topic(
-        name, {fact.id for fact in (*listing.filed_under(view, name), *others) if fact.is_current(now)}
-    )
+    listed = [spelling[key] for key, count in counts if count >= _LIST]
+    return [Topic(name, listing.current_ids_under(view, name, now)) for name in listed]
 
 
 def more_in(topics: Iterable[Topic], seen: Collection[str], *, has_tools: bool = True) -> list[str]:
