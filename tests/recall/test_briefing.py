@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from memflow import Memflow
 from memflow.records import times
 from memflow.text.clean import count_tokens
 from tests.recall.memory import Memory
@@ -203,6 +204,23 @@ def test_what_is_pinned_goes_in_before_the_instructions(own):
     own.remember("Is allergic to penicillin", pinned=True)
     text = own.briefing()
     assert "penicillin" in text and f"did not fit here ({40 - text.count('house rule')} instructions)" in text
+
+
+def test_a_projects_rules_and_open_work_come_before_plans_and_the_profile(own, home):
+    for number in range(20):
+        own.know(f"Appointment {number} at the clinic by the river", event_date=in_days(3))
+        own.know(f"Has a cousin, number {number}, who lives abroad", category="entity", importance=0.9)
+    rule = {"category": "instruction", "cues": ["committing"], "project": "shop"}
+    wanted = [own.know(f"Keep to house rule {n}, in every module of the shop", **rule) for n in range(9)]
+    wanted += [
+        own.know(
+            "Worked.", kind="episode", open=[f"Task {n} waits for a review of its branch."], project="shop"
+        )
+        for n in range(4)
+    ]
+    with Memflow(home, workspace="hermes", project="shop") as there:
+        text = there.briefing()
+    assert all(id in text for id in wanted) and "Appointment" in text and "cousin" in text
 
 
 def test_it_names_the_fullest_topics_until_their_facts_are_forgotten(own, start):

@@ -26,8 +26,8 @@ def test_a_state_that_starts_later_leaves_the_old_one_until_then(memory):
     new = memory.remember("The rate is 560", replaces=old, valid_from="2026-01-01", at=SAID)["id"]
     assert current(memory, "2025-12-31T10:59Z") == {"The rate is 520", "The rate is 560"}
     assert section(memory, "Coming up", "2025-12-20").splitlines()[1:] == [
-        f"- until 2025-12-31: The rate is 520 [{old}]",
         f"- from 2026-01-01: The rate is 560 [{new}]",
+        f"- until 2025-12-31: The rate is 520 [{old}]",
     ]
     assert current(memory, "2025-12-31T11:01Z") == {"The rate is 560"}
     assert memory.briefing(now="2026-01-02") == ""
