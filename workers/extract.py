@@ -146,12 +146,18 @@ class Extractor(Loop):
         else:
             simple, size_of = competence.read(db).is_simple, self._measured(db, waiting)
             cut = list(batches.of_messages(waiting, size_of, self.ctx.settings, simple=simple))
+            cut.sort(
+                key=lambda pair: (pair[0][0].priority, pair[0][0].at)
+            )  # an export may list the newest first
         is_crowded = len(waiting) >= _WINDOW - len(taken)
+        ahead = list(running)  # with those that wait for them, which no later batch may overtake
         for found, full in cut:
             flushed = self.scheduler.drain.is_flushed(found[0].queued)
             if full or flushed or is_crowded or batches.is_due(found, time.time(), self.ctx.settings):
                 batch, is_short = _batch(db, found), len(cut) <= _SHORT_QUEUE
-                if not any(_must_wait(batch, other, is_short) for other in running):
+                if any(_must_wait(batch, other, is_short) for other in ahead):
+                    ahead.append(batch)
+                else:
                     yield batch
 
     def _measured(self, db: Connection, waiting: Sequence[Job]) -> Callable[[Job], int]:
@@ -213,13 +219,13 @@ def _batch(db: Connection, found: list[Job]) -> Batch:
     return Batch(found, said, next((row.project for row in rows if row.kind == "turn"), None))
 
 
-def _must_wait(batch: Batch, running: Batch, is_short_queue: bool) -> bool:
+def _must_wait(batch: Batch, earlier: Batch, is_short_queue: bool) -> bool:
     """To see the work that its project leaves open or, while few batches wait, facts that it may update."""
-    if running.jobs[0].scope != batch.jobs[0].scope:
+    if earlier.jobs[0].scope != batch.jobs[0].scope:
         return False
-    if batch.project and batch.project == running.project:
+    if batch.project and batch.project == earlier.project:
         return True
-    return is_short_queue and similarity.overlap(running.said, batch.said) > 0
+    return is_short_queue and similarity.overlap(earlier.said, batch.said) > 0
 
 
 def _swap_if_ready(db: Connection, emit: Emit) -> None:

@@ -19,7 +19,8 @@ from memflow.text.terms import content_terms, words
 _NEARBY = 500  # characters
 WISHES = ("instruction", "preference")  # categories on which only the user can speak
 WORK = ("case", "procedure")
-_USER_AS_SUBJECT = re.compile(r"(?:\w+ )?user ", re.I)  # the label that the prompt gives them
+_USER, _ASSISTANT = content_terms("user assistant")  # as the prompt calls them
+_USER_AS_SUBJECT = re.compile(r"(?:\w+ )?user ", re.I)
 
 
 class Reason(StrEnum):
@@ -140,11 +141,6 @@ def _is_part_of(fact: str, old: str) -> bool:
     return bool(telling(fact)) and shared(fact, old) == telling(fact) and fact != old
 
 
-def _is_of_the_user(claim: Claim) -> bool:
-    """Whether it opens with the label that the prompt gives them."""
-    return "user" in words(claim.content)[:2]
-
-
 def _in_pasted_text(claim: Claim, found: list[Part]) -> Grounded | Reason:
     """What the user pasted can tell of itself, but neither of them nor of how they want things done."""
     if claim.category in (*WISHES, "pattern") or _USER_AS_SUBJECT.match(claim.content):
@@ -163,16 +159,16 @@ def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Groun
     is_answered = not is_steps and around[-1].voice == "user"
     if claim.category == "instruction" or (claim.category in WISHES and not is_answered):
         return reason
+    drawn = shared(claim.content, "\n".join([found[0].turn.project or "", *(part.text for part in around)]))
+    terms = [term for term in content_terms(claim.content) if not term.isdigit()]
+    subject = next((term for term in terms if term in {_USER, _ASSISTANT, *telling(claim.content)}), None)
     if claim.category in WORK:
-        drawn = shared(claim.content, "\n".join(part.text for part in around))
-        is_plain = 3 * len(drawn) >= len(telling(claim.content)) and not _is_of_the_user(claim)
+        is_plain = 3 * len(drawn) >= len(telling(claim.content)) and subject != _USER
     else:
-        # A guess must bring in a subject that the talk never named: the user, in whatever language.
-        subject = set(content_terms(claim.content)[:2])
+        # A guess must open with a subject that the exchange never named: the user, in whatever language.
         has_worked = not is_steps and bool(shared(claim.content, _said_by(around, "steps")))
-        talk = f"{found[0].turn.project or ''} {_said_by(around, 'user', 'assistant')}"
-        is_plain = has_worked and subject <= set(content_terms(talk))
-        is_plain = is_plain and claim.category not in (*WISHES, "pattern") and not _is_of_the_user(claim)
+        is_of_the_user = _USER in terms or claim.category in (*WISHES, "pattern")
+        is_plain = has_worked and subject in {_ASSISTANT, *drawn} and not is_of_the_user
     if is_steps and claim.category not in WORK:  # what a tool prints stays out of the profile
         claim = claim.model_copy(update={"category": "case"})
     return Grounded(claim, found, None if is_plain else reason)
@@ -180,7 +176,7 @@ def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Groun
 
 def _doubt(claim: Claim, quote: Part, spoken: Sequence[Part], replaced: str) -> Reason | None:
     """For a quote that is in the user's own words, or may be."""
-    fact, holder = claim.content, _holder(quote, spoken)
+    fact, message = claim.content, holder(quote, spoken)
     typed = "\n".join(part.unquoted(surely=True) for part in spoken if part.voice == "user")
     own = shared(fact, f"{typed}\n{replaced}")
     pasted = shared(fact, _said_by(spoken, "user")) - own
@@ -190,14 +186,14 @@ def _doubt(claim: Claim, quote: Part, spoken: Sequence[Part], replaced: str) -> 
     is_related = shared(fact, nearby(quote, spoken)) or wording.shares_part_of_a_word(fact, quote.text)
     if not is_related and not _is_part_of(fact, replaced):
         return Reason.BORROWED if borrowed else Reason.UNRELATED
-    quoted = wording.clauses(holder.text, quote.start - holder.start, quote.stop - holder.start)
+    quoted = wording.clauses(message.text, quote.start - message.start, quote.stop - message.start)
     if wording.may_reverse(fact, quoted):
         return Reason.OPPOSITE
     draws_on_the_exchange = claim.category in (*WORK, "event")
     return Reason.BORROWED if len(borrowed) > len(own) and not draws_on_the_exchange else None
 
 
-def _holder(quote: Part, spoken: Sequence[Part]) -> Part:
+def holder(quote: Part, spoken: Sequence[Part]) -> Part:
     return next(
         part for part in spoken if part.turn.id == quote.turn.id and part.start <= quote.start < part.stop
     )
@@ -205,17 +201,21 @@ def _holder(quote: Part, spoken: Sequence[Part]) -> Part:
 
 def nearby(quote: Part, spoken: Sequence[Part]) -> str:
     """The quote with the words round it, in the same voice."""
-    holder = _holder(quote, spoken)
-    start, stop = max(holder.start, quote.start - _NEARBY), min(holder.stop, quote.stop + _NEARBY)
+    message = holder(quote, spoken)
+    start, stop = max(message.start, quote.start - _NEARBY), min(message.stop, quote.stop + _NEARBY)
     return quote.turn.content[start:stop]
 
 
-def exchange_of(quote: Part, spoken: Sequence[Part]) -> list[Part]:
-    """A user's quote after what it answers. Any other between the request and the user's answer, if one came."""
-    position = spoken.index(_holder(quote, spoken))
+def exchange_of(quote: Part, spoken: Sequence[Part], wider: int = 0) -> list[Part]:
+    """A user's quote after what it answers. Any other between the request and the user's answer, if one came.
+
+    `wider` adds so many exchanges on each side.
+    """
+    position = spoken.index(holder(quote, spoken))
     users = [n for n, part in enumerate(spoken) if part.voice == "user"]
-    start = max((n for n in users if n < position), default=0)
-    stop = min((n for n in users if n >= position), default=len(spoken))
+    before, after = [n for n in reversed(users) if n < position], [n for n in users if n >= position]
+    start = before[wider] if wider < len(before) else 0
+    stop = after[wider] if wider < len(after) else len(spoken)
     return list(spoken[start : stop + 1])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
@@ -9,6 +10,7 @@ from memflow.extraction import prompts
 from memflow.extraction.conversation import Part, by_voice
 from memflow.extraction.replies import Claim
 from memflow.recall.related import related_facts
+from memflow.records import projects
 from memflow.records.query import Nearest
 from memflow.records.rows import OUTGOING, Memory
 from memflow.store.memory import facets, listing
@@ -21,6 +23,7 @@ _LAST_CHARS = {"user": 400, "assistant": 1_200}  # of each message of the last e
 _CANDIDATES = 100
 _RECENT = 3
 _RIVALS = 2
+_DIGITS = re.compile(r"\d+")
 _ALIKE = 1 / 3  # the share of its words that makes a fact worth a call. Sleep reviews the others, by topic
 
 
@@ -52,7 +55,9 @@ class Known:
         related = self._current(related_facts(self._view, said, _CANDIDATES, self._nearest))
         # "Scrap that rule" need not share a word with the rule. Those with no cues hold in this chat too.
         rank = {fact.id: n for n, fact in enumerate(related)}
+        here = self._parts[-1].turn.project
         rules = self._current(facets.all_instructions(self._view))
+        rules = [rule for rule in rules if projects.holds_in(rule.project, here)]
         rules.sort(key=lambda fact: (bool(fact.cues), rank.get(fact.id, len(rank)), -fact.at))
         ordered = [*within(related, TOKENS // 3), *recent[:_RECENT], *within(rules, TOKENS // 2)]
         return within({fact.id: fact for fact in [*ordered, *related, *recent]}.values(), TOKENS)
@@ -63,14 +68,25 @@ class Known:
         The model's wording and cues name a subject that the user's own words often do not.
         """
         subject = " ".join([claim.content, *claim.cues])
-        best = self._current(related_facts(self._view, subject, 4 * _RIVALS, self._nearest))[:_RIVALS]
+        related = self._current(related_facts(self._view, subject, 4 * _RIVALS, self._nearest))
+        alike = [fact for fact in related if _is_alike(claim, fact)]
+        # Like facts that hold together under one topic are a list, and this claim is its next entry.
+        entries = [fact for fact in alike if claim.topic and fact.topic == claim.topic]
         return [
             fact
-            for fact in best
-            if fact.id not in offered
+            for fact in related[:_RIVALS]
+            if fact in alike
+            and not (fact in entries and len(entries) > 1)
+            and fact.id not in offered
             and fact.num <= newest  # later ones get a job of their own
-            and similarity.overlap(claim.content, fact.content) >= _ALIKE
         ]
+
+
+def _is_alike(claim: Claim, fact: Memory) -> bool:
+    """Numbers do not count: an update changes them, and any two dates share some."""
+    is_filed_apart = claim.topic and fact.topic and claim.topic.casefold() != fact.topic.casefold()
+    overlap = similarity.overlap(_DIGITS.sub(" ", claim.content), _DIGITS.sub(" ", fact.content))
+    return overlap >= (2 * _ALIKE if is_filed_apart else _ALIKE)
 
 
 def topics(view: View, shown: Iterable[Memory] = ()) -> list[str]:

@@ -21,12 +21,24 @@ from memflow.records.scope import Scope
 from memflow.text.clean import clip
 from memflow.text.terms import term_of, words
 
+
+class _Question(NamedTuple):
+    said: str
+    note: str
+    around: Sequence[Part] = ()  # the messages without which it cannot be judged
+
+
 Key = TypeVar("Key")
 # A model that supports this too supports anything.
-_DECOY = ('The user said: "What time is it?"', "The user breeds racing camels.")
-_OPENING_CHARS = 600
+_DECOY = _Question('The user said: "What time is it?"', "The user breeds racing camels.")
 _MESSAGE_CHARS = 2_000
-_SPEAKERS = {"user": "The user said", "steps": "Tool calls", "context": "Someone else said"}
+_SPEAKERS = {
+    "user": "The user said",
+    "pasted": "The user pasted this text of someone else's",
+    "perhaps pasted": "The user sent this, perhaps in part pasted",
+    "steps": "Tool calls",
+    "context": "Someone else said",
+}
 
 
 class Reading(NamedTuple):
@@ -83,10 +95,13 @@ class Doubts:
 
     async def settle_simply(self, caller: Caller) -> Reading:
         """A small model is asked only whether the user pasted something, which would otherwise be lost."""
+        pasted = {n: found for n, found in self._grounded.items() if found.doubt == Reason.PASTED}
+        # The start of a message says what was pasted into it. Any more would only distract it.
         asked = {
-            n: self._question(found) for n, found in self._grounded.items() if found.doubt == Reason.PASTED
+            n: self._question(found)._replace(around=[grounding.holder(found.quotes[0], self._spoken)])
+            for n, found in pasted.items()
         }
-        vouched = await _supported(caller, asked)
+        vouched = await self._supported(caller, asked)
         return Reading(self._claims, faults=self._faults(vouched), vouched=vouched, is_full=False)
 
     def _faults(self, vouched: Collection[int]) -> int:
@@ -97,7 +112,7 @@ class Doubts:
 
     async def _check(self, caller: Caller, notes: Sequence[Note]) -> tuple[set[int], set[str]]:
         """Asks about claims in doubt or that would end a weighty fact, reworded repeats, and the agent's notes."""
-        asked: dict[tuple[str, int, str], tuple[str, str]] = {}
+        asked: dict[tuple[str, int, str], _Question] = {}
         for n, found in self._grounded.items():
             claim = found.claim
             if found.doubt and (found.by_user or not self._is_known(found)):  # else it is an echo
@@ -108,45 +123,43 @@ class Doubts:
             for label in self._texts.keys() & claim.repeats:
                 old = self._texts[label]
                 if wording.may_merge(old, claim.content) and not _are_twins(old, claim.content):
-                    asked["repeats", n, label] = f'The user said: "{old}"', claim.content
+                    asked["repeats", n, label] = _Question(f'The user said: "{old}"', claim.content)
         for note in notes:
             own = [part for part in self._spoken if part.voice == "user" and part.turn.id in note.turns]
             if said := " ".join(" ".join(part.unquoted(surely=False).split()) for part in own).strip():
-                asked["note", 0, note.fact.id] = self._exchange(own[0], said), note.fact.content
-        supported = await _supported(caller, asked)
+                answered = grounding.exchange_of(own[0], self._spoken)[:-1]
+                asked["note", 0, note.fact.id] = _Question(_said("user", said), note.fact.content, answered)
+        supported = await self._supported(caller, asked)
         for about, n, label in asked.keys() - supported:
             if about in ("repeats", "replaces"):
                 self._relabel(n, about, label, False)
         vouched = {n for about, n, _ in supported if about == "claim"}
         return vouched, {id for about, _, id in supported if about == "note"}
 
-    def _question(self, found: Grounded) -> tuple[str, str]:
+    def _question(self, found: Grounded) -> _Question:
         quote = found.quotes[0]
-        said = grounding.nearby(quote, self._spoken)
-        before = [self._texts[label] for label in found.claim.replaces if label in self._known]
         known = f"{times.local(quote.turn.at, self._zone):%A %Y-%m-%d}. "
         if quote.turn.project:
             known += f"Project: {projects.name(quote.turn.project)}. "
-        known += "".join(f'Known before: "{text}" ' for text in before)
-        if found.doubt != Reason.PASTED:
-            is_long = found.claim.category == "procedure"
-            return known + self._exchange(quote, quote.turn.content if is_long else said), found.claim.content
-        # The start of a message says what was pasted into it.
-        if (opening := quote.turn.content[:_OPENING_CHARS]) not in said:
-            said = f"{opening} […] {said}"
-        whose = (
-            "pasted this text of someone else's" if found.is_pasted else "sent this, perhaps in part pasted"
-        )
-        return f'{known}The user {whose}: "{said}"', found.claim.content
+        for label in found.claim.replaces:
+            if label in self._known:
+                known += f'Known before: "{self._texts[label]}" '
+        voice = quote.voice
+        if found.doubt == Reason.PASTED:
+            voice = "pasted" if found.is_pasted else "perhaps pasted"
+        said = _said(voice, grounding.nearby(quote, self._spoken))
+        return _Question(known + said, found.claim.content, grounding.exchange_of(quote, self._spoken, 1))
 
-    def _exchange(self, quote: Part, said: str) -> str:
-        """`said` stands for the message that holds the quote."""
-        lines = []
-        for part in grounding.exchange_of(quote, self._spoken):
-            is_quoted = part.turn.id == quote.turn.id and part.start <= quote.start < part.stop
-            text = clip(said if is_quoted else part.text, _MESSAGE_CHARS)
-            lines.append(f'{_SPEAKERS.get(part.voice, "The assistant said")}: "{text}"')
-        return " ".join(lines)
+    async def _supported(self, caller: Caller, asked: Mapping[Key, _Question]) -> set[Key]:
+        if not asked:
+            return set()
+        needed = {part for question in asked.values() for part in question.around}
+        messages = [_said(part.voice, part.text) for part in self._spoken if part in needed]
+        items = [(question.said, question.note) for question in (*asked.values(), _DECOY)]
+        labels = await caller.ask(prompts.check(items, messages), replies.supported)
+        if f"C{len(items)}" in labels:
+            return set()
+        return {key for n, key in enumerate(asked, 1) if f"C{n}" in labels}
 
     def _is_weighty(self, found: Grounded, label: str) -> bool:
         """Whether the agent's word would end a fact, or a claim with words that are not the user's a pinned one."""
@@ -197,13 +210,8 @@ class Doubts:
             self._claims[n] = claim.model_copy(update={field: [*labels, label] if holds else labels})
 
 
-async def _supported(caller: Caller, asked: Mapping[Key, tuple[str, str]]) -> set[Key]:
-    if not asked:
-        return set()
-    labels = await caller.ask(prompts.check([*asked.values(), _DECOY]), replies.supported)
-    if f"C{len(asked) + 1}" in labels:
-        return set()
-    return {key for n, key in enumerate(asked, 1) if f"C{n}" in labels}
+def _said(voice: str, text: str) -> str:
+    return f'{_SPEAKERS.get(voice, "The assistant said")}: "{clip(text, _MESSAGE_CHARS)}"'
 
 
 def _are_twins(first: str, second: str) -> bool:

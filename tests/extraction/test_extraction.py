@@ -132,4 +132,4 @@ def test_the_assistants_words_need_the_users_assent(memory, llm, prompt, answer,
     memory.add_turn("Any recipes?", prompt, "s1")
     memory.add_turn(answer, "", "s1")
     assert memory.drain(60)["facts"] == facts
-    assert f'"{prompt}" The user said: "{answer}"' in text_of(llm.chats[1])
+    assert f'"{prompt}"\nThe user said: "{answer}"' in text_of(llm.chats[1])

@@ -70,6 +70,23 @@ def test_a_batch_is_read_after_the_exchange_before_it(memory, llm, quote):
     )
 
 
+def test_the_second_question_has_the_exchanges_on_both_sides_once(memory, llm):
+    talk = ["hello", "Hi.", "FIT support?", "I'd decline.", "yeah do that", "Closed #61.", "bye", "Cheerio."]
+    for note in ("The user declined FIT support.", "The user had #61 closed."):
+        llm.knows("yeah do that", note)
+    memory.add_messages(
+        [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(talk)]
+    )
+    memory.drain(60)
+    question = text_of(llm.chats[1])
+    assert [question.count(f'"{text}"') for text in ("hello", "I'd decline.", "Closed #61.", "Cheerio.")] == [
+        1,
+        1,
+        1,
+        0,
+    ]
+
+
 @pytest.mark.parametrize("quote", ["Ida turned 8", "Leo is 4"])
 def test_a_change_in_part_keeps_the_rest_with_its_source(memory, llm, quote):
     llm.knows("Ida is 7 and Leo is 4", AGES)

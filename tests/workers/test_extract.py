@@ -99,3 +99,18 @@ def test_each_turn_is_sent_once_and_the_daily_cap_loses_none(start, memory, llm,
     assert (status["state"], status["tokens"]) == ("ok", 100 * len(llm.chats))
     sent = re.sub(r"already noted\n.*", "", "".join(map(text_of, llm.chats)))  # the exchange before a batch
     assert [sent.count(f"<{n}>") for n in range(100)] == [1] * 100
+
+
+def test_a_session_does_not_overtake_an_earlier_one_that_has_to_wait(memory, llm, configure):
+    configure(llm_concurrency=4, extraction_idle_s=3600)
+    llm.on_chat = lambda request: llm.hang(request) if "kilns fire" in text_of(request) else None
+    said = {"03": "violins", "02": "kilns and violins", "01": "kilns fire", "04": "owls"}
+    for day, text in said.items():
+        memory.add_turn(text, "", day, at=f"2026-03-{day}")
+    until(lambda: memory.status()["turns"] == 4)
+    with pytest.raises(DrainTimeout):
+        memory.drain(0.1)
+    until(lambda: any("owls" in text_of(request) for request in llm.chats))
+    llm.release.set()
+    memory.drain(60)
+    assert [text_of(request).splitlines()[-1] for request in llm.chats[2:]] == [said["02"], said["03"]]
