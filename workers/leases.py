@@ -132,7 +132,7 @@ class Leases(Loop):
         with anyio.move_on_after(2, shield=True):  # at a stop too, so that another machine need not wait
             try:
                 if exchange := self.syncer.exchange:
-                    await remotely(exchange.space.control.release, exchange.space.id, held.token)
+                    await remotely(exchange.space.control.release, held.token)
             except SyncError:
                 log.warning("lease_left_to_lapse")
 
@@ -196,7 +196,7 @@ class Leases(Loop):
         space = exchange.space
         began = self._beat_at = time.monotonic()
         if mine := {held.token: held for held in self._mine.values()}:
-            for token in await remotely(space.control.renew, space.id, list(mine), LEASE_S):
+            for token in await remotely(space.control.renew, list(mine), LEASE_S):
                 mine[token].until = began + LEASE_S
         about = {"draining": self.scheduler.drain.is_active(), "rests_s": rests_s}
         await remotely(self._report, exchange, about)

@@ -55,6 +55,6 @@ class Recorder:
             while editor.unlogged:
                 emit(editor.unlogged.pop(0))
 
-        with sqlite.trial(db):
+        with sqlite.transaction(db, commit=False):
             decide(db, emit)
         return decided, position

@@ -100,7 +100,7 @@ class Sweeper(Loop):
 
 def _due(
     outbox: Connection, after: int, until: int
-) -> Iterator[tuple[Event[Forget | Trash], shared.Entry | None]]:
+) -> Iterator[tuple[Event[Forget | Trash], shared.Envelope | None]]:
     """A removal is swept once for the events before it, and again when a pull brings earlier ones."""
     for event in _sweepable(outbox_log.removals(outbox, after)):
         if event.seq <= until and event.body.seen is not None and event.body.seen < event.seq - 1:
@@ -116,7 +116,7 @@ def _sweepable(found: Sequence[AnyEvent]) -> list[Event[Forget | Trash]]:
 
 
 def _unseen(
-    view: View, outbox: Connection, event: Event[Forget | Trash], entry: shared.Entry | None
+    view: View, outbox: Connection, event: Event[Forget | Trash], entry: shared.Envelope | None
 ) -> list[AnyEvent]:
     if entry:
         found = outbox_log.get(outbox, shared.unseen_by(outbox, entry, view.identities))

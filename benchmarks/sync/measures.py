@@ -20,7 +20,7 @@ from memflow.records import events
 from memflow.records.bodies import Turn
 from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
-from memflow.sync.postgres import Row
+from memflow.sync.postgres import EventRow
 from memflow.sync.space import Space
 from tests.support.server import Server
 from tests.support.tools import until
@@ -174,9 +174,9 @@ def lock(site: Site, server: Server) -> Iterator[Figure]:
 
     def push(space: Space) -> None:
         for _ in range(250):
-            with space.log.appending(space.id, 0) as look:
+            with space.log.appending(0) as look:
                 number = look.head + 1
-                space.log.append(space.id, [Row(number, number.to_bytes(16), b"stream", 0, bytes(1_000))])
+                space.log.append([EventRow(number, number.to_bytes(16), b"stream", 0, bytes(1_000))])
         space.close()
 
     began = time.perf_counter()

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from memflow.errors import describe
 from memflow.home.config import Settings
 from memflow.ingest.facts import Facts
-from memflow.ingest.jobs import finish_jobs, priority_of, retry_jobs
 from memflow.legacy import rows as legacy
 from memflow.legacy.events import Wipe
 from memflow.records import bodies
-from memflow.records.bodies import Amend, Command, Remember, Selection, Turn
+from memflow.records.bodies import Amend, Command, Done, Remember, Selection, Turn
 from memflow.records.changes import Change, Remove, Update, changes_of, concerned
 from memflow.records.events import AnyEvent
 from memflow.records.removals import Trash
@@ -32,8 +31,7 @@ from memflow.store.memory.erasure import Eraser, omit
 from memflow.store.outbox import log, shared
 from memflow.store.outbox.editor import LogEditor, is_follow_up
 from memflow.store.queue import jobs, state
-from memflow.store.savepoints import is_the_stores_fault, savepoint
-from memflow.store.sqlite import Connection
+from memflow.store.sqlite import Connection, is_store_failure, savepoint
 from memflow.text.passages import parts
 
 _CONTEXT_IDS = 2_000
@@ -73,7 +71,7 @@ class Ingest:
                     while self.editor.unlogged:  # in a copy of memory.db, which no later event will reach
                         self.apply(self.editor.unlogged.pop(0)._replace(seq=event.seq))
         except Exception as error:
-            if is_the_stores_fault(error):
+            if is_store_failure(error):
                 raise
             self._scopes, self._facts.unsettled, self.editor.unlogged = {}, [], []
             if len(batch) == 1:
@@ -105,7 +103,7 @@ class Ingest:
                 case Memory(kind="turn"):
                     self._add_message(change, event)
                 case Memory() if isinstance(event.body, Remember):
-                    self._facts.add(change, event.body, event, priority_of(event))
+                    self._facts.add(change, event.body, event, _priority(event))
                 case Source():
                     self._facts.add_source(change)
                 case Replacement():
@@ -142,7 +140,7 @@ class Ingest:
     def _add_message(self, turn: Memory, event: AnyEvent) -> None:
         if (event.key or self.editor.is_shared) and self.eraser.take_as_copy(turn, event):
             return  # it came by an export too
-        priority = priority_of(event)
+        priority = _priority(event)
         turn = memories.insert(
             self.db, turn._replace(scope=self._scope(event)), priority, indexed=self._indexed
         )
@@ -153,7 +151,7 @@ class Ingest:
     def _remove(self, change: Remove, event: AnyEvent) -> None:
         db, removal = self.db, change.removal
         if isinstance(removal, Wipe):
-            removal = legacy.listed(db, removal, event.scope, self.editor.shared_entry(event.seq))
+            removal = legacy.listed(db, removal, event.scope, self.editor.envelope(event.seq))
         if not change.entry:
             episodes.condense_anew(db, {*removal.ids} - {*removal.roots})
             self._facts.unsettled += self.eraser.erase(removal, change.seq)
@@ -186,8 +184,8 @@ class Ingest:
             case bodies.Reject():
                 rejections.add(db, event, body, self._scope(event))
                 state.count(db, "rejected", 1, event.logged)
-            case bodies.Done():
-                finish_jobs(db, body, event)
+            case Done():
+                _finish_jobs(db, body, event)
             case bodies.Swap():
                 self._facts.unsettled += generations.swap_in(db, self.eraser, body, event.at)
             case bodies.Restore():
@@ -225,7 +223,7 @@ class Ingest:
     def _command(self, command: Command, event: AnyEvent) -> None:
         db = self.db
         is_shared = command.name in ("replay", "rollback") and self.editor.is_shared
-        if is_shared and shared.awaits_its_place(self.editor.reader, event.seq):
+        if is_shared and shared.awaits_its_number(self.editor.reader, event.seq):
             return
         if command.name == "replay":
             selection = Selection._make(command.selection)
@@ -236,6 +234,34 @@ class Ingest:
             for failed in aside.events(db, self.editor.reader):
                 aside.remove(db, failed.seq)
                 self.apply_all([failed])
-            retry_jobs(db, event.at)
+            jobs.revive(db)
+            generations.resume(db, event.at)
+            state.hurry(db, asked_too=True)
+            state.forget_model(db)
         else:
             state.put(db, command.name, event.seq)  # reindex, compact, purge and sleep belong to other loops
+
+
+def _priority(event: AnyEvent) -> int:
+    """An import waits behind what is said now."""
+    is_bulk = isinstance(event.body, Turn) and event.body.bulk
+    return jobs.BULK if is_bulk or (event.key or "").startswith("import:") else jobs.FOREGROUND
+
+
+def _finish_jobs(db: Connection, done: Done, event: AnyEvent) -> None:
+    named = {*(id for id, _, _ in done.parts), *(id for pair in done.compare for id in pair)}
+    nums = {row.id: row.num for row in memories.by_ids(db, named)}
+    for id, start, stop in (part for part in done.parts if part[0] in nums):
+        if done.error:
+            jobs.give_up(db, done.task, nums[id], (start, stop), done.error)
+        elif done.task != "condense":
+            jobs.complete(db, done.task, nums[id], (start, stop))
+    for id, rival in done.compare:
+        if id in nums and rival in nums:
+            jobs.add(db, "compare", nums[id], jobs.BULK, (nums[rival], nums[id]))
+    if done.task == "condense" and not done.error:
+        episodes.finish(db, memories.scope_num(db, event.scope), event.session, list(nums))
+    elif done.task == "sleep":
+        state.put(db, "sleep", None)
+    elif done.task in ("extract", "replay") and not done.error and not event.key:
+        state.count(db, "extracted", len(done.parts), event.logged)

@@ -57,19 +57,19 @@ class Facts:
 
     def _twins(self, new: Memory, body: Remember, event: AnyEvent) -> list[Memory]:
         """The facts that a new one may repeat. An exact one joins only another home's, when the two homes merge."""
-        entry = self._editor.shared_entry(event.seq) if body.exact else None
-        if body.exact and not (entry and entry.early and new.kind == "fact" and new.shelf == LIVE):
+        envelope = self._editor.envelope(event.seq) if body.exact else None
+        if body.exact and not (envelope and envelope.early and new.kind == "fact" and new.shelf == LIVE):
             return []
         targets = {row.id for id, _ in body.replaces if (row := memories.get(self._db, id))}
         twins = View(self._db, event.scope).twins(new.content, event.scope)
         twins = [twin for twin in twins if twin.id not in targets and projects.may_merge(new.project, twin)]
-        if not entry:
+        if not envelope:
             return twins
         return [
             twin
             for twin in twins
-            if (theirs := self._editor.shared_entry(twin.seq))
-            and theirs.author != entry.author
+            if (theirs := self._editor.envelope(twin.seq))
+            and theirs.author != envelope.author
             and same_occasion(twin, new.category, new.event_date)
         ]
 

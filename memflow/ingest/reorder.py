@@ -36,8 +36,8 @@ def due(db: Connection, reader: Connection) -> Due | None:
     member = shared.membership(reader) if notes else None
     if not notes or (member and member.behind):
         return None
-    circles, streams = shared.circles(reader), {note.stream for note in notes}
-    users: set[str] | None = {user for stream in streams for user in circles.get(stream, [stream])}
+    linked, streams = shared.linked_identities(reader), {note.stream for note in notes}
+    users: set[str] | None = {user for stream in streams for user in linked.get(stream, [stream])}
     if COMMON in streams:
         users = set(member.reach) if member and member.users else None
     return Due(notes[-1].id, position, users, any(note.erased for note in notes))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from memflow.records import events
-from memflow.records.bodies import Done, Restore
+from memflow.records.bodies import Done, Erased, Restore
 from memflow.records.changes import event_of
 from memflow.records.events import AnyEvent
 from memflow.records.removals import Erase
@@ -19,7 +19,7 @@ from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store import sqlite
 from memflow.store.memory import derived, erasure, generations, history, memories, trash
-from memflow.store.outbox import log
+from memflow.store.outbox import log, write
 from memflow.store.outbox.write import Outbox
 from memflow.store.queue import jobs, state
 from memflow.store.sqlite import Connection
@@ -35,9 +35,15 @@ def is_due(reader: Connection) -> bool:
 def migrate(db: Connection, reader: Connection, outbox: Outbox) -> None:
     """Does nothing unless memory.db has reached the end of the log."""
     keyed = (event._replace(key=event.key or f"{_KEY}:{n}") for n, event in enumerate(_events(db, reader)))
-    with sqlite.trial(db):  # what is in the trash goes into the log too
+
+    def replace_events(writer: Connection) -> None:
+        if log.head(writer) == state.position(db).seq:
+            write.overwrite(writer, dict.fromkeys(log.about_facts(writer), Erased()))
+            write.insert(writer, keyed)
+
+    with sqlite.transaction(db, commit=False):  # what is in the trash goes into the log too
         trash.take_out(db, trash.in_scopes(db, memories.scopes(db)))
-        outbox.append_in_place_of(keyed, log.about_facts(reader), state.position(db).seq)
+        outbox.change(replace_events)
 
 
 def _events(db: Connection, reader: Connection) -> Iterator[AnyEvent]:

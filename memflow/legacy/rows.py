@@ -6,15 +6,15 @@ from memflow.legacy.events import Restore, Wipe
 from memflow.records.scope import Scope
 from memflow.store.memory import generations, memories, rejections
 from memflow.store.memory.view import View
-from memflow.store.outbox.shared import OLDER, Entry
+from memflow.store.outbox.shared import OLDER, Envelope
 from memflow.store.queue import jobs, state
 from memflow.store.sqlite import Connection
 
 
-def listed(db: Connection, wipe: Wipe, scope: Scope, entry: Entry | None) -> Wipe:
+def listed(db: Connection, wipe: Wipe, scope: Scope, envelope: Envelope | None) -> Wipe:
     """The wipe with the ids that it takes: all of its user's rows."""
     scopes = memories.scopes(db, View(db, scope).identities)
-    if entry and (entry.early or entry.pulled == OLDER):
+    if envelope and (envelope.early or envelope.pulled == OLDER):
         # It predates the join of two homes, and must spare the other's rows. Its own have no text left.
         return wipe._replace(ids=memories.textless(db, scopes))
     claims = [claim.id for claim in rejections.in_scopes(db, scopes)]

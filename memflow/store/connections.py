@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -78,12 +79,8 @@ def damaged_copy(home: Home) -> Path:
 
 def set_aside_if_unusable(home: Home, *, thorough: bool) -> str | None:
     """Move away a memory.db that must be rebuilt, and say why. The next purge deletes it."""
-    probe = reader.Reader(home)
-    try:
-        with probe.stores() as stores:
-            fault = stores.fault
-    finally:
-        probe.close()
+    with closing(reader.Reader(home)) as probe, probe.stores() as stores:
+        fault = stores.fault
     if (thorough or home.suspect.exists()) and not fault and home.memory.exists():
         try:
             sqlite.check(home.memory)

@@ -22,6 +22,7 @@ Error = sqlite3.Error
 LIST = "(SELECT value FROM json_each(?))"
 SIDES = ("-wal", "-shm", "-journal")  # what SQLite adds to a database's name for the files beside it
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_CANTOPEN)
+_DATA_ERRORS = (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.InterfaceError, sqlite3.DataError)
 _NO_SCRATCH_ROOM = (
     "Cannot write a temporary file. Free some space, or set TMPDIR to a folder that has enough."
 )
@@ -40,12 +41,7 @@ def translate(error: sqlite3.Error, path: Path) -> MemflowError:
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return StoreBusy(f"Another process holds the lock on {path}. Try again when it has finished.")
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        if path.name == "outbox.db":
-            return LogLost(f"{path} is damaged")
-        fix = "The worker rebuilds it from the outbox: run `memflow drain`."
-        if path.name != "memory.db":
-            fix = "Restore it from a backup, or salvage it with the sqlite3 shell's `.recover`."
-        return StoreDamaged(f"{path} is damaged. {fix}")
+        return _damaged(path)
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return StoreError(f"Cannot write {path}: the disk is full or failing. Free some space and try again.")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
@@ -54,6 +50,15 @@ def translate(error: sqlite3.Error, path: Path) -> MemflowError:
         )
     name = getattr(error, "sqlite_errorname", type(error).__name__)
     return StoreError(f"SQLite failed on {path} with {name}. Run `memflow doctor`.")
+
+
+def _damaged(path: Path) -> StoreDamaged:
+    if path.name == "outbox.db":
+        return LogLost(f"{path} is damaged")
+    fix = "The worker rebuilds it from the outbox: run `memflow drain`."
+    if path.name != "memory.db":
+        fix = "Restore it from a backup, or salvage it with the sqlite3 shell's `.recover`."
+    return StoreDamaged(f"{path} is damaged. {fix}")
 
 
 def _came_from_the_log(error: sqlite3.Error) -> bool:
@@ -185,25 +190,35 @@ def too_new(path: Path, found: int, known: int) -> StoreTooNew:
 
 
 @contextmanager
-def transaction(db: Connection) -> Iterator[None]:
+def transaction(db: Connection, *, commit: bool = True) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     try:
         yield
-        db.execute("COMMIT")
+        if commit:
+            db.execute("COMMIT")
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
 
 
 @contextmanager
-def trial(db: Connection) -> Iterator[None]:
-    """A transaction that is always undone."""
-    db.execute("BEGIN IMMEDIATE")
+def savepoint(db: Connection) -> Iterator[None]:
+    db.execute("SAVEPOINT part")
     try:
         yield
+    except BaseException:
+        if db.in_transaction:  # a full disk may have undone all of it already
+            db.execute("ROLLBACK TO part")
+        raise
     finally:
         if db.in_transaction:
-            db.execute("ROLLBACK")
+            db.execute("RELEASE part")
+
+
+def is_store_failure(error: Exception) -> bool:
+    """As opposed to a fault of the data: any other input would fail too."""
+    is_file_error = isinstance(error, sqlite3.Error) and not isinstance(error, _DATA_ERRORS)
+    return is_file_error or isinstance(error, StoreError | OSError | MemoryError)
 
 
 def drop_cache(db: Connection) -> None:
@@ -234,15 +249,9 @@ def supported_version() -> str:
 
 def check(path: Path) -> None:
     """Read every page of a store, and raise if it is damaged."""
-    with translated(path):
-        db = open_reader(path)
-        try:
-            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                damaged = sqlite3.DatabaseError()
-                damaged.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-                raise damaged
-        finally:
-            db.close()
+    with translated(path), closing(open_reader(path)) as db:
+        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise _damaged(path)
 
 
 def scratch() -> Connection:

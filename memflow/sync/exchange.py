@@ -20,12 +20,12 @@ from memflow.records.sharing import BARRIER, COMMON, FACT, LIGHT
 from memflow.store import sqlite
 from memflow.store.outbox import arrivals, log, shared
 from memflow.store.outbox.arrivals import Arrival
-from memflow.store.outbox.shared import Entry, Membership
+from memflow.store.outbox.shared import Envelope, Membership
 from memflow.store.outbox.write import Outbox
 from memflow.store.sqlite import Connection
 from memflow.sync import members
 from memflow.sync.members import Pushed
-from memflow.sync.postgres import Look, Row
+from memflow.sync.postgres import EventRow, State
 from memflow.sync.space import Space, tampered
 
 _LIVE_S = 60  # from when a thing is said until it is logged
@@ -85,35 +85,37 @@ class Exchange:
     def pull(self) -> bool:
         """One page. True once this log has every event of the shared one."""
         member, space = self.member(), self.space
-        look = space.log.look(space.id, member.cursor)
-        self.head, self._skew = look.head, round(look.now - time.time(), 3)
-        if _was_restored(member, look):
-            self._change(member, lambda db, member: members.start_over(db, member, look.head, look.revisions))
+        state = space.log.state(member.cursor)
+        self.head, self._skew = state.head, round(state.now - time.time(), 3)
+        if _was_restored(member, state):
+            self._change(
+                member, lambda db, member: members.start_over(db, member, state.head, state.revisions)
+            )
             return False
-        if look.head > member.cursor and not self._pull_page(member, look):
+        if state.head > member.cursor and not self._pull_page(member, state):
             return False
-        if look.head == member.cursor and member.behind:
+        if state.head == member.cursor and member.behind:
             self._change(member, lambda _, member: member._replace(behind=False))
-        self._revisions, self.has_revisions = look.revisions, look.revisions > member.revisions
+        self._revisions, self.has_revisions = state.revisions, state.revisions > member.revisions
         return not (member.users and self._widen())
 
-    def _pull_page(self, member: Membership, look: Look) -> bool:
+    def _pull_page(self, member: Membership, state: State) -> bool:
         space = self.space
-        rows = space.log.page(space.id, member.cursor, look.head, self._streams(member), _PAGE, revised=False)
+        rows = space.log.page(member.cursor, state.head, self._streams(member), _PAGE, revised=False)
         found = list(map(space.open, rows))
         for expected, number in enumerate([row.number for row in rows] or [0], member.cursor + 1):
             if number != expected and not member.users:
                 raise tampered(expected)
-        cursor = rows[-1].number if rows else look.head
-        anchor = rows[-1].name if rows else space.log.look(space.id, cursor).anchor or b""
+        cursor = rows[-1].number if rows else state.head
+        anchor = rows[-1].name if rows else space.log.state(cursor).anchor or b""
 
         def take(db: Connection, member: Membership) -> Membership:
             member = arrivals.take(db, member, found, self._skew)
-            return member._replace(cursor=cursor, anchor=anchor.hex(), behind=cursor < look.head)
+            return member._replace(cursor=cursor, anchor=anchor.hex(), behind=cursor < state.head)
 
         # What is lost to a power cut is pulled again, and memory.db is rebuilt if it was ahead.
         self._change(member, take, durable=False)
-        return cursor == look.head
+        return cursor == state.head
 
     def _widen(self) -> bool:
         """An identity that was linked to one of this machine's people is fetched from the start."""
@@ -134,16 +136,14 @@ class Exchange:
         space = self.space
         while (member := self.member()).revisions < self._revisions:
             span = member.revisions, self._revisions
-            self._take_revisions(
-                member, space.log.page(space.id, *span, self._streams(member), _PAGE, revised=True)
-            )
+            self._take_revisions(member, space.log.page(*span, self._streams(member), _PAGE, revised=True))
 
-    def _take_revisions(self, member: Membership, rows: Sequence[Row]) -> None:
+    def _take_revisions(self, member: Membership, rows: Sequence[EventRow]) -> None:
         found = list(map(self.space.open, rows))
 
         def take(db: Connection, member: Membership) -> Membership:
             arrivals.take_revisions(db, found)
-            return member._replace(revisions=rows[-1].place if rows else self._revisions)
+            return member._replace(revisions=rows[-1].position if rows else self._revisions)
 
         self._change(member, take)
 
@@ -166,13 +166,15 @@ class Exchange:
             revised = list(self._packed(db, shared.dirty(db), None)) if is_all else []
             guards = [(sent.stream, BARRIER - sent.weight) for sent in new if sent.stream != COMMON]
             if is_all:
-                fresh = [event for event in decided if not (event.key and log.has_key(db, event.key))]
-                new += (self._arrival(self._entry(event), event) for event in fresh)
+                for event in decided:
+                    if not (event.key and log.has_key(db, event.key)):
+                        name = sharing.content_key(event) or os.urandom(16).hex()
+                        new.append(self._arrival(Envelope.of(event, name, self.machine), event))
                 guards += ((sharing.stream(event), FACT) for event in decided)
-            circles = shared.circles(db) if guards else {}
+            linked = shared.linked_identities(db) if guards else {}
         if not new and not revised:
             return Pushed.NOTHING
-        guards += [(other, least) for stream, least in set(guards) for other in circles.get(stream, ())]
+        guards += [(other, least) for stream, least in set(guards) for other in linked.get(stream, ())]
         sent = self._send(member, new, revised, guards, lease if is_all else None)
         return sent if is_all else Pushed.NOT_ALL
 
@@ -186,68 +188,66 @@ class Exchange:
     ) -> Pushed:
         """Each guard is a stream, and the least weight of an event in it that stops the push."""
         space, remote = self.space, self.space.log
-        with remote.appending(space.id, member.cursor) as look:
-            if lease and not remote.renew(space.id, [lease], members.LEASE_S):
+        with remote.appending(member.cursor) as state:
+            if lease and not remote.renew([lease], members.LEASE_S):
                 return Pushed.LAPSED
-            if _was_restored(member, look) or (revised and look.revisions != member.revisions):
+            if _was_restored(member, state) or (revised and state.revisions != member.revisions):
                 return Pushed.NOT_ALL
-            rows = [space.seal(sent._replace(number=n)) for n, sent in enumerate(new, look.head + 1)]
-            if look.head > member.cursor and self._is_overtaken(member, rows, guards):
+            rows = [space.seal(sent._replace(number=n)) for n, sent in enumerate(new, state.head + 1)]
+            if state.head > member.cursor and self._is_overtaken(member, rows, guards):
                 return Pushed.NOT_ALL
             if rows:
-                remote.append(space.id, rows)
+                remote.append(rows)
             erased = [
-                space.seal(sent)._replace(place=n) for n, sent in enumerate(revised, look.revisions + 1)
+                space.seal(sent)._replace(position=n) for n, sent in enumerate(revised, state.revisions + 1)
             ]
             for start in range(0, len(erased), _PAGE):
-                remote.revise(space.id, erased[start : start + _PAGE])
+                remote.revise(erased[start : start + _PAGE])
         return Pushed.ALL
 
     def _is_overtaken(
-        self, member: Membership, rows: Sequence[Row], guards: Sequence[tuple[str, int]]
+        self, member: Membership, rows: Sequence[EventRow], guards: Sequence[tuple[str, int]]
     ) -> bool:
         space = self.space
-        heaviest = space.log.heaviest(space.id, member.cursor)
+        max_weights = space.log.max_weights(member.cursor)
         for stream, least in {*guards}:
             weights = (
-                heaviest.values() if stream == COMMON else [heaviest.get(space.stream(stream), LIGHT - 1)]
+                max_weights.values()
+                if stream == COMMON
+                else [max_weights.get(space.stream(stream), LIGHT - 1)]
             )
             if any(weight >= least for weight in weights):
                 return True
-        return space.stream(COMMON) in heaviest or space.log.has_any(space.id, [row.name for row in rows])
+        return space.stream(COMMON) in max_weights or space.log.has_any([row.name for row in rows])
 
-    def _packed(self, db: Connection, entries: Sequence[Entry], chars: int | None) -> Iterator[Arrival]:
+    def _packed(self, db: Connection, envelopes: Sequence[Envelope], chars: int | None) -> Iterator[Arrival]:
         """In order, up to about a total size."""
         size = 0
-        for start in range(0, len(entries), 50):
-            page = sorted(entries[start : start + 50])
-            for entry, event in zip(page, log.get(db, [entry.seq for entry in page]), strict=True):
-                if entry.number is None and (isinstance(event.body, Removal) or _was_said_live(event)):
-                    entry = entry._replace(seen=shared.last_pulled_before(db, entry.seq))
-                yield (arrival := self._arrival(entry, event))
+        for start in range(0, len(envelopes), 50):
+            page = sorted(envelopes[start : start + 50])
+            for envelope, event in zip(page, log.get(db, [envelope.seq for envelope in page]), strict=True):
+                if envelope.number is None and (isinstance(event.body, Removal) or _was_said_live(event)):
+                    envelope = envelope._replace(seen=shared.last_pulled_before(db, envelope.seq))
+                yield (arrival := self._arrival(envelope, event))
                 size += len(arrival.body)
                 if chars is not None and size > chars:
                     return
 
-    def _entry(self, decided: AnyEvent) -> Entry:
-        name = sharing.content_key(decided) or os.urandom(16).hex()
-        return Entry(0, name, None, sharing.stream(decided), sharing.weight(decided), self.machine)
-
-    def _arrival(self, entry: Entry, event: AnyEvent) -> Arrival:
+    def _arrival(self, envelope: Envelope, event: AnyEvent) -> Arrival:
         made = round((event.logged or time.time()) + self._skew, 3)
         return Arrival(
-            number=entry.number or 0, stream=entry.stream, weight=entry.weight, name=entry.name,
-            author=entry.author, early=int(entry.early), seen=entry.seen, made=made, version=VERSION,
+            number=envelope.number or 0, stream=envelope.stream, weight=envelope.weight, name=envelope.name,
+            author=envelope.author, early=int(envelope.early), seen=envelope.seen, made=made, version=VERSION,
             kind=event.kind, scope=event.scope, session=event.session, at=event.at,
             key=sharing.content_key(event), body=events.encode(sharing.portable(event.body)),
         )  # fmt: skip
 
 
 def _was_said_live(event: AnyEvent) -> bool:
-    """So its speaker may have known all that this home held, which an imported message's speaker did not."""
+    """Not imported, so its speaker may have known all that this home held at the time."""
     return event.kind in ("turn", "remember") and abs(event.logged - event.at) < _LIVE_S
 
 
-def _was_restored(member: Membership, look: Look) -> bool:
+def _was_restored(member: Membership, state: State) -> bool:
     """Whether the database lacks something that was pulled from it."""
-    return (look.anchor or b"").hex() != member.anchor or look.revisions < member.revisions
+    return (state.anchor or b"").hex() != member.anchor or state.revisions < member.revisions

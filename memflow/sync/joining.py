@@ -56,7 +56,7 @@ def join(
     from memflow.sync.exchange import Exchange  # only once the extra is known to be there
 
     with closing(space), closing(Outbox(home)) as outbox:
-        look = space.log.look(space.id, 0)
+        state = space.log.state(0)
         outbox.create()
         machine = members.machine_id(home)
         if not before:
@@ -64,7 +64,7 @@ def join(
 
             def enter(db: Connection) -> None:
                 arrivals.trash_erased_copy(db, space.name)
-                members.join(db, space.name, sorted({*users}), machine, *look[:2])
+                members.join(db, space.name, sorted({*users}), machine, *state[:2])
 
             outbox.change(enter)
         with closing(Exchange(home, outbox, space)) as exchange:
@@ -111,7 +111,7 @@ def leave(home: Home) -> MemflowError | None:
         outbox.change(members.leave)
     try:
         with closing(connect(home, member.space, create=False)) as space:
-            space.control.remove_machine(space.id, members.machine_id(home))
+            space.control.remove_machine(members.machine_id(home))
     except MemflowError as error:
         return error
     return None

@@ -14,6 +14,7 @@ from memflow.home.paths import Home, identity
 from memflow.records import times
 from memflow.records.events import digest
 from memflow.records.sharing import COMMON
+from memflow.store import schema
 from memflow.store.outbox import arrivals, log, shared
 from memflow.store.outbox.editor import FOLLOW_UP
 from memflow.store.outbox.shared import Membership
@@ -45,16 +46,17 @@ def machine_id(home: Home) -> str:
 
 
 def reach(db: Connection, users: Sequence[str]) -> list[str]:
-    circles = shared.circles(db)
-    return sorted({other for user in users for other in circles.get(user, [user])})
+    linked = shared.linked_identities(db)
+    return sorted({other for user in users for other in linked.get(user, [user])})
 
 
 def join(db: Connection, space: str, users: Sequence[str], machine: str, head: int, revisions: int) -> None:
     """`head` and `revisions` are the shared log's."""
     # In a shared log a follow-up applies at its own position, not with its cause, so these are reordered.
     changed = [COMMON] if log.is_shared(db) else log.users_with_key(db, FOLLOW_UP)
-    shared.create(db)
-    shared.unnumber(db, joining=True)
+    if not log.is_shared(db):
+        schema.add_sync_tables(db)
+    shared.clear_numbers(db, joining=True)
     member = Membership(space, users, reach(db, users), joined_seq=log.head(db), joined_number=head)
     if users:
         shared.keep_only(db, [COMMON, *member.reach])
@@ -64,7 +66,7 @@ def join(db: Connection, space: str, users: Sequence[str], machine: str, head: i
 
 def start_over(db: Connection, member: Membership, head: int, revisions: int) -> Membership:
     """Pull everything again. What the shared log turns out to lack, events or erasures, is then sent."""
-    shared.unnumber(db, joining=False)
+    shared.clear_numbers(db, joining=False)
     return member._replace(
         cursor=0, anchor="", enlisted=0, behind=True, revisions=revisions,
         joined_number=min(member.joined_number, head),

@@ -40,18 +40,18 @@ _FOR_OTHER_CLIENTS = {
     "supa",
 }
 # A machine that falls asleep while it holds a row lock must not stop the others.
-_PATIENCE = """SELECT set_config('idle_in_transaction_session_timeout', '15s', true),
+_TIMEOUTS = """SELECT set_config('idle_in_transaction_session_timeout', '15s', true),
     set_config('lock_timeout', '30s', true)"""
-_LOOK = """SELECT (SELECT version FROM memflow.version), head, revisions,
+_STATE = """SELECT (SELECT version FROM memflow.version), head, revisions,
         (SELECT name FROM memflow.events WHERE space = spaces.id AND number = %s),
         extract(epoch FROM clock_timestamp())::float8
     FROM memflow.spaces WHERE id = %s"""
-_PAGE = """SELECT number, name, stream, weight, body, place FROM (
-        SELECT *, sum(octet_length(body)) OVER (ORDER BY place) - octet_length(body) AS before FROM (
-            SELECT *, {place} AS place FROM memflow.events
-            WHERE space = %(space)s AND {place} > %(after)s AND {place} <= %(until)s {streams}
-            ORDER BY {place} LIMIT %(most)s) AS page) AS sized
-    WHERE before < 8000000 ORDER BY place"""
+_PAGE = """SELECT number, name, stream, weight, body, position FROM (
+        SELECT *, sum(octet_length(body)) OVER (ORDER BY position) - octet_length(body) AS before FROM (
+            SELECT *, {position} AS position FROM memflow.events
+            WHERE space = %(space)s AND {position} > %(after)s AND {position} <= %(until)s {streams}
+            ORDER BY {position} LIMIT %(most)s) AS page) AS sized
+    WHERE before < 8000000 ORDER BY position"""
 _GOES_ON = "Memory goes on working here, and sync catches up by itself."
 # libpq's own messages quote the host and the user, so they are only classified.
 _CAUSES = (
@@ -65,26 +65,28 @@ _CAUSES = (
 )
 
 
-class Space(NamedTuple):
+class SpaceRow(NamedTuple):
     id: int
     salt: bytes
     proof: bytes
 
 
-class Look(NamedTuple):
+class State(NamedTuple):
     head: int
     revisions: int
     anchor: bytes | None  # the name of the event that was asked about
     now: float
 
 
-class Row(NamedTuple):
+class EventRow(NamedTuple):
+    """An event as the database holds it: encrypted, under keyed hashes of its name and stream."""
+
     number: int
     name: bytes
     stream: bytes
     weight: int
     body: bytes
-    place: int = 0  # by which its page is ordered: its number or its revision
+    position: int = 0  # by which its page is ordered: its number or its revision
 
 
 class Lease(NamedTuple):
@@ -114,18 +116,19 @@ class Postgres:
     def __init__(self, url: str) -> None:
         self._options = _DEFAULTS | _parsed(url)
         self._db: psycopg.Connection[Any] | None = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
+        self.space = 0  # the id of the space that every later statement is about
 
     def close(self) -> None:
         """Does not wait for a thread that hangs on the server."""
-        if self._turn.acquire(timeout=0.2):
+        if self._lock.acquire(timeout=0.2):
             if self._db:
                 self._db.close()
-            self._turn.release()
+            self._lock.release()
 
     @contextmanager
     def _connected(self) -> Iterator[psycopg.Connection[Any]]:
-        with self._turn:
+        with self._lock:
             try:
                 if self._db is None or self._db.closed:
                     self._db = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
@@ -140,12 +143,12 @@ class Postgres:
             found = db.execute(query, values, binary=True)
             return found.fetchall() if found.description else []
 
-    def space(self, name: str, prove: Callable[[bytes], bytes] | None) -> Space | None:
+    def find_space(self, name: str, prove: Callable[[bytes], bytes] | None) -> SpaceRow | None:
         """With `prove`, which gives the key's proof for a salt, the schema and the space are made if missing."""
         with self._connected() as db, db.transaction():
             if db.info.server_version < _OLDEST_SERVER:
                 raise SyncError("Sync needs PostgreSQL 14 or later. Upgrade the server.")
-            db.execute(_PATIENCE)
+            db.execute(_TIMEOUTS)
             db.execute("SELECT pg_advisory_xact_lock(hashtext('memflow'))")
             # Read from the catalogue itself: the cache that to_regclass uses may be older than the lock.
             query = """SELECT count(DISTINCT space.oid), count(class.oid) FROM pg_namespace AS space
@@ -162,65 +165,65 @@ class Postgres:
             alias = hashlib.blake2b(name.encode(), key=salt, digest_size=16).digest()
             found = db.execute("SELECT id, salt, proof FROM memflow.spaces WHERE name = %s", (alias,))
             if (row := found.fetchone()) or not prove:
-                return row and Space(*row)
-            space = Space(int.from_bytes(os.urandom(7)), salt := os.urandom(16), prove(salt))
+                return row and SpaceRow(*row)
+            space = SpaceRow(int.from_bytes(os.urandom(7)), salt := os.urandom(16), prove(salt))
             db.execute(
                 "INSERT INTO memflow.spaces (name, id, salt, proof) VALUES (%s, %s, %s, %s)", (alias, *space)
             )
             return space
 
-    def look(self, space: int, cursor: int) -> Look:
-        if not (found := self._rows(_LOOK, (cursor, space))):
+    def state(self, cursor: int) -> State:
+        if not (found := self._rows(_STATE, (cursor, self.space))):
             raise Gone
         _check(found[0][0])
-        return Look(*found[0][1:])
+        return State(*found[0][1:])
 
     def page(
-        self, space: int, after: int, until: int, streams: Sequence[bytes] | None, most: int, *, revised: bool
-    ) -> list[Row]:
+        self, after: int, until: int, streams: Sequence[bytes] | None, most: int, *, revised: bool
+    ) -> list[EventRow]:
         """Events by number, or with `revised` the erased ones by revision, up to a count and about a size."""
         query = _PAGE.format(
-            place="revision" if revised else "number",
+            position="revision" if revised else "number",
             streams="" if streams is None else "AND stream = ANY(%(streams)s)",
         )
-        values = {"space": space, "after": after, "until": until, "streams": streams, "most": most}
-        return list(map(Row._make, self._rows(query, values)))
+        values = {"space": self.space, "after": after, "until": until, "streams": streams, "most": most}
+        return list(map(EventRow._make, self._rows(query, values)))
 
     @contextmanager
-    def appending(self, space: int, cursor: int) -> Iterator[Look]:
+    def appending(self, cursor: int) -> Iterator[State]:
         """A transaction under the space's row lock. A plain sequence would let a reader pass a late commit."""
         with self._connected() as db, db.transaction():
-            db.execute(_PATIENCE)
-            db.execute("SELECT FROM memflow.spaces WHERE id = %s FOR UPDATE", (space,))
-            yield self.look(space, cursor)
+            db.execute(_TIMEOUTS)
+            db.execute("SELECT FROM memflow.spaces WHERE id = %s FOR UPDATE", (self.space,))
+            yield self.state(cursor)
 
-    def heaviest(self, space: int, after: int) -> dict[bytes, int]:
+    def max_weights(self, after: int) -> dict[bytes, int]:
         """The greatest weight in each stream, among the events after a number."""
         query = "SELECT stream, max(weight) FROM memflow.events WHERE space = %s AND number > %s GROUP BY 1"
-        return dict(self._rows(query, (space, after)))
+        return dict(self._rows(query, (self.space, after)))
 
-    def has_any(self, space: int, names: Sequence[bytes]) -> bool:
+    def has_any(self, names: Sequence[bytes]) -> bool:
         query = "SELECT 1 FROM memflow.events WHERE space = %s AND name = ANY(%s) LIMIT 1"
-        return bool(self._rows(query, (space, list(names))))
+        return bool(self._rows(query, (self.space, list(names))))
 
-    def append(self, space: int, rows: Sequence[Row]) -> None:
+    def append(self, rows: Sequence[EventRow]) -> None:
         """Inside `appending`, numbered on from its head."""
         query = """WITH moved AS (UPDATE memflow.spaces SET head = %s WHERE id = %s)
             INSERT INTO memflow.events (space, number, name, stream, weight, body)
             SELECT %s, * FROM unnest(%b::bigint[], %b::bytea[], %b::bytea[], %b::smallint[], %b::bytea[])"""
         columns = list(map(list, zip(*rows, strict=True)))[:5]
-        self._rows(query, (rows[-1].number, space, space, *columns))
+        self._rows(query, (rows[-1].number, self.space, self.space, *columns))
 
-    def revise(self, space: int, rows: Sequence[Row]) -> None:
-        """Inside `appending`. Each row's `place` is its revision."""
+    def revise(self, rows: Sequence[EventRow]) -> None:
+        """Inside `appending`. Each row's `position` is its revision."""
         query = """WITH moved AS (UPDATE memflow.spaces SET revisions = %s WHERE id = %s)
             UPDATE memflow.events SET body = new.body, revision = new.revision
             FROM unnest(%b::bigint[], %b::bytea[], %b::bigint[]) AS new (number, body, revision)
             WHERE space = %s AND events.number = new.number"""
-        columns = [row.number for row in rows], [row.body for row in rows], [row.place for row in rows]
-        self._rows(query, (rows[-1].place, space, *columns, space))
+        columns = [row.number for row in rows], [row.body for row in rows], [row.position for row in rows]
+        self._rows(query, (rows[-1].position, self.space, *columns, self.space))
 
-    def acquire(self, space: int, lease: Lease, token: str) -> bool:
+    def acquire(self, lease: Lease, token: str) -> bool:
         """A machine may take over its own lease, which an earlier run of its worker left behind."""
         query = """INSERT INTO memflow.leases AS held
             VALUES (%s, %s, %s, %s, clock_timestamp() + %s * interval '1 second', %s)
@@ -228,37 +231,37 @@ class Postgres:
             SET machine = excluded.machine, token = excluded.token, until = excluded.until
             WHERE held.until <= clock_timestamp() OR held.machine = excluded.machine RETURNING 1"""
         return bool(
-            self._rows(query, (space, lease.stream, lease.machine, token, lease.left_s, lease.person))
+            self._rows(query, (self.space, lease.stream, lease.machine, token, lease.left_s, lease.person))
         )
 
-    def renew(self, space: int, tokens: Sequence[str], seconds: float) -> list[str]:
+    def renew(self, tokens: Sequence[str], seconds: float) -> list[str]:
         """Gives those that had not lapsed. Inside `appending`, they stay held until it ends."""
         query = """UPDATE memflow.leases SET until = clock_timestamp() + %s * interval '1 second'
             WHERE space = %s AND token = ANY(%s) AND until > clock_timestamp() RETURNING token"""
-        return [token for (token,) in self._rows(query, (seconds, space, list(tokens)))]
+        return [token for (token,) in self._rows(query, (seconds, self.space, list(tokens)))]
 
-    def release(self, space: int, token: str) -> None:
-        self._rows("DELETE FROM memflow.leases WHERE space = %s AND token = %s", (space, token))
+    def release(self, token: str) -> None:
+        self._rows("DELETE FROM memflow.leases WHERE space = %s AND token = %s", (self.space, token))
 
-    def leases(self, space: int) -> list[Lease]:
+    def leases(self) -> list[Lease]:
         query = """SELECT stream, machine, person, extract(epoch FROM until - clock_timestamp())::float8
             FROM memflow.leases WHERE space = %s AND until > clock_timestamp() ORDER BY machine, stream"""
-        return list(map(Lease._make, self._rows(query, (space,))))
+        return list(map(Lease._make, self._rows(query, (self.space,))))
 
-    def report(self, space: int, machine: str, pulled: int, about: bytes) -> None:
+    def report(self, machine: str, pulled: int, about: bytes) -> None:
         query = """INSERT INTO memflow.machines VALUES (%s, %s, %s, clock_timestamp(), %s)
             ON CONFLICT (space, id) DO UPDATE
             SET pulled = excluded.pulled, seen = excluded.seen, about = excluded.about"""
-        self._rows(query, (space, machine, pulled, about))
+        self._rows(query, (self.space, machine, pulled, about))
 
-    def machines(self, space: int) -> list[Machine]:
+    def machines(self) -> list[Machine]:
         query = """SELECT id, pulled, extract(epoch FROM clock_timestamp() - seen)::float8, about
             FROM memflow.machines WHERE space = %s ORDER BY id"""
-        return list(map(Machine._make, self._rows(query, (space,))))
+        return list(map(Machine._make, self._rows(query, (self.space,))))
 
-    def remove_machine(self, space: int, machine: str) -> None:
-        self._rows("DELETE FROM memflow.leases WHERE space = %s AND machine = %s", (space, machine))
-        self._rows("DELETE FROM memflow.machines WHERE space = %s AND id = %s", (space, machine))
+    def remove_machine(self, machine: str) -> None:
+        self._rows("DELETE FROM memflow.leases WHERE space = %s AND machine = %s", (self.space, machine))
+        self._rows("DELETE FROM memflow.machines WHERE space = %s AND id = %s", (self.space, machine))
 
 
 def _parsed(url: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from memflow.errors import InputError, SyncError
 from memflow.store.outbox.arrivals import Arrival
 from memflow.sync.members import LEASE_S
-from memflow.sync.postgres import Gone, Lease, Postgres, Row
+from memflow.sync.postgres import EventRow, Gone, Lease, Postgres
 
 _HEADER = struct.Struct(">qh").pack
 _NONCE = 12
@@ -57,10 +57,11 @@ class Space:
         self.name, self.log, self.control = name, Postgres(url), Postgres(url)
         sealer = cache(partial(Sealer, secret))
         try:
-            found = self.log.space(name, (lambda salt: sealer(salt).proof) if create else None)
+            found = self.log.find_space(name, (lambda salt: sealer(salt).proof) if create else None)
             if not found:
                 raise Gone
-            self.id, self.sealer = found.id, sealer(found.salt)
+            self.log.space = self.control.space = found.id
+            self.sealer = sealer(found.salt)
             if self.sealer.proof != found.proof:
                 raise InputError(
                     f"MEMFLOW_SYNC_KEY is not the key of the space {name!r}. "
@@ -75,13 +76,13 @@ class Space:
         self.log.close()
         self.control.close()
 
-    def seal(self, arrival: Arrival) -> Row:
+    def seal(self, arrival: Arrival) -> EventRow:
         name, stream = self.sealer.alias("event", arrival.name), self.stream(arrival.stream)
         text = f"{json.dumps(arrival[1:-1], separators=(',', ':'))}\n{arrival.body}"
         body = self.sealer.seal(text, _HEADER(arrival.number, arrival.weight) + name + stream)
-        return Row(arrival.number, name, stream, arrival.weight, body)
+        return EventRow(arrival.number, name, stream, arrival.weight, body)
 
-    def open(self, row: Row) -> Arrival:
+    def open(self, row: EventRow) -> Arrival:
         text = self.sealer.open(row.body, _HEADER(row.number, row.weight) + row.name + row.stream)
         if text is None:
             raise tampered(row.number)
@@ -90,21 +91,15 @@ class Space:
 
     def acquire(self, person: str, machine: str, token: str) -> bool:
         stream = self.stream(person)
-        return self.control.acquire(
-            self.id, Lease(stream, machine, self.sealer.seal(person, stream), LEASE_S), token
-        )
+        return self.control.acquire(Lease(stream, machine, self.sealer.seal(person, stream), LEASE_S), token)
 
     def report(self, machine: str, pulled: int, about: dict[str, Any]) -> None:
-        self.control.report(
-            self.id,
-            machine,
-            pulled,
-            self.sealer.seal(json.dumps({"name": platform.node()} | about), machine.encode()),
-        )
+        sealed = self.sealer.seal(json.dumps({"name": platform.node()} | about), machine.encode())
+        self.control.report(machine, pulled, sealed)
 
     def roster(self, me: str) -> dict[str, Any]:
         """The machines and the leases, as `status` shows them."""
-        head, now = self.control.look(self.id, 0).head, time.time()
+        head, now = self.control.state(0).head, time.time()
         machines = [
             json.loads(self.sealer.open(row.about, row.id.encode()) or "{}")
             | {
@@ -113,7 +108,7 @@ class Space:
                 "lag": max(0, head - row.pulled),
                 "seen": now - row.silent_s,
             }
-            for row in self.control.machines(self.id)
+            for row in self.control.machines()
         ]
         return {"events": head, "machines": machines, "leases": self.leases()}
 
@@ -124,7 +119,7 @@ class Space:
                 "machine": lease.machine,
                 "until": time.time() + lease.left_s,
             }
-            for lease in self.control.leases(self.id)
+            for lease in self.control.leases()
         ]
 
 

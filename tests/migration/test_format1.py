@@ -86,7 +86,7 @@ def test_the_migration_survives_a_kill_at_every_commit_boundary(released, home, 
     configure(worker_autostart=False)
     (record := tmp_path / "boundaries").touch()
     drain_through_every_boundary(memory, home, record)
-    assert "after Outbox.append_in_place_of" in record.read_text()
+    assert "after memflow.legacy.migration.migrate" in record.read_text()
     configure(worker_autostart=True)
     rebuild(memory)
     assert readings(home) == EXPECTED["readings"]

@@ -65,9 +65,9 @@ def load_native(home, settings, careful, real=native.load_native):
 
 Database.commit_after = commit_after
 native.load_native = load_native
-for name in ("append", "append_decided", "append_in_place_of"):
+for name in ("append", "append_decided", "change"):
     after(Outbox, name)
 after(import_module("memflow.home.judge_jobs"), "remove")
-after(import_module("memflow.store.outbox.write"), "_rewrite")
+after(import_module("memflow.legacy.migration"), "migrate")
 after(import_module("memflow.store.memory.erasure"), "purge")
 import_module("workers.process").run(home, foreground=True)

@@ -132,7 +132,7 @@ class Site:
         from memflow.sync.space import Space
 
         with closing(Space(self.url, KEY, "default", create=False)) as space:
-            rows = space.log.page(space.id, 0, 10**9, None, 10**6, revised=False)
+            rows = space.log.page(0, 10**9, None, 10**6, revised=False)
             return "\n".join(space.open(row).body for row in rows)
 
     def holders(self, text):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from memflow.records import events, sharing
 from memflow.records.bodies import Amend, Body, Command, Erased, Link, Remember
 from memflow.records.changes import INHERITED
-from memflow.records.events import VERSION, AnyEvent, Event
+from memflow.records.events import AnyEvent, Event
 from memflow.records.removals import EraseCopy, Trash
 from memflow.records.sharing import BARRIER, COMMON
 from memflow.store.outbox import log, shared, write
-from memflow.store.outbox.shared import OLDER, PULLED, RECLAIMED, Entry, Membership
+from memflow.store.outbox.shared import OLDER, PULLED, RECLAIMED, Envelope, Membership
 from memflow.store.sqlite import Connection
 
 _AT_ONCE = 200
@@ -22,7 +22,7 @@ _INSTANT_S = 1e-5
 
 
 class Arrival(NamedTuple):
-    """An event as it travels. Its body is not read until ingest, or until it must be compared."""
+    """An event of the shared log, with its `Envelope`. Its body stays encoded until it is needed."""
 
     number: int
     stream: str
@@ -43,27 +43,27 @@ class Arrival(NamedTuple):
     def decoded(self) -> Body:
         return events.decode(self.kind, json.loads(self.body))
 
+    def columns(self) -> tuple[object, ...]:
+        return self.version, self.kind, *self.scope, self.session, self.at, self.key, self.body
+
+    def envelope(self, seq: int, pulled: int) -> Envelope:
+        sent = self.name, self.number, self.stream, self.weight, self.author, self.early, self.seen
+        return Envelope(seq, *sent, pulled)
+
 
 def enlist(db: Connection, member: Membership, machine: str) -> Membership:
-    """Give an entry to each new event of this log that travels."""
+    """Give an envelope to each new event of this log that is to be sent."""
     identity, done = log.identity(db), member.enlisted
     while found := log.after(db, done, _AT_ONCE):
-        shared.add(
-            db,
-            (
-                Entry(
-                    event.seq, sharing.name(event, identity), None, sharing.stream(event),
-                    sharing.weight(event), machine, early=event.seq <= member.joined_seq,
-                )
-                for event in found
-                if _leaves(event, member)
-            ),
-        )  # fmt: skip
+        for event in found:
+            if _is_sent(event, member):
+                envelope = Envelope.of(event, sharing.name(event, identity), machine)
+                shared.add(db, envelope._replace(early=event.seq <= member.joined_seq))
         done = found[-1].seq
     return member._replace(enlisted=done)
 
 
-def _leaves(event: AnyEvent, member: Membership) -> bool:
+def _is_sent(event: AnyEvent, member: Membership) -> bool:
     if isinstance(event.body, Link):
         return member.covers(event.scope.user) or member.covers(event.body.person)
     if isinstance(event.body, Command) and member.users and event.seq > member.joined_seq:
@@ -80,105 +80,72 @@ def erased_copies(db: Connection, space: str) -> list[Event[EraseCopy]]:
 
 
 def trash_erased_copy(db: Connection, space: str) -> None:
-    """At a join. To forget everything after a leave clears one home, so the others' rows only go to the trash."""
+    """At a rejoin. What was erased after the leave was meant for this home, so elsewhere it only goes to the trash."""
     if not (forgets := erased_copies(db, space)):
         return
     shared.reclaim(db)
     write.overwrite(db, {event.seq: Erased() for event in forgets})
-    entries = (
-        events.make(event.scope, Trash(events.new_id("bin"), "copy", ids=event.body.ids)) for event in forgets
-    )
-    write.insert_stored(
-        db, [(VERSION, new.kind, *new.scope, "", new.at, None, events.encode(new.body)) for new in entries]
-    )
+    for event in forgets:
+        write.insert(db, [events.make(event.scope, Trash(events.new_id("bin"), "copy", ids=event.body.ids))])
     shared.add_disorder(db, {event.scope.user for event in forgets})
 
 
 def take(db: Connection, member: Membership, arrivals: Sequence[Arrival], skew: float) -> Membership:
     """Append the events that are new, and number those that this log has. All of it must be enlisted."""
-    known, seq = shared.by_names(db, (arrival.name for arrival in arrivals)), log.head(db)
-    mine = {event.seq: event for event in log.get(db, [entry.seq for entry in known.values()])}
-    entries, new, changed = [], [], set()
+    known, head = _known(db, arrivals), log.head(db)
+    envelopes, new, changed = [], [], set()
     for arrival in arrivals:
-        before = known.get(arrival.name)
-        if before and is_request(before, mine[before.seq]):
+        before, mine = known.get(arrival.name, (None, None))
+        if before and mine and _awaits_its_number(before, mine):
             write.overwrite(db, {before.seq: Erased()})
             before = None
-        if before and before.dirty == RECLAIMED:
+        if not (before and mine):
+            new.append(arrival)
+            pulled = OLDER if arrival.number <= member.joined_number else PULLED
+            envelopes.append(arrival.envelope(head + len(new), pulled))
+            continue
+        envelope = arrival.envelope(before.seq, before.pulled)
+        if before.dirty == RECLAIMED:
             write.overwrite(db, {before.seq: arrival.decoded()})
-            entry = _entry(arrival, before.seq, before.pulled)
             changed.add(arrival.stream)
-        elif before:
-            entry = _entry(arrival, before.seq, before.pulled)._replace(
-                dirty=_meet(db, mine[before.seq], arrival)
-            )
-            if (before.author, before.early, mine[before.seq].at) != (
-                arrival.author,
-                arrival.early,
-                arrival.at,
-            ):
+        else:
+            envelope = envelope._replace(dirty=_reconcile(db, mine, arrival))
+            if (before.author, before.early, mine.at) != (arrival.author, arrival.early, arrival.at):
                 write.set_time(db, before.seq, arrival.at)  # two homes sent it, and the other was first
                 changed.add(arrival.stream)
-        else:
-            new.append(arrival)
-            entry = _entry(
-                arrival, seq + len(new), OLDER if arrival.number <= member.joined_number else PULLED
-            )
-        entries.append(entry)
-    write.insert_stored(
-        db,
-        [
-            (
-                arrival.version,
-                arrival.kind,
-                *arrival.scope,
-                arrival.session,
-                arrival.at,
-                arrival.key,
-                arrival.body,
-            )
-            for arrival in new
-        ],
-    )
-    shared.put(db, entries)
-    shared.add_disorder(db, changed | set(_overtaken(db, entries)))
+        envelopes.append(envelope)
+    write.insert_encoded(db, map(Arrival.columns, new))
+    shared.put(db, envelopes)
+    shared.add_disorder(db, changed | set(_out_of_order(db, envelopes)))
     theirs = [arrival for arrival in new if arrival.kind in ("amend", "remember") and not arrival.early]
     if theirs and (ours := log.get(db, shared.unsent_changes(db))):
-        _yield_details(db, ours, theirs, skew)
-        _yield_wordings(db, ours, theirs, skew)
-    return member._replace(enlisted=seq + len(new))
+        _drop_outdated_details(db, ours, theirs, skew)
+        _backdate_outdated_corrections(db, ours, theirs, skew)
+    return member._replace(enlisted=head + len(new))
 
 
 def take_revisions(db: Connection, arrivals: Sequence[Arrival]) -> None:
     """Erase here what was erased in the shared log. Mostly a forget that came before has done that."""
-    known = shared.by_names(db, (arrival.name for arrival in arrivals))
-    mine = {event.seq: event for event in log.get(db, [entry.seq for entry in known.values()])}
+    known = _known(db, arrivals)
     for arrival in arrivals:
-        if entry := known.get(arrival.name):
-            shared.set_dirty(db, entry.seq, _meet(db, mine[entry.seq], arrival))
+        if arrival.name in known:
+            _, mine = known[arrival.name]
+            shared.set_dirty(db, mine.seq, _reconcile(db, mine, arrival))
 
 
-def is_request(entry: Entry, event: AnyEvent) -> bool:
-    """A replay discards facts, so its command waits until it comes back with its number in the shared log."""
-    return isinstance(event.body, Command) and not entry.pulled and not entry.early
+def _known(db: Connection, arrivals: Sequence[Arrival]) -> dict[str, tuple[Envelope, AnyEvent]]:
+    """Those that this log has already, by name."""
+    found = shared.by_names(db, (arrival.name for arrival in arrivals))
+    return {found[event.seq].name: (found[event.seq], event) for event in log.get(db, found)}
 
 
-def _entry(arrival: Arrival, seq: int, pulled: int) -> Entry:
-    return Entry(
-        seq,
-        arrival.name,
-        arrival.number,
-        arrival.stream,
-        arrival.weight,
-        arrival.author,
-        arrival.early,
-        arrival.seen,
-        pulled,
-    )
+def _awaits_its_number(envelope: Envelope, event: AnyEvent) -> bool:
+    """A replay discards facts, so its command counts only once it comes back from the shared log."""
+    return isinstance(event.body, Command) and not envelope.pulled and not envelope.early
 
 
-def _meet(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
-    """Keep of an event only what both sides have. True if the shared log has more than that."""
+def _reconcile(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
+    """Erase here what the shared log has erased of an event. True if that log still has text which is erased here."""
     body = sharing.portable(event.body)
     if (text := events.encode(body)) == theirs.body:
         return False
@@ -189,31 +156,40 @@ def _meet(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
     return events.encode(least) != events.encode(theirs.decoded())  # an earlier format spelled it otherwise
 
 
-def _overtaken(db: Connection, entries: Sequence[Entry]) -> Iterator[str]:
-    """The streams in which an event now counts before one that it clashes with, and that ingest reads first."""
-    if not entries:
+def _out_of_order(db: Connection, envelopes: Sequence[Envelope]) -> Iterator[str]:
+    """The streams in which two events clash, and this log has them in another order than the shared one."""
+    if not envelopes:
         return
-    later = shared.first_unsent(db, max(entry.seq for entry in entries))
-    if not later and [entry.seq for entry in entries] == sorted(entry.seq for entry in entries):
+    later = shared.first_unsent(db, max(envelope.seq for envelope in envelopes))
+    if not later and [envelope.seq for envelope in envelopes] == sorted(
+        envelope.seq for envelope in envelopes
+    ):
         return
-    circles = shared.circles(db)
+    linked = shared.linked_identities(db)
     first: dict[str, dict[int, int]] = defaultdict(dict)  # by stream and weight, of those that count later
     for stream, weight, seq in later:
         first[stream][weight] = seq
-    for entry in reversed(entries):
+    for envelope in reversed(envelopes):
         rivals = (
-            list(first) if entry.stream == COMMON else [COMMON, *circles.get(entry.stream, [entry.stream])]
+            list(first)
+            if envelope.stream == COMMON
+            else [COMMON, *linked.get(envelope.stream, [envelope.stream])]
         )
         for stream in rivals:
             if any(
-                seq < entry.seq and weight + entry.weight >= BARRIER for weight, seq in first[stream].items()
+                seq < envelope.seq and weight + envelope.weight >= BARRIER
+                for weight, seq in first[stream].items()
             ):
-                yield entry.stream or stream
-        first[entry.stream][entry.weight] = min(entry.seq, first[entry.stream].get(entry.weight, entry.seq))
+                yield envelope.stream or stream
+        first[envelope.stream][envelope.weight] = min(
+            envelope.seq, first[envelope.stream].get(envelope.weight, envelope.seq)
+        )
 
 
-def _yield_details(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float) -> None:
-    """An unsent amendment will count last, so it gives up what another machine has changed since it was made."""
+def _drop_outdated_details(
+    db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float
+) -> None:
+    """An unsent amendment is applied last, so it drops the fields that another machine has changed more recently."""
     latest: dict[tuple[str, str], float] = {}
     for arrival in theirs:
         if isinstance(body := arrival.decoded(), Amend):
@@ -230,15 +206,18 @@ def _yield_details(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Ar
                 write.overwrite(db, {event.seq: Amend(body.id, rest)})
 
 
-def _yield_wordings(db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float) -> None:
-    """A correction has its fact's time. An unsent one that a later one beats is put an instant before that."""
+def _backdate_outdated_corrections(
+    db: Connection, ours: Sequence[AnyEvent], theirs: Sequence[Arrival], skew: float
+) -> None:
+    """Corrections share their fact's time. An unsent one is moved back an instant if a more recent one has arrived."""
     firsts: dict[str, str] = {}  # for each correction, the wording that both machines began with
     latest: dict[str, float] = {}
 
     def first_wording(body: Body) -> str | None:
-        for target, how in body.replaces if isinstance(body, Remember) else ():
-            if how == "edit" and isinstance(body, Remember):
-                return firsts.setdefault(body.id, firsts.get(target, target))
+        if isinstance(body, Remember):
+            for target, how in body.replaces:
+                if how == "edit":
+                    return firsts.setdefault(body.id, firsts.get(target, target))
         return None
 
     for arrival in theirs:

@@ -31,8 +31,8 @@ class LogEditor:
         self.has_erased = False
         self.unlogged: list[AnyEvent] = []  # the follow-ups of a shared log, when there is no `outbox`
 
-    def shared_entry(self, seq: int) -> shared.Entry | None:
-        return shared.entry(self.reader, seq) if self.is_shared else None
+    def envelope(self, seq: int) -> shared.Envelope | None:
+        return shared.envelope(self.reader, seq) if self.is_shared else None
 
     def rewrite(self, seqs: Collection[int], rest: Callable[[AnyEvent], Body]) -> None:
         if self._outbox and seqs:
@@ -49,7 +49,7 @@ class LogEditor:
         Gives those to apply together with it. In a shared log that is none: only the machine that logged
         the cause works them out, before it sends it, and every machine applies them as events of their own.
         """
-        if (entry := self.shared_entry(cause.seq)) and (entry.pulled or entry.number):
+        if (envelope := self.envelope(cause.seq)) and (envelope.pulled or envelope.number):
             return ()
         prefix = f"{FOLLOW_UP}{log.identity(self.reader)[:8]}:{cause.seq}:{name}:"
         if not (found := log.keyed(self.reader, prefix)):

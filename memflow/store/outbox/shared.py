@@ -13,7 +13,6 @@ from typing import NamedTuple
 from memflow.records import sharing
 from memflow.records.bodies import REMOVALS, Link
 from memflow.records.events import AnyEvent
-from memflow.store import schema
 from memflow.store.outbox import log
 from memflow.store.sqlite import LIST, Connection, listed
 
@@ -28,7 +27,7 @@ class Membership(NamedTuple):
     active: bool = True  # false after a leave
     joined_seq: int = 0
     joined_number: int = 0
-    enlisted: int = 0  # how far this log has been given entries
+    enlisted: int = 0  # how far this log has been given envelopes
     cursor: int = 0  # how far the shared log has been pulled
     anchor: str = ""  # the event at the cursor. A database that lacks it was restored
     revisions: int = 0  # how far its erasures have been pulled
@@ -38,8 +37,8 @@ class Membership(NamedTuple):
         return not self.users or stream == sharing.COMMON or stream in self.reach
 
 
-class Entry(NamedTuple):
-    """One row of `shared`."""
+class Envelope(NamedTuple):
+    """How one event stands to the shared log: a row of `shared`, which store/sql/outbox.sql explains."""
 
     seq: int
     name: str
@@ -52,17 +51,16 @@ class Entry(NamedTuple):
     pulled: int = OWN
     dirty: int = 0
 
+    @staticmethod
+    def of(event: AnyEvent, name: str, machine: str) -> Envelope:
+        return Envelope(event.seq, name, None, sharing.stream(event), sharing.weight(event), machine)
+
 
 class Disorder(NamedTuple):
     id: int
     seq: int
     stream: str
     erased: int
-
-
-def create(db: Connection) -> None:
-    if not log.is_shared(db):
-        schema.add_sync_tables(db)
 
 
 def membership(db: Connection) -> Membership | None:
@@ -82,32 +80,31 @@ def save(db: Connection, member: Membership) -> None:
     )
 
 
-def _entries(db: Connection, query: str, *values: object) -> list[Entry]:
-    return list(map(Entry._make, db.execute(query, values)))
+def _envelopes(db: Connection, query: str, *values: object) -> list[Envelope]:
+    return list(map(Envelope._make, db.execute(query, values)))
 
 
-def entry(db: Connection, seq: int) -> Entry | None:
-    return next(iter(_entries(db, "SELECT * FROM shared WHERE seq = ?", seq)), None)
+def envelope(db: Connection, seq: int) -> Envelope | None:
+    return next(iter(_envelopes(db, "SELECT * FROM shared WHERE seq = ?", seq)), None)
 
 
-def by_names(db: Connection, names: Iterable[str]) -> dict[str, Entry]:
-    return {
-        entry.name: entry
-        for entry in _entries(db, f"SELECT * FROM shared WHERE name IN {LIST}", listed(names))
-    }
+def by_names(db: Connection, names: Iterable[str]) -> dict[int, Envelope]:
+    """Keyed by seq."""
+    found = _envelopes(db, f"SELECT * FROM shared WHERE name IN {LIST}", listed(names))
+    return {envelope.seq: envelope for envelope in found}
 
 
-def unsent(db: Connection, until: int, most: int) -> list[Entry]:
+def unsent(db: Connection, until: int, most: int) -> list[Envelope]:
     query = "SELECT * FROM shared WHERE number IS NULL AND seq <= ? ORDER BY seq LIMIT ?"
-    return _entries(db, query, until, most)
+    return _envelopes(db, query, until, most)
 
 
-def dirty(db: Connection) -> list[Entry]:
-    return _entries(db, "SELECT * FROM shared INDEXED BY shared_dirty WHERE dirty AND number IS NOT NULL")
+def dirty(db: Connection) -> list[Envelope]:
+    return _envelopes(db, "SELECT * FROM shared INDEXED BY shared_dirty WHERE dirty AND number IS NOT NULL")
 
 
 def count_unsent(db: Connection, member: Membership) -> int:
-    """Events and erasures. An event that has no entry yet counts, though it may turn out not to travel."""
+    """Events and erasures. An event that has no envelope yet counts, though it may turn out to stay here."""
     query = """SELECT (SELECT count(*) FROM shared WHERE number IS NULL)
         + (SELECT count(*) FROM shared INDEXED BY shared_dirty WHERE dirty AND number IS NOT NULL)
         + (SELECT count(*) FROM events WHERE seq > ?)"""
@@ -122,21 +119,21 @@ def backlog(db: Connection) -> dict[str, tuple[int, float]]:
     return {"sync": (count, log.logged_at(db, first or member.enlisted + 1) or time.time())}
 
 
-def add(db: Connection, entries: Iterable[Entry]) -> None:
-    """An event that has an entry keeps it."""
-    db.executemany("INSERT OR IGNORE INTO shared VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)
+def add(db: Connection, envelope: Envelope) -> None:
+    """An event that has one keeps it."""
+    db.execute("INSERT OR IGNORE INTO shared VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", envelope)
 
 
-def put(db: Connection, entries: Iterable[Entry]) -> None:
-    """In place of any entry with the same name."""
-    db.executemany("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)
+def put(db: Connection, envelopes: Iterable[Envelope]) -> None:
+    """In place of any with the same name."""
+    db.executemany("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", envelopes)
 
 
 def set_dirty(db: Connection, seq: int, value: bool) -> None:
     db.execute("UPDATE shared SET dirty = ? WHERE seq = ?", (value, seq))
 
 
-def unnumber(db: Connection, *, joining: bool) -> None:
+def clear_numbers(db: Connection, *, joining: bool) -> None:
     """Every event is to be matched with the shared log again, and sent if it is not there."""
     db.execute("UPDATE shared SET number = NULL, early = max(early, ?)", (joining,))
 
@@ -159,7 +156,7 @@ def had_seen(db: Connection, later: int, earlier: int) -> bool:
     """Whether one event's author had pulled another machine's event by then. No clock has a say in this."""
     if not log.is_shared(db):
         return False
-    own, other = entry(db, later), entry(db, earlier)
+    own, other = envelope(db, later), envelope(db, earlier)
     return bool(own and other and other.number and own.author != other.author and own.seen >= other.number)
 
 
@@ -176,7 +173,7 @@ def unsent_changes(db: Connection) -> list[int]:
     return [seq for (seq,) in db.execute(query)]
 
 
-def removals_to_sweep(db: Connection, after: int, until: int) -> list[Entry]:
+def removals_to_sweep(db: Connection, after: int, until: int) -> list[Envelope]:
     """The removals that were pulled in a stretch of the log, and this home's that it overtook.
 
     One from before two homes joined says nothing of the other's rows.
@@ -186,10 +183,10 @@ def removals_to_sweep(db: Connection, after: int, until: int) -> list[Entry]:
             pulled = {PULLED} AND seq > ?1
             OR pulled = {OWN} AND ifnull(number, 1e18) > (
                 SELECT min(+number) FROM shared WHERE seq > ?1 AND seq <= ?2 AND pulled))"""
-    return _entries(db, query, after, until)
+    return _envelopes(db, query, after, until)
 
 
-def unseen_by(db: Connection, removal: Entry, users: Collection[str]) -> list[int]:
+def unseen_by(db: Connection, removal: Envelope, users: Collection[str]) -> list[int]:
     """These people's events that a removal's author did not have, and that were not made after it."""
     if not removal.pulled:
         query = f"SELECT seq FROM shared WHERE seq > ? AND pulled AND number < ? AND stream IN {LIST}"
@@ -209,9 +206,9 @@ def reclaim(db: Connection) -> None:
     db.execute(f"UPDATE shared SET dirty = {RECLAIMED} WHERE dirty")
 
 
-def awaits_its_place(db: Connection, seq: int) -> bool:
+def awaits_its_number(db: Connection, seq: int) -> bool:
     """Whether a command was given here while in a space, so that it counts only once it is pulled back."""
-    member, found = membership(db), entry(db, seq)
+    member, found = membership(db), envelope(db, seq)
     return member is not None and seq > member.joined_seq and not (found and found.pulled)
 
 
@@ -240,11 +237,11 @@ def in_order(db: Connection, users: Collection[str] | None, until: int) -> Itera
         yield [found[seq] for seq in some]
 
 
-def circles(db: Connection) -> dict[str, frozenset[str]]:
+def linked_identities(db: Connection) -> dict[str, frozenset[str]]:
     """For each identity that was ever linked, all that it was linked with, at any remove."""
     found: dict[str, frozenset[str]] = {}
     for link in log.of_kind(db, Link, 0):
         ends = link.scope.user, link.body.person
-        circle = frozenset(ends).union(*(found.get(end, ()) for end in ends))
-        found |= dict.fromkeys(circle, circle)
+        group = frozenset(ends).union(*(found.get(end, ()) for end in ends))
+        found |= dict.fromkeys(group, group)
     return found

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,19 +16,17 @@ from memflow.errors import LogLost, StoreBusy, StoreError, describe, logger
 from memflow.home.files import write_whole
 from memflow.home.locks import FileLock
 from memflow.home.paths import Home, identity
-from memflow.records.bodies import Body, Erased
+from memflow.records.bodies import Body
 from memflow.records.events import VERSION, AnyEvent, encode, to_list
 from memflow.records.removals import Discard, Erase, Forget
 from memflow.store import schema, sqlite
 from memflow.store.outbox import held, log
 
-T = TypeVar("T")
 R = TypeVar("R")
-PATIENCE_S = 20.0
+_WAIT_S = 20.0
 _SLICE_S = 0.25  # how long a hook waits for the lock before it spools
 _WAL_PAGES = 200
-_INSERT = """INSERT OR IGNORE INTO events
-    (version, kind, user, workspace, chat, session, at, logged, key, body)
+_INTO_EVENTS = """INTO events (version, kind, user, workspace, chat, session, at, key, body, logged)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 
 
@@ -53,38 +52,25 @@ class Outbox:
         self.absorb_spool(
             unfinished=any(isinstance(event.body, Forget | Erase | Discard) for event in events)
         )
-        return self._patiently(_insert, events)
+        return self._write_retrying(lambda db: _append(db, events))
 
     def append_decided(self, events: Sequence[AnyEvent], position: int) -> bool:
         """Append what was decided with the log read up to `position`. False if it must be decided again."""
 
-        def insert(db: sqlite.Connection, _: None) -> bool:
+        def append(db: sqlite.Connection) -> bool:
             if log.changes_facts_after(db, position):
                 return False
-            _insert(db, events)
+            _append(db, events)
             return True
 
-        return self._patiently(insert, None)
-
-    def append_in_place_of(self, events: Iterable[AnyEvent], old: Iterable[int], position: int) -> bool:
-        """Append events and erase `old` ones, all or none. False if the log has grown past `position`."""
-
-        def exchange(db: sqlite.Connection, _: None) -> bool:
-            if log.head(db) != position:
-                return False
-            with sqlite.transaction(db):
-                overwrite(db, dict.fromkeys(old, Erased()))
-                db.executemany(_INSERT, map(_values, events))
-            return True
-
-        return self._patiently(exchange, None)
+        return self._write_retrying(append)
 
     def capture(self, event: AnyEvent) -> None:
         """Append for a hook, which cannot wait or try again: an event that cannot go in is spooled."""
         try:
             if self._spooling:
                 self.absorb_spool(0, unfinished=False)
-            self._write(_insert, (event,))
+            self._write(lambda db: _append(db, (event,)))
         except StoreError as error:
             try:
                 self._spool(event, ".json")
@@ -95,7 +81,7 @@ class Outbox:
                 raise Spooled(f"{error} New turns wait in {self.home.spool}.") from error
 
     def hold(self, event: AnyEvent) -> Path:
-        """In a file, which outlives this process but is not yet fsynced. `held` says how it goes on."""
+        """In a file, which outlives this process but is not yet fsynced. held.py says what becomes of it."""
         self.home.create()
         return self._spool(event, held.SUFFIX, durable=False)
 
@@ -112,17 +98,17 @@ class Outbox:
         self.catch_up()
 
     def create(self) -> None:
-        self._patiently(lambda db, _: None, None)
+        self._write_retrying(lambda db: None)
 
     def rewrite(self, bodies: Mapping[int, Body]) -> None:
         """Overwrite bodies with shorter ones. Only erasure does this."""
         if bodies:
-            self._patiently(_rewrite, bodies)
+            self.change(lambda db: overwrite(db, bodies))
 
     def change(self, work: Callable[[sqlite.Connection], R], *, durable: bool = True) -> R:
-        """One transaction, for sync. What it can find out again need not keep a hook waiting for the disk."""
+        """One transaction. What can be redone after a power cut need not be `durable`, and keep a hook waiting."""
 
-        def atomically(db: sqlite.Connection, _: None) -> R:
+        def atomically(db: sqlite.Connection) -> R:
             sqlite.set_durable(db, durable)
             try:
                 with sqlite.transaction(db):
@@ -130,10 +116,10 @@ class Outbox:
             finally:
                 sqlite.set_durable(db, True)
 
-        return self._patiently(atomically, None)
+        return self._write_retrying(atomically)
 
     def empty_wal(self) -> bool:
-        return self._patiently(lambda db, _: sqlite.empty_wal(db), None)
+        return self._write_retrying(sqlite.empty_wal)
 
     def spooled(self) -> list[str]:
         try:
@@ -141,13 +127,13 @@ class Outbox:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
-    def absorb_spool(self, patience: float = PATIENCE_S, *, unfinished: bool = True) -> None:
+    def absorb_spool(self, wait: float = _WAIT_S, *, unfinished: bool = True) -> None:
         """With `unfinished`, also the messages of turns that have not ended."""
         if unfinished:
             held.release_all(self.home)
         for name in self.spooled():
             if event := held.read(path := self.home.spool / name):
-                self._patiently(_insert, (event,), patience)
+                self._write_retrying(partial(_append, events=[event]), wait)
                 path.unlink(missing_ok=True)
         self._spooling = False
 
@@ -155,7 +141,7 @@ class Outbox:
         """Leaves the whole log in its one file, unless someone is using it."""
         if self._opened == self._files():
             try:
-                self._write(_checkpoint, None)
+                self._write(_checkpoint)
             except StoreError as error:
                 logger.warning("memflow: the outbox's WAL stays as it is. %s", error)
         with self._threads:
@@ -170,17 +156,17 @@ class Outbox:
         write_whole(path, text, durable=durable)
         return path
 
-    def _patiently(self, work: Callable[[sqlite.Connection, T], R], what: T, wait: float = PATIENCE_S) -> R:
+    def _write_retrying(self, work: Callable[[sqlite.Connection], R], wait: float = _WAIT_S) -> R:
         deadline = time.monotonic() + wait
         while True:
             try:
-                return self._write(work, what)
+                return self._write(work)
             except StoreBusy:
                 if time.monotonic() >= deadline:
                     raise
                 time.sleep(0.01)
 
-    def _write(self, work: Callable[[sqlite.Connection, T], R], what: T) -> R:
+    def _write(self, work: Callable[[sqlite.Connection], R]) -> R:
         # One OS lock covers every write and the checkpoint it may start, which rules out
         # the WAL-reset race of SQLite before 3.51.3. Spelled out because this is the reply path.
         if not self._threads.acquire(timeout=_SLICE_S):
@@ -194,7 +180,7 @@ class Outbox:
             if not self._lock.acquire(_SLICE_S):
                 raise self._busy()
             try:
-                return work(self._db or self._open(), what)
+                return work(self._db or self._open())
             finally:
                 self._lock.release()
         except sqlite.Error as error:
@@ -234,35 +220,39 @@ class Outbox:
         return StoreBusy(f"Another process holds {self.home.outbox_lock}. Try again when it has finished.")
 
 
-def _insert(db: sqlite.Connection, events: Sequence[AnyEvent]) -> int:
-    if len(events) == 1:
-        return db.execute(_INSERT, _values(events[0])).rowcount
+def _append(db: sqlite.Connection, events: Sequence[AnyEvent]) -> int:
+    if len(events) == 1:  # one statement is its own transaction
+        return insert(db, events)
     with sqlite.transaction(db):
-        return db.executemany(_INSERT, map(_values, events)).rowcount
+        return insert(db, events)
 
 
-def _checkpoint(db: sqlite.Connection, _: None) -> None:
+def insert(db: sqlite.Connection, events: Iterable[AnyEvent]) -> int:
+    """Gives the number whose key was new."""
+    rows = (
+        (
+            VERSION,
+            event.kind,
+            *event.scope,
+            event.session,
+            event.at,
+            event.key,
+            encode(event.body),
+            time.time(),
+        )
+        for event in events
+    )
+    return db.executemany(f"INSERT OR IGNORE {_INTO_EVENTS}", rows).rowcount
+
+
+def insert_encoded(db: sqlite.Connection, rows: Iterable[Sequence[object]]) -> None:
+    """Each row is an event's columns, from its version to its body."""
+    db.executemany(f"INSERT {_INTO_EVENTS}", ((*row, time.time()) for row in rows))
+
+
+def _checkpoint(db: sqlite.Connection) -> None:
     db.execute("PRAGMA busy_timeout = 0")
     sqlite.empty_wal(db)
-
-
-def _values(event: AnyEvent) -> Sequence[object]:
-    logged = time.time()
-    return (
-        VERSION,
-        event.kind,
-        *event.scope,
-        event.session,
-        event.at,
-        logged,
-        event.key,
-        encode(event.body),
-    )
-
-
-def _rewrite(db: sqlite.Connection, bodies: Mapping[int, Body]) -> None:
-    with sqlite.transaction(db):
-        overwrite(db, bodies)
 
 
 def overwrite(db: sqlite.Connection, bodies: Mapping[int, Body]) -> None:
@@ -275,14 +265,6 @@ def overwrite(db: sqlite.Connection, bodies: Mapping[int, Body]) -> None:
         )
     if log.is_shared(db):  # the shared log must follow
         db.executemany("UPDATE shared SET dirty = 1 WHERE seq = ?", ((seq,) for seq in bodies))
-
-
-def insert_stored(db: sqlite.Connection, rows: Iterable[Sequence[object]]) -> None:
-    """Events in their stored form, less the time of logging."""
-    query = """INSERT INTO events (version, kind, user, workspace, chat, session, at, key, body, logged)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-    logged = time.time()
-    db.executemany(query, ((*row, logged) for row in rows))
 
 
 def set_time(db: sqlite.Connection, seq: int, at: float) -> None:
