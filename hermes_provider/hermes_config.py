@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 from pathlib import Path
@@ -12,7 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from memflow.errors import InputError
-from memflow.home.files import read_text, write_whole
+from memflow.home.files import read_text, write_back
 
 
 class HermesConfig:
@@ -39,22 +38,14 @@ class HermesConfig:
         text = _edit_lines(self._text, name)
         if not self._is_only_change(text, name):  # flow style or anchors, which a line edit cannot follow
             text = _edit_document(self._text, name)
-        raw = self._path.read_bytes() if self._path.exists() else b""
-        text = "\ufeff" * raw.startswith(codecs.BOM_UTF8) + (
-            text.replace("\n", "\r\n") if b"\r\n" in raw else text
-        )
-        write_whole(self._path, text, mode=self._path.stat().st_mode & 0o777 if raw else 0o600)
+        write_back(self._path, text)
 
     def _is_only_change(self, text: str, name: str | None) -> bool:
-        memory = {
-            key: value for key, value in (self._values.get("memory") or {}).items() if key != "provider"
-        }
-        memory |= {"provider": name} if name else {}
-        wanted = {
-            key: value
-            for key, value in (self._values | {"memory": memory}).items()
-            if key != "memory" or value
-        }
+        memory, wanted = dict(self._values.get("memory") or {}), dict(self._values)
+        memory.pop("provider", None)
+        wanted["memory"] = memory | {"provider": name} if name else memory
+        if not wanted["memory"]:
+            del wanted["memory"]
         try:
             return bool(_load(text) == wanted)
         except YAMLError:

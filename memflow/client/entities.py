@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import TypedDict
 
@@ -38,27 +39,24 @@ class Entities(Operations):
     @operation
     def entities(self) -> list[EntityCount]:
         """The people, places and things that current facts are about, those with most facts first."""
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             found = entities.known(view, time.time())
-        return [
-            {"name": entity.name, "aliases": entity.aliases, "facts": len(entity.facts)} for entity in found
-        ]
+        return list(map(counted, found))
 
     @operation
     def entity(self, name: str) -> EntityFacts:
         """What is known of one entity, found by its name or an alias."""
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             everyone = entities.known(view, time.time())
             entity = _only(everyone, name)
             rows = plans.rows(view, entity.facts, time.time(), self._handle.zone())
-        ids, others = {fact.id for fact in rows}, (other for other in everyone if other is not entity)
-        related = [other.name for other in others if any(fact.id in ids for fact in other.facts)]
-        return {"name": entity.name, "aliases": entity.aliases, "facts": rows, "related": related}
+        names = [other.name for other in related(entity, everyone)]
+        return {"name": entity.name, "aliases": entity.aliases, "facts": rows, "related": names}
 
     @operation
     def merge_entities(self, name: str, into: str) -> EntityFacts:
         """Two entities are one. It keeps the name of `into`, and the other name becomes an alias."""
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             everyone = entities.known(view, time.time())
             other, entity = _only(everyone, name), _only(everyone, into)
             if other is entity:
@@ -67,8 +65,7 @@ class Entities(Operations):
             labels.pop(fold(entity.name), None)
             written = entities.spelled(entity.name, labels.values())
             both = {fact.id: fact for fact in (*entity.facts, *other.facts)}.values()
-            changes = [_respelled(fact, entity.spellings | other.spellings, written) for fact in both]
-            added = _amendments(view, changes)
+            added = _amendments(view, _respelled(both, entity.spellings | other.spellings, written))
         self._handle.append(added)
         return self.entity(written)
 
@@ -78,25 +75,44 @@ class Entities(Operations):
         written = checks.phrase("new_name", checks.text("new_name", new_name, checks.NAME_CHARS)) or ""
         if isinstance(ids, str) or not ids:
             raise InputError("ids must list the facts that are about the other entity.")
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             everyone = entities.known(view, time.time())
             entity = _only(everyone, name)
             moved = {fact.id: fact for fact in (view.get(checks.name("id", id)) for id in ids)}
             if strangers := moved.keys() - {fact.id for fact in entity.facts}:
                 raise InputError(f"{min(strangers)} is no current fact about {entity.name}.")
-            changes = [_respelled(fact, entity.spellings, written) for fact in moved.values()]
+            changes = _respelled(moved.values(), entity.spellings, written)
             # The others spell out who they mean, since a bare name means whoever came up last.
             taken = set(map(fold, entities.parse(written)[1]))
             rest = entities.spelled(
                 entity.name, [alias for alias in entity.aliases if fold(alias) not in taken] or [entity.name]
             )
-            changes += [
-                _respelled(fact, entity.spellings, rest) for fact in entity.facts if fact.id not in moved
-            ]
+            changes += _respelled(
+                [fact for fact in entity.facts if fact.id not in moved], entity.spellings, rest
+            )
             _check_apart(everyone, changes, written, rest)
             added = _amendments(view, changes)
         self._handle.append(added)
         return self.entity(written)
+
+
+def counted(entity: Entity) -> EntityCount:
+    return {"name": entity.name, "aliases": entity.aliases, "facts": len(entity.facts)}
+
+
+def related(entity: Entity, others: Iterable[Entity]) -> list[Entity]:
+    """Those that share a fact with it."""
+    ids = {fact.id for fact in entity.facts}
+    return [other for other in others if other is not entity and any(fact.id in ids for fact in other.facts)]
+
+
+def by_unique_name(everyone: Sequence[Entity]) -> dict[str, Entity]:
+    """Namesakes are told apart by how their facts spell them."""
+    bearers = Counter(fold(entity.name) for entity in everyone)
+    return {
+        entity.name if bearers[fold(entity.name)] == 1 else max(sorted(entity.spellings), key=len): entity
+        for entity in everyone
+    }
 
 
 def _only(everyone: Sequence[Entity], given: object) -> Entity:
@@ -104,15 +120,15 @@ def _only(everyone: Sequence[Entity], given: object) -> Entity:
     if not (found := entities.called(everyone, name)):
         raise NotFound(f"No entity is called {name!r:.60}. `memflow entities` lists them.")
     if len(found) > 1:
-        are_namesakes = len({entity.name for entity in found}) < len(found)
-        names = (max(entity.spellings, key=len) if are_namesakes else entity.name for entity in found)
-        raise InputError(f"{name!r:.60} can mean {' or '.join(names)}. Give one of those.")
+        raise InputError(f"{name!r:.60} can mean {' or '.join(by_unique_name(found))}. Give one of those.")
     return found[0]
 
 
-def _respelled(fact: Memory, old: Container[str], written: str) -> tuple[Memory, Details]:
-    listed = (written if spelling in old else spelling for spelling in fact.entity_list)
-    return fact, {"entities": list(dict.fromkeys(listed))}
+def _respelled(some: Iterable[Memory], old: Container[str], new: str) -> list[tuple[Memory, Details]]:
+    return [
+        (fact, {"entities": list(dict.fromkeys(new if name in old else name for name in fact.entity_list))})
+        for fact in some
+    ]
 
 
 def _amendments(view: View, changes: Iterable[tuple[Memory, Details]]) -> list[AnyEvent]:

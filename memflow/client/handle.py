@@ -54,10 +54,15 @@ class Handle:
     def zone(self) -> times.Zone:
         return times.zone(zone_name(self.home, self.settings()))
 
-    def append(self, events: Sequence[AnyEvent]) -> int:
-        added = self.outbox.append(events)
+    def append(self, events: Sequence[AnyEvent]) -> None:
+        if events:
+            self.outbox.append(events)
+            self.nudge()
+
+    def capture(self, event: AnyEvent) -> None:
+        """For a hook, which cannot wait: an event that cannot go into the log now is spooled."""
+        self.outbox.capture(event)
         self.nudge()
-        return added
 
     def nudge(self) -> None:
         if self.launcher.needs_nudge():

@@ -39,7 +39,7 @@ class Lists(Entities):
         """Current rows, unless `history` or `as_of` is given. Newest first, but a session or days in order."""
         start, most = checks.count("offset", offset, 0, _MOST), checks.count("limit", limit, 1, _MOST)
         query, names = self._checked(kind, filters)
-        with self._handle.reader.view(self._scope) as view:
+        with self._view() as view:
             found = [*islice(_matching(view, query, **names), start, start + most)]
             return plans.rows(view, found, query.now, times.zone(query.zone), query.as_of)
 
@@ -48,7 +48,7 @@ class Lists(Entities):
         """How many rows `list` has in all. It reads each, so `up_to` can bound the time."""
         most = checks.count("up_to", up_to, 0, _MOST)
         query, names = self._checked(kind, filters)
-        with self._handle.reader.view(self._scope) as view:
+        with self._view() as view:
             return sum(1 for _ in islice(_matching(view, query, **names), most))
 
     def _checked(self, kind: str | None, filters: dict[str, Any]) -> tuple[Query, dict[str, Any]]:
@@ -71,7 +71,7 @@ class Lists(Entities):
         """The headings that current facts are filed under, those with most facts first."""
         spellings: dict[str, builtins.list[str]] = {}
         zone = self._handle.zone()
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             for fact in listing.newest(view, ["fact"]):
                 if fact.topic and fact.is_current(time.time(), zone):
                     spellings.setdefault(fact.topic.casefold(), []).append(fact.topic)

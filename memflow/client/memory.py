@@ -6,22 +6,20 @@ import os
 from typing import Self
 
 from memflow.client.capture import Recorder
-from memflow.client.entities import Entities
+from memflow.client.facts import Facts
 from memflow.client.forgetting import Forgetting
 from memflow.client.handle import Handle
-from memflow.client.lists import Lists
-from memflow.client.reads import Reads
+from memflow.client.messages import Messages
 from memflow.client.rejected import Rejections
 from memflow.client.trash import Trashing
 from memflow.client.upkeep import Upkeep
 from memflow.client.workspaces import scope_for
-from memflow.client.writes import Writes
 from memflow.home.paths import Home
 from memflow.home.repositories import callers_project
 from memflow.records.scope import OWNER, Scope
 
 
-class _AllOperations(Writes, Forgetting, Reads, Trashing, Lists, Entities, Rejections, Upkeep):
+class _AllOperations(Messages, Facts, Forgetting, Trashing, Rejections, Upkeep):
     pass
 
 

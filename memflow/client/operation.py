@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from memflow.client.handle import Handle
     from memflow.client.memory import AsyncMemflow
     from memflow.records.scope import Scope
+    from memflow.store.memory.view import View
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,6 +31,10 @@ class Operations:
     _origin: str  # of the facts that it remembers
     _recorder: Recorder
     _is_async = False
+
+    def _view(self, *, turns: bool = True) -> AbstractContextManager[View]:
+        """Without `turns`, the messages that the worker has not reached are left out, which is quicker."""
+        return self._handle.reader.view(self._scope, turns=turns)
 
 
 class operation(Generic[P, T]):

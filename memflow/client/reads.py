@@ -80,7 +80,7 @@ class Reads(Operations):
     @command
     def read(self, id: str) -> Traced:
         """Show a memory with its sources and history, or a message with those around it."""
-        with self._handle.reader.view(self._scope) as view:
+        with self._view() as view:
             memory = view.get(checks.name("id", id))
             now, zone = time.time(), self._handle.zone()
             (row,) = plans.rows(view, [memory], now, zone)
@@ -101,7 +101,7 @@ class Reads(Operations):
     @operation
     def profile(self) -> list[Row]:
         """The facts that say most about who the user is and how they like to work."""
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             return profile.profile(view, self._handle.settings(), self._handle.zone(), self._project)
 
 

@@ -34,7 +34,7 @@ class Rejections(Operations):
     def rejected(self, limit: int | None = None) -> list[Rejected]:
         """The LLM's claims about the caller that have not become facts, each with its reason. Newest first."""
         most = None if limit is None else int(checks.number("limit", limit, 1, 10**9))
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             return [
                 {
                     "id": claim.id,
@@ -52,7 +52,7 @@ class Rejections(Operations):
     def accept(self, id: str) -> str:
         """Store a rejected claim as a fact after all. Gives the fact's id."""
         id = checks.name("id", id)
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             claim = _claim(view.rejections(), id)
             if not claim.content:
                 raise InputError("No text was kept of this claim. Use `memflow remember` instead.")
@@ -84,7 +84,7 @@ class Rejections(Operations):
     @operation
     def dismiss(self, id: str | Sequence[str]) -> None:
         """Put rejected claims in the trash."""
-        with self._handle.reader.view(self._scope, turns=False) as view:
+        with self._view(turns=False) as view:
             claims, added = view.rejections(), []
             repeats = {claim.id: same for same in waiting(view) for claim in same}
             for claim in [_claim(claims, named) for named in checked_ids(id)]:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from memflow.errors import InputError
-from memflow.hermes.steps import Step
+from memflow.hermes.steps import Step, as_text
 from memflow.records import checks
 
 Fields = Mapping[str, Any]
+# How the type of an item of OpenAI's Responses API ends, unless the item is a message.
 _ITEMS = (
     "_call",
     "_call_output",
@@ -21,12 +22,8 @@ _ITEMS = (
     "_response",
 )
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function")
-_TEXT_KEYS = {
-    "text": "text",
-    "input_text": "text",
-    "output_text": "text",
-    "refusal": "refusal",
-}  # by a part's type
+# Where a part of each type has its text.
+_TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _ATTACHMENTS = {
     **dict.fromkeys(("image", "image_url", "input_image"), "[image]"),
     **dict.fromkeys(("document", "file", "input_file"), "[file]"),
@@ -53,17 +50,17 @@ def entries(messages: Iterable[object]) -> Iterator[Entry]:
         text = _text(parts) if role in ("user", "assistant") else ""
         has_calls = False
         for part in parts:
-            kind, call_id = (
-                str(part.get("type")),
-                str(part.get("call_id") or part.get("tool_use_id") or part.get("id")),
-            )
+            kind = str(part.get("type"))
+            call_id = str(part.get("call_id") or part.get("tool_use_id") or part.get("id"))
             if kind.endswith(("tool_use", "_call")):
                 waiting[call_id], has_calls = len(calls), True
                 given = part.get("arguments") or part.get("input") or part.get("action")
                 calls.append(Step(str(part.get("name") or kind), given, part.get("output")))
             elif kind.endswith(("tool_result", "_call_output")) and call_id in waiting:
-                index, output = waiting.pop(call_id), part.get("content", part.get("output"))
-                calls[index] = calls[index]._replace(output=_output(output))
+                index, output = waiting.pop(call_id), _output(part.get("content", part.get("output")))
+                if part.get("is_error"):
+                    output = f"error: {as_text(output)}"
+                calls[index] = calls[index]._replace(output=output)
         if text and has_calls and waiting:  # a remark before the results, such as "Let me look"
             yield Entry(role, text, [], fields)
         elif text:

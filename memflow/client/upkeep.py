@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 from memflow.client import health, identities
@@ -75,14 +74,11 @@ class Upkeep(Operations):
                     "A replay is for everyone in the space, and this machine holds only some people. "
                     "Run it on a machine that joined with no --user."
                 )
-        if rollback:
-            return self._roll_back(any(part is not None for part in selection) or dry_run)
-        with self._handle.reader.stores() as stores:
-            stored = (
-                ((turn.scope, turn.session), turn.content)
-                for turn in generations.selected(stores.db, selection)
-            )
-            cost = estimate(chain(stored, _pending_messages(stores, selection)), self._handle.settings())
+            if rollback:
+                _check_rollback(stores, any(part is not None for part in selection) or dry_run)
+                self._command("rollback")
+                return {"status": "queued"}
+            cost = estimate(_messages(stores, selection), self._handle.settings())
         if session is not None and not cost["messages"]:
             raise InputError(
                 f"No message is in the session {session!r:.60}. `memflow list --kind turn` shows sessions."
@@ -91,24 +87,10 @@ class Upkeep(Operations):
             self._command("replay", selection)
         return {"status": "estimated" if dry_run else "queued", **cost}
 
-    def _roll_back(self, has_options: bool) -> dict[str, Any]:
-        if has_options:
-            raise InputError("A rollback undoes the whole last replay, so it takes no other option.")
-        with self._handle.reader.stores() as stores:
-            phase = generations.phase(stores.db)
-            for chore in log.of_kind(stores.outbox, Command, state.position(stores.db).seq):
-                phase = {"replay": "building", "rollback": "rolled back"}.get(chore.body.name, phase)
-        if phase in ("none", "rolled back"):
-            raise InputError(
-                "There is no replay to roll back. Only the last one can be undone, and only once."
-            )
-        self._command("rollback")
-        return {"status": "queued"}
-
     @operation
     def replay_report(self) -> dict[str, Any]:
         """What the last replay added, changed and dropped among the caller's facts."""
-        with self._handle.reader.view(self._scope) as view:
+        with self._view() as view:
             return generations.report(view)
 
     @command
@@ -144,12 +126,22 @@ class Upkeep(Operations):
         self._handle.wake()
 
 
-def _pending_messages(stores: Stores, selection: Selection) -> list[tuple[object, str]]:
-    turns = log.after(stores.outbox, state.position(stores.db).seq, 20_000)
-    return [
-        ((event.scope, event.session), said.text)
-        for event in turns
-        if isinstance(event.body, Turn) and selection.holds(event.session, event.at)
-        for said in event.body.messages
-        if said.text
-    ]
+def _check_rollback(stores: Stores, has_options: bool) -> None:
+    if has_options:
+        raise InputError("A rollback undoes the whole last replay, so it takes no other option.")
+    phase = generations.phase(stores.db)
+    for chore in log.of_kind(stores.outbox, Command, state.position(stores.db).seq):
+        phase = {"replay": "building", "rollback": "rolled back"}.get(chore.body.name, phase)
+    if phase in ("none", "rolled back"):
+        raise InputError("There is no replay to roll back. Only the last one can be undone, and only once.")
+
+
+def _messages(stores: Stores, selection: Selection) -> Iterator[tuple[object, str]]:
+    """Each with its conversation: those that are stored, and then those that the worker has not reached."""
+    for turn in generations.selected(stores.db, selection):
+        yield (turn.scope, turn.session), turn.content
+    for event in log.after(stores.outbox, state.position(stores.db).seq, 20_000):
+        if isinstance(event.body, Turn) and selection.holds(event.session, event.at):
+            yield from (
+                ((event.scope, event.session), said.text) for said in event.body.messages if said.text
+            )

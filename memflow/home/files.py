@@ -55,6 +55,16 @@ def write_whole(path: Path, text: str, *, mode: int = 0o600, durable: bool = Tru
         file.write(text.encode())
 
 
+def write_back(path: Path, text: str) -> None:
+    """For a file of the user's that `read_text` read. It keeps its mode, line endings and byte order mark."""
+    before = path.read_bytes() if path.exists() else b""
+    if b"\r\n" in before:
+        text = text.replace("\n", "\r\n")
+    if before.startswith("\ufeff".encode()):
+        text = "\ufeff" + text
+    write_whole(path, text, mode=path.stat().st_mode & 0o777 if path.exists() else 0o600)
+
+
 @contextmanager
 def written(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[IO[bytes]]:
     """Replace `path` in one step, so that a crash or a full disk leaves the old content."""

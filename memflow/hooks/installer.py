@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from memflow.errors import InputError, MemflowError
-from memflow.home.files import read_hint, read_text, write_whole
+from memflow.home.files import read_hint, read_text, write_back, write_whole
 from memflow.home.paths import Home
 from memflow.hooks.command import AGENTS, DEADLINE_S
 
@@ -35,7 +35,7 @@ class Files(NamedTuple):
 
 
 class _Settings:
-    """One of the agent's files. It is written only if it changed, through any link, and with its own mode."""
+    """One of the agent's files. It is written only if it changed, and through any link."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._is_toml = path.resolve(), path.suffix == ".toml"
@@ -56,6 +56,21 @@ class _Settings:
     def section(self, name: str) -> Any:
         return self._checked(self.values.get(name, {}), dict, name)
 
+    def add(self, section: str, key: str, value: object) -> None:
+        if section in self.values:
+            self.values[section][key] = value
+            new = [self.values[section][key]]
+        else:
+            self.values[section] = {key: value}
+            new = [self.values[section], self.values[section][key]]
+        for table in new if self._is_toml else ():
+            table.trivia.indent = ""  # or the blank line that tomlkit puts before it would outlive it
+
+    def drop(self, section: str, key: str) -> None:
+        del self.values[section][key]
+        if not self.values[section]:
+            del self.values[section]
+
     def own_handlers(self, event: str) -> list[dict[str, Any]]:
         groups = self._checked(self.section("hooks").get(event, []), list, event)
         lists = [self._checked(group, dict, f"an item of {event}").get("hooks", []) for group in groups]
@@ -67,19 +82,15 @@ class _Settings:
         ]
 
     def _text(self) -> str:
-        return (
-            tomlkit.dumps(self.values)
-            if self._is_toml
-            else json.dumps(self.values, indent=2, ensure_ascii=False) + "\n"
-        )
+        if self._is_toml:
+            return tomlkit.dumps(self.values)
+        return json.dumps(self.values, indent=2, ensure_ascii=False) + "\n"
 
     def save(self) -> bool:
         if (text := self._text()) == self._before:
             return False
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(
-            self._path, text, mode=self._path.stat().st_mode & 0o777 if self._path.exists() else 0o600
-        )
+        write_back(self._path, text)
         return True
 
 
@@ -110,10 +121,8 @@ def install(agent: str, home: Home, options: Sequence[str], *, with_server: bool
     files = files_of(agent)
     hooks, servers = _Settings(files.hooks), _Settings(files.servers)
     # With -P, a folder named memflow in the user's project is not what runs.
-    python, arguments = (
-        Path(sys.executable).as_posix(),
-        ["-P", "-m", "memflow", "--home", home.given.as_posix(), *options],
-    )
+    arguments = ["-P", "-m", "memflow", "--home", home.given.as_posix(), *options]
+    python = Path(sys.executable).as_posix()
     words = [python, *arguments, "hook", agent]
     command = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
     for event, timeout in _EVENTS[agent].items():
@@ -124,13 +133,10 @@ def install(agent: str, home: Home, options: Sequence[str], *, with_server: bool
             hooks.values.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [handler]})
     if with_server:
         server = {"command": python, "args": [*arguments, "mcp", "--hooked"]}
-        if "memflow" in (listed := servers.section(_SERVERS[agent])):
-            if _is_own_server(listed["memflow"]):
-                listed["memflow"].update(server)
-        elif _SERVERS[agent] in servers.values:
-            listed["memflow"] = server
-        else:
-            servers.values[_SERVERS[agent]] = {"memflow": server}
+        if "memflow" not in (listed := servers.section(_SERVERS[agent])):
+            servers.add(_SERVERS[agent], "memflow", server)
+        elif _is_own_server(listed["memflow"]):
+            listed["memflow"].update(server)
     _record(home, agent, str(files.hooks))
     hooks.save()
     servers.save()
@@ -149,18 +155,12 @@ def uninstall(agent: str, home: Home) -> bool:
             if not group["hooks"]:
                 groups.remove(group)
         if not groups:
-            _drop(hooks.values, "hooks", event)
+            hooks.drop("hooks", event)
     if _is_own_server(servers.section(_SERVERS[agent]).get("memflow")):
-        _drop(servers.values, _SERVERS[agent], "memflow")
+        servers.drop(_SERVERS[agent], "memflow")
     if agent in installed(home):
         _record(home, agent, None)
     return any([hooks.save(), servers.save()])
-
-
-def _drop(values: Any, section: str, key: str) -> None:
-    del values[section][key]
-    if not values[section]:
-        del values[section]
 
 
 def installed(home: Home) -> dict[str, str]:

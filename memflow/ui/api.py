@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
+from functools import cache
 
 from memflow.client.rejected import waiting
 from memflow.client.workspaces import whereabouts
@@ -60,13 +60,11 @@ def _list(call: Call) -> Document:
         filters[end] = checks.number(end, filters[end], -1e12, 1e12)
     query = checked_query(call.handle.home, call.handle.settings(), "", PAGE + 1, **filters)
     pinned = call.flag("pinned")
-    with call.view() as view:
-        cursor = _parse_cursor(view, call.given.get("cursor"))
-        found = audit.page(view, query, cursor, pinned=pinned)
-        newer = audit.page(view, query, cursor, pinned=pinned, back=True) if cursor else []
-        rows = plans.rows(view, found[:PAGE], query.now, call.zone)
+    cursor = _parse_cursor(call.view, call.given.get("cursor"))
+    found = audit.page(call.view, query, cursor, pinned=pinned)
+    newer = audit.page(call.view, query, cursor, pinned=pinned, back=True) if cursor else []
     return {
-        "rows": list(map(card, rows)),
+        "rows": call.cards(found[:PAGE]),
         "previous": _cursor(newer[PAGE]) if newer[PAGE:] else "" if cursor else None,
         "next": _cursor(found[PAGE - 1]) if found[PAGE:] else None,
     }
@@ -84,12 +82,9 @@ def _parse_cursor(view: View, cursor: str | None) -> audit.Cursor | None:
     if not (rank.isascii() and rank.isdigit() and len(rank) < 20 and int(rank) < 2**63):
         raise InputError("cursor is not one that a page gave. Go back to the first page.")
     # A pending row gets a new number when the worker stores it, so the id comes first.
-    rows = view.by_ids({id})
-    return (
-        audit.cursor_of(rows[0])
-        if rows
-        else audit.Cursor(checks.number("cursor", at, -1e12, 1e12), int(rank))
-    )
+    if rows := view.by_ids({id}):
+        return audit.cursor_of(rows[0])
+    return audit.Cursor(checks.number("cursor", at, -1e12, 1e12), int(rank))
 
 
 @route("GET", "search")
@@ -100,31 +95,30 @@ def _search(call: Call) -> Document:
 
 @route("GET", "memory")
 def _memory(call: Call) -> Document:
-    with call.view() as view:
-        if not view.named([call.id]):
-            view.shelves = (LIVE, SHELVED)  # the last replay may have dropped it
-        memory = view.get(call.id)
-        (row,) = plans.rows(view, [memory], time.time(), call.zone)
-        quotes = view.sources_in([memory.id]) if memory.kind == "turn" else view.sources_of([memory.id])
-        quotes = [quote for quote in quotes if quote.is_provenance]
-        derived = view.by_ids({quote.memory for quote in quotes} - {memory.id})
-        visible = {memory.id, *(fact.id for fact in derived)}
-        quotes = [quote for quote in quotes if quote.memory in visible]
-        turns = {turn.id: turn for turn in view.by_ids(row.provenance_turn_ids[:_RELATED])}
-        sources = view.rows([turns[id] for id in row.provenance_turn_ids[:_RELATED]])
-        versions = view.versions(memory) if memory.kind == "fact" else []
-        whole = {
-            "origin": memory.origin,
-            "dropped": memory.shelf == SHELVED,
-            "crowded_out": bool(memory.pinned) and memory.id in crowded_out(call, memory.project),
-            "pieces": _quoted(memory, quotes, _WHOLE_CHARS),
-        }
-        return {
-            "memory": card(row, _WHOLE_CHARS) | whole,
-            "sources": [card(turn) | {"pieces": _quoted(turns[turn.id], quotes, 700)} for turn in sources],
-            "derived": [card(fact) for fact in view.rows(derived[:PAGE])],
-            "history": [card(fact) for fact in view.rows(versions[-PAGE:] if versions[1:] else [])],
-        }
+    if not call.view.named([call.id]):
+        call.view.shelves = (LIVE, SHELVED)  # the last replay may have dropped it
+    memory = call.view.get(call.id)
+    (row,) = plans.rows(call.view, [memory], call.now, call.zone)
+    quotes = call.view.sources_in([memory.id]) if memory.kind == "turn" else call.view.sources_of([memory.id])
+    quotes = [quote for quote in quotes if quote.is_provenance]
+    derived = call.view.by_ids({quote.memory for quote in quotes} - {memory.id})
+    visible = {memory.id, *(fact.id for fact in derived)}
+    quotes = [quote for quote in quotes if quote.memory in visible]
+    turns = {turn.id: turn for turn in call.view.by_ids(row.provenance_turn_ids[:_RELATED])}
+    sources = call.view.rows([turns[id] for id in row.provenance_turn_ids[:_RELATED]])
+    versions = call.view.versions(memory) if memory.kind == "fact" else []
+    whole = {
+        "origin": memory.origin,
+        "dropped": memory.shelf == SHELVED,
+        "crowded_out": bool(memory.pinned) and memory.id in crowded_out(call, memory.project),
+        "pieces": _quoted(memory, quotes, _WHOLE_CHARS),
+    }
+    return {
+        "memory": card(row, _WHOLE_CHARS) | whole,
+        "sources": [card(turn) | {"pieces": _quoted(turns[turn.id], quotes, 700)} for turn in sources],
+        "derived": [card(fact) for fact in call.view.rows(derived[:PAGE])],
+        "history": [card(fact) for fact in call.view.rows(versions[-PAGE:] if versions[1:] else [])],
+    }
 
 
 def _quoted(turn: Memory, quotes: list[Source], context: int) -> list[cards.Piece]:
@@ -134,13 +128,12 @@ def _quoted(turn: Memory, quotes: list[Source], context: int) -> list[cards.Piec
 
 @route("GET", "replay")
 def _replay(call: Call) -> Document:
-    with call.view() as view:
-        view.shelves = (LIVE, SHELVED)
-        pairs = audit.differences(view)
-        shown, paging = call.page(pairs)
-        ids = {id for pair in shown for id in pair if id}
-        rows = {row.id: row for row in view.rows(view.by_ids(ids))}
-        last, phase = state.get(view.db, "replay"), generations.phase(view.db)
+    call.view.shelves = (LIVE, SHELVED)
+    pairs = audit.differences(call.view)
+    shown, paging = call.page(pairs)
+    ids = {id for pair in shown for id in pair if id}
+    rows = {row.id: row for row in call.view.rows(call.view.by_ids(ids))}
+    last, phase = state.get(call.view.db, "replay"), generations.phase(call.view.db)
     drawn: list[dict[str, Card]] = []
     for old_id, new_id in shown:
         old, new = rows.get(old_id or ""), rows.get(new_id or "")
@@ -148,12 +141,11 @@ def _replay(call: Call) -> Document:
             drawn.append(dict(zip(("old", "new"), cards.compared(old, new), strict=True)))
         elif row := old or new:
             drawn.append({"old" if old else "new": card(row)})
+    counts = Counter("dropped" if not pair.new else "changed" if pair.old else "added" for pair in pairs)
     return {
         "phase": phase,
         "at": last and times.iso(last["at"]),
-        "counts": Counter(
-            "dropped" if not pair.new else "changed" if pair.old else "added" for pair in pairs
-        ),
+        "counts": counts,
         "changes": drawn,
         **paging,
     }
@@ -169,16 +161,16 @@ def _health(call: Call) -> Document:
         status["notes"] = [note for note in status["notes"] if "identity link" not in note]
     if not status["embedder"]:
         status["backlog"].pop("embed", None)  # kept for an embedder that may never be set
-    hour = int(time.time() // 3600)
+    hour = int(call.now // 3600)
     dead = []
     with call.handle.reader.stores() as stores:
-        users = None if call.by_owner else View(stores.db, call.caller, stores.outbox).identities
-        views: dict[Scope, View] = {}
+        view_of = cache(lambda scope: View(stores.db, scope, stores.outbox))
+        users = None if call.by_owner else view_of(call.caller).identities
         for job in audit.dead_jobs(stores.db, users, _RELATED):
-            view = views[job.scope] = views.get(job.scope) or View(stores.db, job.scope, stores.outbox)
+            view = view_of(job.scope)
             rows = view.rows(view.by_ids({job.id}))
             dead += [{"task": job.task, "error": job.error, "row": card(row, 200)} for row in rows]
-        claimants = (View(stores.db, scope, stores.outbox) for scope in audit.with_rejections(stores.db))
+        claimants = map(view_of, audit.with_rejections(stores.db))
         status["rejected"] = len({claims[0].id for view in claimants for claims in waiting(view)})
         counts = audit.hourly(stores.db, hour - 31 * 24)
         outages = [

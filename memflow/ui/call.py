@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
+from functools import cached_property
 from typing import Any, TypeVar
 
 from memflow.client.handle import Handle
@@ -12,10 +14,13 @@ from memflow.client.memory import Client
 from memflow.client.trash import checked_ids
 from memflow.errors import InputError, NotFound
 from memflow.home.zone import zone_name
+from memflow.recall import plans
 from memflow.records import checks, times
+from memflow.records.rows import Memory
 from memflow.records.scope import OWNER, Scope
 from memflow.store.memory.view import View
 from memflow.text.clean import one_line
+from memflow.ui.cards import Card, card
 
 T = TypeVar("T")
 Document = Mapping[str, Any]
@@ -49,6 +54,7 @@ class Call:
         if not self.by_owner and self.scope.user != caller.user:
             raise NotFound(f"This page shows only {caller.user}. Run `memflow ui` with no --user to see all.")
         self.memory = Client(handle, self.scope, COLD_START_S, project=project)
+        self.now, self._open = time.time(), ExitStack()
 
     def answer(self, handler: Handler) -> Document:
         """The library names a memory by its id, which tells the page's user nothing."""
@@ -58,10 +64,11 @@ class Call:
             raise NotFound(_GONE if "id" in self.given else str(error)) from error
         except InputError as error:
             raise InputError(_ID.sub(lambda id: self._name(id[0]), str(error))) from error
+        finally:
+            self.close_view()
 
     def _name(self, id: str) -> str:
-        with self.view() as view:
-            text = next((one_line(row.content) for row in view.named([id])), "")
+        text = next((one_line(row.content) for row in self.view.named([id])), "")
         return f"“{text[:_NAME_CHARS]}{'…' if len(text) > _NAME_CHARS else ''}”" if text else "another memory"
 
     @property
@@ -74,7 +81,7 @@ class Call:
         given = self.given.get("id")
         return checked_ids(given.split(",") if isinstance(given, str) else given)
 
-    @property
+    @cached_property
     def zone(self) -> times.Zone:
         """The user's setting, else the browser's, which may be far from the server."""
         browsers = checks.name("zone", self.given.get("zone", ""), blank=True)
@@ -87,8 +94,21 @@ class Call:
     def some(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: self.given[name] for name in names if name in self.given}
 
-    def view(self) -> AbstractContextManager[View]:
-        return self.handle.reader.view(self.scope)
+    @cached_property
+    def view(self) -> View:
+        """One snapshot for the request. A route that writes closes it first, and gets a new one after."""
+        return self._open.enter_context(self.handle.reader.view(self.scope))
+
+    def close_view(self) -> None:
+        self._open.close()
+        vars(self).pop("view", None)
+
+    def cards(self, found: Sequence[Memory]) -> list[Card]:
+        return list(map(card, plans.rows(self.view, found, self.now, self.zone)))
+
+    def page_of_cards(self, found: Sequence[Memory]) -> dict[str, Any]:
+        shown, paging = self.page(found)
+        return {"rows": self.cards(shown), **paging}
 
     def page(self, items: Sequence[T], first: int = 0) -> tuple[Sequence[T], dict[str, Any]]:
         """The page of a whole list that the cursor names, and the cursors of those beside it."""

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from itertools import groupby
 
-from memflow.recall import plans
 from memflow.records import checks, times
 from memflow.records.bodies import Turn
 from memflow.records.rows import LIVE, SHELVED, Memory
@@ -20,33 +18,33 @@ _OPENING_CHARS = 200
 
 @route("GET", "chats")
 def chats(call: Call) -> Document:
-    with call.view() as view:
-        shown, paging = call.page(audit.sessions(view))
-        listed = [
-            {
-                "session": session.id,
-                "messages": session.messages,
-                "at": times.iso(session.at),
-                "opening": card(view.rows([opening])[0], _OPENING_CHARS),
-            }
-            for session in shown
-            if (opening := audit.opening(view, session.id))
-        ]
+    shown, paging = call.page(audit.sessions(call.view))
+    listed = []
+    for session in shown:
+        if opening := audit.opening(call.view, session.id):
+            row = card(call.view.rows([opening])[0], _OPENING_CHARS)
+            listed.append(
+                {
+                    "session": session.id,
+                    "messages": session.messages,
+                    "at": times.iso(session.at),
+                    "opening": row,
+                }
+            )
     return {"chats": listed, **paging}
 
 
 @route("GET", "chat")
 def chat(call: Call) -> Document:
     """With no cursor, the page that holds the message `around`."""
-    with call.view() as view:
-        messages = view.session(checks.name("session", call.given.get("session")))
-        exchanges = [list(said) for _, said in groupby(messages, key=lambda message: message.seq)]
-        told = _first_told(view, exchanges)
-        around = call.given.get("around")
-        place = next((n for n, said in enumerate(exchanges) if around in [row.id for row in said]), 0)
-        shown, paging = call.page(list(zip(exchanges, told, strict=True)), place // PAGE * PAGE)
-        view.shelves = (LIVE, SHELVED)  # the last replay may have dropped what was told
-        drawn = [_exchange(call, view, said, ids) for said, ids in shown]
+    messages = call.view.session(checks.name("session", call.given.get("session")))
+    exchanges = [list(said) for _, said in groupby(messages, key=lambda message: message.seq)]
+    told = _first_told(call.view, exchanges)
+    around = call.given.get("around")
+    index = next((n for n, said in enumerate(exchanges) if around in [row.id for row in said]), 0)
+    shown, paging = call.page(list(zip(exchanges, told, strict=True)), index // PAGE * PAGE)
+    call.view.shelves = (LIVE, SHELVED)  # the last replay may have dropped what was told
+    drawn = [_exchange(call, said, ids) for said, ids in shown]
     return {"exchanges": drawn, "recorded": any(told), **paging}
 
 
@@ -62,13 +60,14 @@ def _first_told(view: View, exchanges: list[list[Memory]]) -> list[list[str]]:
     return told
 
 
-def _exchange(call: Call, view: View, said: list[Memory], ids: list[str]) -> Document:
+def _exchange(call: Call, said: list[Memory], ids: list[str]) -> Document:
     """The log holds only ids, so what has been forgotten since is counted and no more."""
-    known = {row.id: row for row in view.named(ids)}
-    gone = [id for id in ids if id not in known and not view.named([id])]
-    told = plans.rows(view, list(known.values()), time.time(), call.zone)
+    known = call.view.named(ids)
     return {
-        "messages": list(map(card, view.rows(said))),
-        "told": [card(row) | {"dropped": known[row.id].shelf == SHELVED} for row in told],
-        "gone": len(gone),
+        "messages": call.cards(said),
+        "told": [
+            drawn | {"dropped": row.shelf == SHELVED}
+            for row, drawn in zip(known, call.cards(known), strict=True)
+        ],
+        "gone": sum(not call.view.named([id]) for id in ids),
     }

@@ -61,8 +61,7 @@ def attempt(call: Call) -> Document:
         idle = "Memory is not searched for small talk, a command, or text that the user did not write."
         return {"lines": [], "misses": [], "silence": idle if settings.prefetch_max_tokens else off}
     chosen = handle.search(call.scope, query._replace(explain=True), settings, COLD_START_S, False)
-    with handle.reader.view(call.scope, turns=False) as view:
-        text, ids = lines(view, query, chosen)
+    text, ids = lines(call.view, query, chosen)
     asked = chat.follow_up(query) or query.text
     ranked = call.memory.recall(
         asked[-checks.QUERY_CHARS :], len(ids) + _NEAR_MISSES, rerank=False, explain=True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
@@ -13,7 +12,6 @@ from memflow.client.memory import Client
 from memflow.errors import InputError
 from memflow.home.repositories import project_named
 from memflow.records import times
-from memflow.records.changes import amended
 from memflow.records.fact import CHECKS
 from memflow.records.rows import Memory
 from memflow.ui.call import COLD_START_S, Call, Document, route
@@ -26,7 +24,7 @@ def _details(call: Call) -> dict[str, Any]:
     """An expiry comes as a day, and the fact holds until that day is over for the user."""
     details = call.some(_FIELDS)
     if details.get("expires") == "now":
-        details["expires"] = time.time()
+        details["expires"] = call.now
     elif details.get("expires"):
         day = times.moment(times.parse("expires", details["expires"])).date()
         details["expires"] = times.midnight(day + timedelta(1), call.zone) - 1
@@ -70,16 +68,13 @@ def revert(call: Call) -> Document:
 def amend_all(call: Call, changes: Mapping[str, Mapping[str, Any]]) -> Document:
     """All or none."""
     added, before = [], {}
-    with call.view() as view:
-        for id, given in changes.items():
-            fact, details = facts.current_fact(view, id), facts.checked_details(**given)
-            if "project" in details:
-                details["project"] = project_named(details["project"])
-            facts.check_days(amended(fact, details).fact_fields(), details)
-            added += facts.amend(view, fact, details)
-            before[fact.id] = _values(fact, details)
-    if added:
-        call.handle.append(added)
+    for id, given in changes.items():
+        details = facts.checked_details(**given)
+        fact = facts.current_fact(call.view, id, details)
+        added += facts.amend(call.view, fact, details)
+        before[fact.id] = _values(fact, details)
+    call.close_view()
+    call.handle.append(added)
     return undone_by("revert", values=before)
 
 
@@ -103,8 +98,7 @@ def _warning(call: Call, pinned: Iterable[str]) -> str | None:
     """A pin can push out another pinned fact, too."""
     if not call.handle.settings().briefing_max_tokens:
         return "The briefing is off, so no chat starts with it: `briefing_max_tokens` is 0."
-    with call.view() as view:
-        projects = {fact.project for fact in view.named(pinned)}
+    projects = {fact.project for fact in call.view.named(pinned)}
     if not (count := len({id for project in projects for id in crowded_out(call, project)})):
         return None
     return (
@@ -126,10 +120,8 @@ def accept(call: Call) -> Document:
 @route("POST", "withdraw")
 def withdraw(call: Call) -> Document:
     """An accepted claim's fact ends as it began, so it never held, and the claim is listed again."""
-    with call.view() as view:
-        fact = facts.current_fact(view, call.id)
-        added = facts.amend(view, fact, {"retired": fact.at})
-    call.handle.append(added)
+    fact = facts.current_fact(call.view, call.id)
+    call.handle.append(facts.amend(call.view, fact, {"retired": fact.at}))
     return {}
 
 

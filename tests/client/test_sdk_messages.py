@@ -106,3 +106,10 @@ def test_a_bad_message_is_named_and_nothing_is_stored(memory, message, named):
     with pytest.raises(InputError, match=named):
         memory.add_messages([{"role": "user", "content": "Fine"}, message], "s1")
     assert stored(memory) == []
+
+
+@pytest.mark.parametrize("content", ["no such city", [{"type": "text", "text": "no such city"}]])
+def test_a_tool_result_that_failed_says_so(memory, content):
+    failed = {"type": "tool_result", "tool_use_id": "c1", "content": content, "is_error": True}
+    memory.add_messages([*HISTORIES["anthropic"][:2], {"role": "user", "content": [failed]}], "s1")
+    assert stored(memory)[-1] == ("tool", "weather: city: Tartu -> error: no such city")

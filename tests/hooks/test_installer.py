@@ -25,7 +25,28 @@ def test_codex_keeps_its_own_settings_through_install_and_uninstall(cli, user_ho
     assert (folder / "hooks.json").read_text() == written
     assert cli("uninstall", "--agent", "codex", "--json")["removed"]
     assert json.loads((folder / "hooks.json").read_text()) == THEIRS
-    assert config.read_text().strip() == TOML.strip()
+    assert config.read_text() == TOML
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'model = "o9"\n',
+        'model = "o9"\n\n',
+        TOML,
+        TOML + '\n[tui]\ntheme = "dark"\n',
+        TOML + "[tui]\n# Later.\n",
+        "[tui]\r\nwide = true\r\n",
+    ],
+)
+def test_codexs_config_is_byte_for_byte_as_it_was_after_an_uninstall(home, user_home, text):
+    (config := user_home / ".codex" / "config.toml").parent.mkdir()
+    config.write_bytes(text.encode())
+    installer.install("codex", Home(home), [], with_server=True)
+    assert "memflow" in tomllib.loads(config.read_text())["mcp_servers"]
+    installer.uninstall("codex", Home(home))
+    assert config.read_bytes() == text.encode()
 
 
 def test_claude_codes_settings_stay_a_link_and_keep_the_rest(home, user_home):

@@ -35,10 +35,10 @@ class Site:
             response = connection.getresponse()
             return response.status, response.read().decode(), response.headers
 
-    def read(self, name, status=200, **values):
+    def read(self, name, /, status=200, **values):
         return self._document(status, f"/{self.token}/api/{name}?{urlencode(values)}")
 
-    def change(self, name, status=200, **values):
+    def change(self, name, /, status=200, **values):
         return self._document(status, f"/{self.token}/api/{name}", json.dumps(values))
 
     def _document(self, expected, path, body=None):

@@ -128,3 +128,16 @@ def test_the_page_can_explain_every_signal():
     script = (files("memflow.ui") / "static" / "reasons.js").read_text(encoding="utf-8")
     explained = set(re.findall(r'^  "?([\w\', ]+)"?: "', script, re.M))
     assert {*FACT, *MESSAGE} - explained == set(), "add these to MEANINGS in reasons.js"
+
+
+def test_renaming_a_topic_can_join_it_to_another_and_be_undone(no_worker, site, memory):
+    for text, topic in (("Grows leeks.", "garden"), ("Has a pond.", "Garden"), ("Owns a spade.", "Tools")):
+        memory.remember(text, topic=topic)
+    before = memory.topics()
+    undo = site.change("rename", name="garden", topic="Tools")["undo"]
+    assert memory.topics() == [{"name": "Tools", "facts": 3}]
+    assert site.read("topic", name="Tools")["total"] == 3 and site.read("topic", name="garden")["total"] == 0
+    site.change(undo["name"], **undo["values"])
+    assert memory.topics() == before
+    site.change("rename", name="tools", topic="Shed")
+    assert [row.content for row in memory.list(topic="Shed")] == ["Owns a spade."]
