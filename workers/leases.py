@@ -169,7 +169,7 @@ class Leases(Loop):
         if (wait := self._beat_at + _BEAT_S - time.monotonic()) > 0:
             return wait
         try:
-            await self._beat(exchange)
+            await self._heartbeat(exchange)
         except (SyncError, InputError):
             self._others = []  # the loop that pulls reports it
         await self.scheduler.recover("leases")
@@ -180,36 +180,35 @@ class Leases(Loop):
         if not exchange or self._mine or idle_s < pace.BUSY_S:
             return 0.0
         planned, rest = 0.0, pace.rest_for(idle_s, is_relied_on=self._is_relied_on())
-        while planned != rest:  # the beat may show that another machine relies on this one
-            await self._beat(exchange, planned := rest)
+        while planned != rest:  # the heartbeat may show that another machine relies on this one
+            await self._heartbeat(exchange, planned := rest)
             rest = min(rest, pace.RELIED_ON_S) if self._is_relied_on() else rest
         return 0.0 if self._mine else rest
 
     def _is_relied_on(self) -> bool:
         return self._is_needed and bool(self.ctx.llm_name)
 
-    async def _beat(self, exchange: Exchange, rests_s: float = 0.0) -> None:
+    async def _heartbeat(self, exchange: Exchange, rests_s: float = 0.0) -> None:
         async with self._beating:
-            await self._heartbeat(exchange, rests_s)
-
-    async def _heartbeat(self, exchange: Exchange, rests_s: float) -> None:
-        space = exchange.space
-        began = self._beat_at = time.monotonic()
-        if mine := {held.token: held for held in self._mine.values()}:
-            for token in await remotely(space.control.renew, list(mine), LEASE_S):
-                mine[token].until = began + LEASE_S
-        about = {"draining": self.scheduler.drain.is_active(), "rests_s": rests_s}
-        await remotely(self._report, exchange, about)
-        roster = await remotely(space.roster, exchange.machine)
-        self._note_taken(exchange, roster["leases"])
-        now, others = time.time(), [machine for machine in roster["machines"] if not machine["this"]]
-        self._others = [machine for machine in others if is_live(machine, now)]
-        self._is_needed = any(not other.get("has_llm") and now - other["seen"] < _GONE_S for other in others)
-        self.another_has_llm = any(machine.get("tasks") for machine in self._others)
-        if any(machine.get("draining") for machine in self._others):
-            self.scheduler.drain.flush()  # not a drain: two machines would keep each other draining for ever
-            self.scheduler.wake()
-        self._write(roster)
+            space = exchange.space
+            began = self._beat_at = time.monotonic()
+            if mine := {held.token: held for held in self._mine.values()}:
+                for token in await remotely(space.control.renew, list(mine), LEASE_S):
+                    mine[token].until = began + LEASE_S
+            about = {"draining": self.scheduler.drain.is_active(), "rests_s": rests_s}
+            await remotely(self._report, exchange, about)
+            roster = await remotely(space.roster, exchange.machine)
+            self._note_taken(exchange, roster["leases"])
+            now, others = time.time(), [machine for machine in roster["machines"] if not machine["this"]]
+            self._others = [machine for machine in others if is_live(machine, now)]
+            self._is_needed = any(
+                not other.get("has_llm") and now - other["seen"] < _GONE_S for other in others
+            )
+            self.another_has_llm = any(machine.get("tasks") for machine in self._others)
+            if any(machine.get("draining") for machine in self._others):
+                self.scheduler.drain.flush()  # not a drain: two machines would keep each other draining for ever
+                self.scheduler.wake()
+            self._write(roster)
 
     def _report(self, exchange: Exchange, about: dict[str, Any]) -> None:
         """Read off the writer's thread, so that a long transaction there lets no lease lapse."""
@@ -239,12 +238,12 @@ class Leases(Loop):
                     log.warning("not_signed_off", error=describe(error))
 
     def _write(self, roster: dict[str, Any]) -> None:
-        """For `status`, which uses no network. Not at every beat, which would keep a laptop's disk awake."""
+        """For `status`, which uses no network. Not at every heartbeat, which would keep a laptop's disk awake."""
         machines, now = roster["machines"], time.time()
         states = [(peer["id"], peer["lag"], peer.get("running"), is_live(peer, now)) for peer in machines]
-        gist = states, [(lease["person"], lease["machine"]) for lease in roster["leases"]]
-        if gist != self._written or time.monotonic() - self._written_at > _ROSTER_S:
-            self._written, self._written_at = gist, time.monotonic()
+        summary = states, [(lease["person"], lease["machine"]) for lease in roster["leases"]]
+        if summary != self._written or time.monotonic() - self._written_at > _ROSTER_S:
+            self._written, self._written_at = summary, time.monotonic()
             write_whole(self.ctx.home.roster, json.dumps(roster | {"at": now}), durable=False)
 
     async def is_done(self) -> bool:
@@ -255,7 +254,7 @@ class Leases(Loop):
             return True
         if self._beat_at < self.syncer.pulled_at:
             try:
-                await self._beat(exchange)
+                await self._heartbeat(exchange)
             except SyncError:
                 return False
         return not await self.ctx.db.run(self._others_have_work)

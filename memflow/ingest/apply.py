@@ -209,9 +209,9 @@ class Ingest:
 
     def _close_turn(self, turn: Turn, event: AnyEvent) -> None:
         db = self.db
-        for said in turn.messages:
-            if not said.id:
-                omit(db, said.digest, event.scope.user, event.session)
+        for message in turn.messages:
+            if not message.id:
+                omit(db, message.digest, event.scope.user, event.session)
         if turn.remembered:
             for cited in self.editor.follow_up(event, "cite", lambda: self._facts.citations(turn, event)):
                 self._change(cited)

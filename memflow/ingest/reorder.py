@@ -1,6 +1,6 @@
 """Working a person's memory out again, when two machines' events clash and were ingested in the wrong order.
 
-Their events are ingested into a scratch database in the order that counts, and only the rows that come out
+Their events are ingested into a scratch database in the shared order, and only the rows that come out
 different are changed in memory.db. So no LLM is called, and the other rows keep their vectors.
 """
 
@@ -21,7 +21,7 @@ from memflow.store.sqlite import Connection
 
 
 class Due(NamedTuple):
-    last: int  # the last note of disorder that this covers
+    last: int  # the last row of `disorder` that this covers
     position: int
     users: set[str] | None  # None is everyone
     erased: bool

@@ -58,8 +58,8 @@ def _events(db: Connection, reader: Connection) -> Iterator[AnyEvent]:
         yield from _finished_jobs(db, turns, scopes)
         for row in rows:
             if row.kind != "turn":
-                sources, _, aliases = derived.belongings(db, row.id)
-                event = event_of(row, scopes[row.scope], sources)
+                aliases = sorted({origin.name for origin in derived.origins(db, [row.id])} - {row.id})
+                event = event_of(row, scopes[row.scope], memories.sources_of(db, [row.id]))
                 yield event._replace(body=event.body._replace(repeats=row.repeats, aliases=aliases))
     restore = Restore(history.everything(db), generations.differences(db), replaying, state.get(db, "replay"))
     yield events.make(Scope(), restore)._replace(key=_KEY)

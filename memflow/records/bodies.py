@@ -83,7 +83,7 @@ class Remember(Fact, Record):
     replaces: Pairs = ()  # (id, how)
     inherits: Sequence[str] = ()  # the details that a correction takes from the fact that it replaces
     aliases: Sequence[str] = ()  # other ids that it answers to
-    basis: int | None = None  # how far the log was read: a later erasure of its sources voids it
+    basis: int | None = None  # how far its author had read the log: a later erasure of its sources voids it
 
 
 # New values for any field of `Fact`, or for `pinned`, `expires`, `retired` or `kept`.

@@ -67,10 +67,10 @@ def changes_of(event: AnyEvent) -> Iterator[Change]:
 def asking_for(fact: Memory, turn: Turn) -> list[Quote]:
     """The sentences in which the user asked for a fact that the agent remembered in this turn."""
     quotes = []
-    for said in turn.messages:
-        if said.role == "user" and said.text and fact.content:
-            spans, shared = similarity.best_sentences(fact.content, said.text)
-            quotes += [Quote(said.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
+    for message in turn.messages:
+        if message.role == "user" and message.text and fact.content:
+            spans, shared = similarity.best_sentences(fact.content, message.text)
+            quotes += [Quote(message.id, *span, "echo") for span in (spans if shared else [(0, 0)])]
     return quotes
 
 
@@ -78,7 +78,7 @@ def concerned(body: Body) -> set[str]:
     """The ids of the rows that an event adds, changes or removes."""
     match body:
         case Turn():
-            return {*(said.id for said in body.messages), *body.remembered}
+            return {*(message.id for message in body.messages), *body.remembered}
         case Remember():
             return {body.id, *(id for id, _ in body.replaces), *(quote.turn for quote in body.sources)}
         case Replace():
@@ -92,29 +92,22 @@ def concerned(body: Body) -> set[str]:
     return set()
 
 
-def is_well_formed(event: AnyEvent) -> bool:
-    """Whether an event on which ingest raised can still be read as rows."""
-    if isinstance(event.body, Turn):
-        return all(isinstance(said.text, str) for said in event.body.messages)
-    return isinstance(event.body, Remember) and isinstance(event.body.content, str)
-
-
 def _row(event: AnyEvent, **columns: Any) -> Memory:
     return Memory(num=0, scope=0, session=event.session, at=event.at, seq=event.seq, **columns)
 
 
 def _messages(event: AnyEvent, turn: Turn) -> Iterator[Memory]:
-    for said in turn.messages:
-        if said.id:
+    for message in turn.messages:
+        if message.id:
             yield _row(
                 event,
-                id=said.id,
+                id=message.id,
                 kind="turn",
-                content=said.text,
-                hash=said.digest,
-                role=said.role,
-                speaker=said.speaker or "",
-                ref=said.ref,
+                content=message.text,
+                hash=message.digest,
+                role=message.role,
+                speaker=message.speaker or "",
+                ref=message.ref,
                 origin="" if turn.extract else "unextracted",
                 mark=int(turn.condensed),
                 project=turn.project,

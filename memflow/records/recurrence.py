@@ -96,9 +96,9 @@ class Rule:
             return False
         if self._weeks and day.isocalendar().week not in self._weeks:
             return False
-        if self._month_days and not _is_among(*_place_in_month(day), self._month_days):
+        if self._month_days and not _is_among(*_position_in_month(day), self._month_days):
             return False
-        if self._year_days and not _is_among(*_place_in_year(day), self._year_days):
+        if self._year_days and not _is_among(*_position_in_year(day), self._year_days):
             return False
         return not self._weekdays or self._matches_weekday(day)
 
@@ -107,21 +107,21 @@ class Rule:
         if not wanted or 0 in wanted or self._frequency not in ("MONTHLY", "YEARLY"):
             return bool(wanted)
         in_month = self._frequency == "MONTHLY" or self._months
-        place, length = _place_in_month(day) if in_month else _place_in_year(day)
-        nth = (place + 6) // 7
-        return _is_among(nth, nth + (length - place) // 7, wanted)
+        position, length = _position_in_month(day) if in_month else _position_in_year(day)
+        nth = (position + 6) // 7
+        return _is_among(nth, nth + (length - position) // 7, wanted)
 
 
-def _is_among(place: int, length: int, wanted: set[int]) -> bool:
+def _is_among(position: int, length: int, wanted: set[int]) -> bool:
     """A negative number counts from the end."""
-    return place in wanted or place - length - 1 in wanted
+    return position in wanted or position - length - 1 in wanted
 
 
-def _place_in_month(day: date) -> tuple[int, int]:
+def _position_in_month(day: date) -> tuple[int, int]:
     following = date(day.year + day.month // 12, day.month % 12 + 1, 1)
     return day.day, (following - day.replace(day=1)).days
 
 
-def _place_in_year(day: date) -> tuple[int, int]:
+def _position_in_year(day: date) -> tuple[int, int]:
     first = date(day.year, 1, 1)
     return (day - first).days + 1, (date(day.year + 1, 1, 1) - first).days

@@ -14,7 +14,6 @@ from memflow.home.paths import Home, identity
 from memflow.records import times
 from memflow.records.events import digest
 from memflow.records.sharing import COMMON
-from memflow.store import schema
 from memflow.store.outbox import arrivals, log, shared
 from memflow.store.outbox.editor import FOLLOW_UP
 from memflow.store.outbox.shared import Membership
@@ -54,8 +53,7 @@ def join(db: Connection, space: str, users: Sequence[str], machine: str, head: i
     """`head` and `revisions` are the shared log's."""
     # In a shared log a follow-up applies at its own position, not with its cause, so these are reordered.
     changed = [COMMON] if log.is_shared(db) else log.users_with_key(db, FOLLOW_UP)
-    if not log.is_shared(db):
-        schema.add_sync_tables(db)
+    shared.create(db)
     shared.clear_numbers(db, joining=True)
     member = Membership(space, users, reach(db, users), joined_seq=log.head(db), joined_number=head)
     if users:

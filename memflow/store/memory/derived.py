@@ -1,4 +1,4 @@
-"""What derives from a memory. A forget, a replay and an export all ask here.
+"""What derives from a memory, and goes with it.
 
 - From a message: the facts that quote it, the episodes that condense it, and the claims that were rejected.
 - From any row: its keywords, vectors, jobs and sources. Cues, entities and open work are columns of the row.
@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from memflow.records.rows import Memory, Replacement, Source
+from memflow.records.rows import Memory
 from memflow.store.keywords import indexing
-from memflow.store.memory import history, memories
+from memflow.store.memory import memories
 from memflow.store.sqlite import LIST, Connection, listed
 
 # Sources that point at a deleted message stay: they still tie its facts to its episode.
@@ -34,19 +34,6 @@ class Origin(NamedTuple):
     memory: str
 
 
-class Belongings(NamedTuple):
-    """What must travel with a fact or an episode for it to be whole elsewhere."""
-
-    sources: list[Source]
-    replacements: list[Replacement]
-    aliases: list[str]
-
-
-def belongings(db: Connection, id: str) -> Belongings:
-    aliases = sorted({origin.name for origin in origins(db, [id])} - {id})
-    return Belongings(memories.sources_of(db, [id]), history.replacements(db, [id]), aliases)
-
-
 def from_messages(db: Connection, turns: Iterable[str]) -> list[Memory]:
     """The facts and episodes that rest on any of these messages."""
     return memories.by_ids(
@@ -55,9 +42,8 @@ def from_messages(db: Connection, turns: Iterable[str]) -> list[Memory]:
 
 
 def origins(db: Connection, ids: Collection[str]) -> list[Origin]:
-    return list(
-        map(Origin._make, db.execute(f"SELECT * FROM origins WHERE memory IN {LIST}", (listed(ids),)))
-    )
+    query = f"SELECT * FROM origins WHERE memory IN {LIST}"
+    return list(map(Origin._make, db.execute(query, (listed(ids),))))
 
 
 def add_origin(db: Connection, origin: Origin) -> None:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
 
 from memflow.records.query import happens
 from memflow.records.rows import Memory
 from memflow.store.keywords.indexing import PLACE_SHIFT
 from memflow.store.keywords.tables import prefix
-from memflow.store.memory import dated, memories
-from memflow.store.memory.memories import SELECT
+from memflow.store.memory import dated
 from memflow.store.memory.view import View
 from memflow.store.sqlite import LIST, Connection, listed
 from memflow.text.terms import terms
@@ -28,7 +26,6 @@ _INDEXES = {
     "starting": "(scope, kind, valid_from) WHERE valid_from IS NOT NULL",
     "entities": "(scope, kind, shelf, entities) WHERE entities != ''",
 }
-_FACTS = f"{SELECT} WHERE scope IN {LIST} AND kind = 'fact'"
 
 
 def add_indexes(db: Connection) -> None:
@@ -43,21 +40,21 @@ def instructions(view: View) -> list[Memory]:
 
 
 def all_instructions(view: View) -> list[Memory]:
-    query = f"{_FACTS} AND category = 'instruction' AND valid_to IS NULL"
-    return _facts(view, lambda row: row.category == "instruction", query)
+    where = "category = 'instruction' AND valid_to IS NULL"
+    return dated.facts(view, lambda row: row.category == "instruction" and row.valid_to is None, where)
 
 
 def happening(view: View, first: str, last: str) -> list[Memory]:
     """Facts about any day from `first` to `last`, whenever they were said. History is included."""
-    query = f"{_FACTS} AND coalesce(event_end, event_date) >= ? AND coalesce(event_date, event_end) <= ?"
-    once = _facts(view, lambda row: not row.recurs and happens(row, first, last), query, first, last)
+    where = "coalesce(event_end, event_date) >= ? AND coalesce(event_date, event_end) <= ?"
+    once = dated.facts(view, lambda row: not row.recurs and happens(row, first, last), where, first, last)
     return once + [fact for fact in dated.recurring(view) if happens(fact, first, last)]
 
 
 def with_open_work(view: View, since: float) -> list[Memory]:
     """Episodes that left work open which nothing has closed since."""
-    query = f"{SELECT} WHERE scope IN {LIST} AND kind = 'episode' AND shelf = 0 AND open != '' AND at >= ?"
-    stored = view.admit(memories.fetch(view.db, query, listed(view.scope_nums), since))
+    where = f"scope IN {LIST} AND kind = 'episode' AND shelf = 0 AND open != '' AND at >= ?"
+    stored = view.select(where, listed(view.scope_nums), since)
     return [row for row in (*stored, *view.pending) if row.at >= since and any(row.open_list)]
 
 
@@ -70,7 +67,7 @@ def has_cues(view: View) -> bool:
 
 
 def with_entities(view: View) -> list[Memory]:
-    return _facts(view, lambda row: bool(row.entities), f"{_FACTS} AND shelf = 0 AND entities != ''")
+    return dated.facts(view, lambda row: row.entities, "shelf = 0 AND entities != ''")
 
 
 def naming(view: View, name: str, most: int) -> list[Memory]:
@@ -79,14 +76,9 @@ def naming(view: View, name: str, most: int) -> list[Memory]:
     # Its words are in the keyword index, which spares reading every fact.
     tokens = [[f'"{prefix(scope, False)}{term}"' for term in terms(name)] for scope in view.scope_nums]
     match = " OR ".join(f"({' AND '.join(words)})" for words in tokens if words)
-    query = f"""{SELECT} WHERE num IN (SELECT num FROM keywords(?2)
+    where = f"""num IN (SELECT num FROM keywords(?2)
         CROSS JOIN places ON place = keywords.rowid >> {PLACE_SHIFT} CROSS JOIN memories USING (num)
         WHERE +scope IN (SELECT value FROM json_each(?1)) AND +kind = 'fact' AND +shelf = 0
         AND entities LIKE ?3 ESCAPE '\\' LIMIT ?4)"""
-    return _facts(view, lambda row: bool(row.entities), query, match or '""', pattern, most)
-
-
-def _facts(view: View, wanted: Callable[[Memory], bool], query: str, *values: object) -> list[Memory]:
-    """Pending rows are in no table, and a pending event may change a stored row, so `wanted` tests both."""
-    stored = view.admit(memories.fetch(view.db, query, listed(view.scope_nums), *values))
-    return [row for row in (*stored, *view.pending) if row.kind == "fact" and wanted(row)]
+    stored = view.select(where, listed(view.scope_nums), match or '""', pattern, most)
+    return [row for row in (*stored, *view.pending) if row.kind == "fact" and row.entities]

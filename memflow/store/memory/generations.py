@@ -18,9 +18,9 @@ from memflow.store.sqlite import LIST, Connection, listed
 from memflow.text import similarity
 from memflow.text.passages import parts
 
-_QUOTED = """SELECT 1 FROM sources JOIN memories AS said ON said.id = sources.turn
+_QUOTED = """SELECT 1 FROM sources JOIN memories AS message ON message.id = sources.turn
     WHERE sources.memory = memories.id AND how = 'quote'"""
-_REPLAYED = "EXISTS (SELECT 1 FROM jobs WHERE jobs.num = said.num AND task = 'replay')"
+_REPLAYED = "EXISTS (SELECT 1 FROM jobs WHERE jobs.num = message.num AND task = 'replay')"
 
 
 def phase(db: Connection) -> str:
@@ -121,7 +121,7 @@ def swap_in(db: Connection, eraser: Eraser, swap: Swap, at: float) -> list[str]:
     db.execute(
         f"UPDATE changes SET shelf = CASE mark WHEN {ADDED} THEN {LIVE} ELSE {SHELVED} END WHERE mark != 0"
     )
-    touched += _hand_over(db, pairs, ADDED)
+    touched += _inherit_history(db, pairs, ADDED)
     for fact in (*memories.by_ids(db, leaving), *_on_shelf(db, STAGED).values()):
         memories.update(db, fact, swapped(fact, leaving))
     failed = db.execute("SELECT 1 FROM jobs WHERE dead = 1 AND task = 'replay'").fetchone()
@@ -140,6 +140,7 @@ def differences(db: Connection) -> list[tuple[str | None, str | None]]:
 
 
 def _marked_ends(db: Connection) -> list[str]:
+    """The facts at either end of a replacement that the replay adds or takes away."""
     return [end for row in db.execute("SELECT fact, target FROM changes WHERE mark != 0") for end in row]
 
 
@@ -159,7 +160,9 @@ def roll_back(db: Connection, eraser: Eraser, at: float) -> list[str]:
     query = f"DELETE FROM changes WHERE mark = {ADDED} AND fact NOT IN {LIST} AND target NOT IN {LIST}"
     db.execute(query, (listed(staying), listed(staying)))
     db.execute(f"UPDATE changes SET shelf = {LIVE} WHERE shelf = {SHELVED}")
-    touched += _hand_over(db, [(new, shelved.get(previous.get(id, ""))) for id, new in leaving.items()], 0)
+    touched += _inherit_history(
+        db, [(new, shelved.get(previous.get(id, ""))) for id, new in leaving.items()], 0
+    )
     db.execute(f"UPDATE memories SET shelf = {LIVE} WHERE id IN {LIST}", (listed(shelved),))
     eraser.drop(added)
     _discard(db, eraser)
@@ -167,10 +170,10 @@ def roll_back(db: Connection, eraser: Eraser, at: float) -> list[str]:
     return [*touched, *shelved]
 
 
-def _hand_over(db: Connection, pairs: Sequence[tuple[Memory, Memory | None]], mark: int) -> list[str]:
+def _inherit_history(db: Connection, pairs: Sequence[tuple[Memory, Memory | None]], mark: int) -> list[str]:
     """Give each arriving fact the leaving one's place in its history. Gives the facts to settle."""
-    heirs = {old.id: new.id for old, new in pairs if new}
-    touched = list(heirs.values())
+    successors = {old.id: new.id for old, new in pairs if new}
+    touched = list(successors.values())
     for old, new in pairs:
         if new is None:
             touched += history.bridge(db, old.id, mark)
@@ -180,7 +183,7 @@ def _hand_over(db: Connection, pairs: Sequence[tuple[Memory, Memory | None]], ma
         db.execute("UPDATE memories SET uses = max(uses, ?) WHERE num = ?", (old.uses, new.num))
         for change in history.replacements(db, [old.id]):
             if change.shelf == LIVE:
-                fact, target = (heirs.get(end, end) for end in change[:2])
+                fact, target = (successors.get(end, end) for end in change[:2])
                 history.add(db, change._replace(fact=fact, target=target, mark=mark))
                 touched += [fact, target]
     return touched

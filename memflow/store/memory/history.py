@@ -67,7 +67,7 @@ def superseding(
         older = order(target) < order(fact)
         if older:
             closes = joined or _has_rival(db, fact, target)
-        else:  # a history goes by the clocks, so a target that only a wrong clock makes the later stays out of it
+        else:  # if the target seems later only by a wrong clock, it is closed: in a history it would win
             closes = bool(
                 outbox and shared.had_seen(outbox, _first_event(db, fact), _first_event(db, target))
             )

@@ -16,6 +16,7 @@ from memflow.store.outbox import log
 from memflow.store.sqlite import LIST, listed
 
 _PAGE = 200
+_SESSION = "kind = 'turn' AND session = ? AND scope = ?"
 
 
 def newest(
@@ -39,34 +40,32 @@ def _stream(view: View, scope: int, kind: str, low: float, high: float) -> Itera
         last, size = (page[-1].at, page[-1].num), _PAGE
 
 
+def _cursor(row: Memory) -> tuple[float, int]:
+    """Where a row stands among the stored ones. A pending one comes after those of its time."""
+    return row.at, (row.num if row.num > 0 else 2**62)
+
+
 def question_of(view: View, reply: Memory) -> Memory | None:
     """The user's last stored message before a reply."""
-    query = f"""{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND (at, num) < (?, ?)
-        AND role = 'user' ORDER BY at DESC, num DESC LIMIT 1"""
-    last = reply.num if reply.num > 0 else 2**62
-    return next(
-        iter(view.admit(memories.fetch(view.db, query, reply.session, reply.scope, reply.at, last))), None
-    )
+    where = f"{_SESSION} AND (at, num) < (?, ?) AND role = 'user' ORDER BY at DESC, num DESC LIMIT 1"
+    return next(iter(view.select(where, reply.session, reply.scope, *_cursor(reply))), None)
 
 
 def before(view: View, turn: Memory, most: int) -> list[Memory]:
-    """The messages of a session that come before a stored one, latest first."""
-    query = f"""{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND (at, num) < (?, ?)
-        ORDER BY at DESC, num DESC LIMIT ?"""
-    return view.admit(memories.fetch(view.db, query, turn.session, turn.scope, turn.at, turn.num, most))
+    """The stored messages of a session that come before one, latest first."""
+    where = f"{_SESSION} AND (at, num) < (?, ?) ORDER BY at DESC, num DESC LIMIT ?"
+    return view.select(where, turn.session, turn.scope, *_cursor(turn), most)
 
 
 def around(view: View, turn: Memory, most: int) -> list[Memory]:
     """Up to `most` messages of its session on each side of one, in order. Any of them may be pending."""
-    stored = turn if turn.num > 0 else turn._replace(num=2**62)
-    query = f"""{SELECT} WHERE kind = 'turn' AND session = ? AND scope = ? AND (at, num) > (?, ?)
-        ORDER BY at, num LIMIT ?"""
-    later = view.admit(memories.fetch(view.db, query, turn.session, turn.scope, turn.at, stored.num, most))
-    place = "turn", turn.session, turn.scope
+    where = f"{_SESSION} AND (at, num) > (?, ?) ORDER BY at, num LIMIT ?"
+    later = view.select(where, turn.session, turn.scope, *_cursor(turn), most)
+    same = "turn", turn.session, turn.scope
     pending = [
-        row for row in view.pending if (row.kind, row.session, row.scope) == place and row.id != turn.id
+        row for row in view.pending if (row.kind, row.session, row.scope) == same and row.id != turn.id
     ]
-    rows = sorted([*before(view, stored, most), turn, *later, *pending], key=history.order)
+    rows = sorted([*before(view, turn, most), turn, *later, *pending], key=history.order)
     own = rows.index(turn)
     return rows[max(0, own - most) : own] + rows[own + 1 : own + 1 + most]
 
@@ -115,7 +114,7 @@ def written_here(view: View, facts: Sequence[Memory]) -> list[Memory]:
     if not facts or not view.outbox or not log.is_shared(view.outbox):
         return list(facts)
     owners = {fact.seq: fact.id for fact in facts}
-    owners |= {one.seq: one.memory for one in derived.origins(view.db, [fact.id for fact in facts])}
+    owners |= {origin.seq: origin.memory for origin in derived.origins(view.db, [fact.id for fact in facts])}
     own = {owners[seq] for seq in log.remembered_here(view.outbox, owners)}
     return [fact for fact in facts if fact.id in own]
 
@@ -132,9 +131,9 @@ def is_mirrored_for_anyone(view: View, content: str) -> bool:
 
 
 def was_forgotten_by_anyone(view: View, content: str) -> bool:
-    places = {view.scope, *memories.scopes(view.db).values()}
-    places |= {place._replace(workspace=EVERYWHERE) for place in places}
-    return bool(view.forgotten_at({fact_hash(place, content) for place in places}))
+    scopes = {view.scope, *memories.scopes(view.db).values()}
+    scopes |= {scope._replace(workspace=EVERYWHERE) for scope in scopes}
+    return bool(view.forgotten_at({fact_hash(scope, content) for scope in scopes}))
 
 
 def captured(view: View, digests: Collection[str]) -> list[tuple[str, str, str]]:

@@ -125,7 +125,7 @@ def put_in(db: Connection, ids: Iterable[str]) -> list[str]:
         jobs = db.execute(
             f"SELECT {_JOBS} FROM jobs WHERE num = ? AND task != 'embed'", (row.num,)
         ).fetchall()
-        # No replay sees the row meanwhile, so none may take it for one of its own.
+        # Its replay mark is cleared: a replay that runs while the row is hidden would misread an old one.
         original = row._replace(mark=0) if row.kind == "fact" and row.shelf == LIVE else row
         values = row.id, row.num, row.scope, json.dumps(original._asdict(), ensure_ascii=False)
         db.execute("INSERT INTO trashed VALUES (?, ?, ?, ?, ?)", (*values, json.dumps(jobs)))
@@ -142,7 +142,7 @@ def _take_away(db: Connection, row: Memory) -> None:
     db.execute("DELETE FROM memories WHERE num = ?", (row.num,))
     db.execute("DELETE FROM jobs WHERE num = ?", (row.num,))
     db.execute("INSERT OR IGNORE INTO stale_vectors VALUES (?)", (row.id,))
-    if row.kind == "turn":  # or the next transcript would capture it again
+    if row.kind == "turn":  # otherwise the next transcript would capture it again
         db.execute("INSERT INTO omitted VALUES (?, ?, ?)", _omission(db, row))
 
 
@@ -152,8 +152,8 @@ def _bring_back(db: Connection, row: Memory) -> None:
     query = f"INSERT INTO jobs (num, {_JOBS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
     db.executemany(query, [(row.num, *job) for job in json.loads(jobs)])
     if row.kind == "turn":
-        one = "SELECT rowid FROM omitted WHERE digest = ? AND user = ? AND session = ? LIMIT 1"
-        db.execute(f"DELETE FROM omitted WHERE rowid = ({one})", _omission(db, row))
+        first = "SELECT rowid FROM omitted WHERE digest = ? AND user = ? AND session = ? LIMIT 1"
+        db.execute(f"DELETE FROM omitted WHERE rowid = ({first})", _omission(db, row))
 
 
 def _omission(db: Connection, turn: Memory) -> tuple[str, str, str]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
 from memflow.records.bodies import Amend, Boundary, Link, Note, Remember, Reopen, Replace, Turn, Untrash
-from memflow.records.changes import is_well_formed
 from memflow.records.checks import OVERLAID
 from memflow.records.events import AnyEvent, Event, fact_hash, note_id
 from memflow.records.removals import Removal
@@ -90,7 +89,7 @@ class View:
         if self._with_trash and (names := trash.names(self.db)):
             self.overlay.restore(self.db, names)
         for event in aside.events(self.db, self.outbox):
-            if isinstance(event.body, Removal) or (self._with_trash and is_well_formed(event)):
+            if isinstance(event.body, Removal) or (self._with_trash and _holds_text(event)):
                 self.overlay.add(self.db, [event])
 
     def _overlay_all(self, outbox: Connection, turns: bool, kept: Overlays) -> None:
@@ -144,6 +143,10 @@ class View:
         """A row with no text was erased, and a rebuild has yet to reach its forget."""
         visible = (row for row in rows if row.scope in self.scopes and row.content)
         return [row for row in map(self.overlay.apply, visible) if row and row.shelf in self.shelves]
+
+    def select(self, where: str, *values: object) -> list[Memory]:
+        """The stored rows that match an SQL condition. For the store's own functions."""
+        return self.admit(memories.fetch(self.db, f"{memories.SELECT} WHERE {where}", *values))
 
     def stored(self, nums: Collection[int]) -> list[Memory]:
         return self.admit(memories.by_nums(self.db, nums))
@@ -302,6 +305,13 @@ class View:
         from memflow.store.memory import public  # a briefing needs none, and dataclasses are slow to import
 
         return public.rows(self, found, public.Moment(time.time() if now is None else now, as_of, zone))
+
+
+def _holds_text(event: AnyEvent) -> bool:
+    """Whether an event on which ingest raised can still be read as rows."""
+    if isinstance(event.body, Turn):
+        return all(isinstance(message.text, str) for message in event.body.messages)
+    return isinstance(event.body, Remember) and isinstance(event.body.content, str)
 
 
 def _note_row(note: Event[Note]) -> Memory:

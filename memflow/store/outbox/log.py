@@ -1,4 +1,4 @@
-"""Reading the log."""
+"""Reading the log. A query repeats `kind != 'turn'` or `key IS NOT NULL` so that SQLite uses a partial index."""
 
 from __future__ import annotations
 
@@ -32,6 +32,10 @@ def decode(row: Sequence[Any]) -> AnyEvent:
     except ValueError as error:
         raise StoreDamaged(f"Event {seq} in outbox.db is damaged. Restore the file from a backup.") from error
     return Event(Scope(user, workspace, chat), events.decode(kind, fields), session, at, key, seq, logged)
+
+
+def _select(db: Connection, where: str, *values: object) -> list[AnyEvent]:
+    return list(map(decode, db.execute(f"{_SELECT} WHERE {where}", values)))
 
 
 def only(kind: type[B], found: Iterable[AnyEvent]) -> list[Event[B]]:
@@ -71,13 +75,12 @@ def logged_at(db: Connection, seq: int) -> float | None:
 
 
 def get(db: Connection, seqs: Collection[int]) -> list[AnyEvent]:
-    return list(map(decode, db.execute(f"{_SELECT} WHERE seq IN {LIST} ORDER BY seq", (listed(seqs),))))
+    return _select(db, f"seq IN {LIST} ORDER BY seq", listed(seqs))
 
 
 def recent_text(db: Connection, session: str, id: str) -> str:
     """A message's text, if it is among the newest events. What is in the trash is not left out."""
-    query = f"{_SELECT} WHERE seq > ? AND kind = 'turn' AND session = ?"
-    turns = only(Turn, map(decode, db.execute(query, (head(db) - _RECENT, session))))
+    turns = only(Turn, _select(db, "seq > ? AND kind = 'turn' AND session = ?", head(db) - _RECENT, session))
     return "".join(message.text for turn in turns for message in turn.body.messages if message.id == id)
 
 
@@ -95,8 +98,7 @@ def has_key(db: Connection, key: str) -> bool:
 
 
 def keyed(db: Connection, prefix: str) -> list[AnyEvent]:
-    query = f"{_SELECT} WHERE key IS NOT NULL AND key >= ?1 AND key < ?1 || '~' ORDER BY +seq"
-    return list(map(decode, db.execute(query, (prefix,))))
+    return _select(db, "key IS NOT NULL AND key >= ?1 AND key < ?1 || '~' ORDER BY +seq", prefix)
 
 
 def users_with_key(db: Connection, prefix: str) -> list[str]:
@@ -106,14 +108,15 @@ def users_with_key(db: Connection, prefix: str) -> list[str]:
 
 def of_kind(db: Connection, kind: type[B], after: int, most: int = -1) -> list[Event[B]]:
     """The newest events of one kind other than turn, oldest first."""
-    query = f"{_SELECT} WHERE kind != 'turn' AND kind = ? AND seq > ? ORDER BY seq DESC LIMIT ?"
-    return only(kind, map(decode, db.execute(query, (kind.__name__.lower(), after, most))))[::-1]
+    where = "kind != 'turn' AND kind = ? AND seq > ? ORDER BY seq DESC LIMIT ?"
+    return only(kind, _select(db, where, kind.__name__.lower(), after, most))[::-1]
 
 
 def removals(db: Connection, after: int) -> list[Event[AnyRemoval]]:
     """The events that erase or trash, oldest first."""
-    query = f"{_SELECT} WHERE kind != 'turn' AND kind IN {LIST} AND seq > ? ORDER BY +seq"
-    found = map(decode, db.execute(query, (listed(REMOVALS), after)))
+    found = _select(
+        db, f"kind != 'turn' AND kind IN {LIST} AND seq > ? ORDER BY +seq", listed(REMOVALS), after
+    )
     return [cast(Event[AnyRemoval], event) for event in found if isinstance(event.body, Removal)]
 
 
@@ -163,8 +166,8 @@ def turns(db: Connection, users: Collection[str], after: int, most: int, chars: 
 
 def digests(db: Connection, after: int, wanted: Collection[str]) -> list[tuple[str, str, str]]:
     """(digest, user, session) of each wanted message among the turns after a position."""
-    query = f"""SELECT json_extract(said.value, '$.digest') AS digest, user, session
-        FROM events, json_each(events.body, '$.messages') AS said
+    query = f"""SELECT json_extract(message.value, '$.digest') AS digest, user, session
+        FROM events, json_each(events.body, '$.messages') AS message
         WHERE seq > ? AND kind = 'turn' AND digest IN {LIST}"""
     return db.execute(query, (after, listed(wanted))).fetchall()
 
@@ -173,21 +176,18 @@ def notes(db: Connection, session: str | None = None) -> list[Event[Note]]:
     """Scratchpad notes that have not been cleared: one session's, or all."""
     if session is None:
         return of_kind(db, Note, 0)
-    query = f"{_SELECT} WHERE kind = 'note' AND session = ? ORDER BY seq"
-    return only(Note, map(decode, db.execute(query, (session,))))
+    return only(Note, _select(db, "kind = 'note' AND session = ? ORDER BY seq", session))
 
 
 def endings(db: Connection, since: float) -> dict[str, float]:
     """The sessions that ended after a time, and when each last did."""
-    query = f"{_SELECT} WHERE kind != 'turn' AND kind = 'boundary' AND at > ? ORDER BY at"
-    boundaries = only(Boundary, map(decode, db.execute(query, (since,))))
+    boundaries = only(
+        Boundary, _select(db, "kind != 'turn' AND kind = 'boundary' AND at > ? ORDER BY at", since)
+    )
     return {event.session: event.at for event in boundaries if event.body.reason == "end"}
 
 
 def holds_memory(db: Connection) -> bool:
     """Whether anything but chores and session boundaries was ever appended."""
-    return bool(
-        db.execute(
-            "SELECT 1 FROM events WHERE kind NOT IN ('command', 'boundary', 'done', 'swap') LIMIT 1"
-        ).fetchall()
-    )
+    query = "SELECT 1 FROM events WHERE kind NOT IN ('command', 'boundary', 'done', 'swap') LIMIT 1"
+    return db.execute(query).fetchone() is not None

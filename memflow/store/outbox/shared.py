@@ -1,6 +1,6 @@
 """How this log stands to the shared one. Its tables are made by the first `sync join`, and stay after a leave.
 
-The shared log numbers every event. That order, with the unsent events last, is the one that counts.
+The shared log numbers every event. Every machine applies them in that order, with its unsent events last.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ from typing import NamedTuple
 from memflow.records import sharing
 from memflow.records.bodies import REMOVALS, Link
 from memflow.records.events import AnyEvent
+from memflow.store import schema
 from memflow.store.outbox import log
 from memflow.store.sqlite import LIST, Connection, listed
 
-OWN, PULLED, OLDER = 0, 1, 2
-RECLAIMED = 2  # a value of `dirty`
+OWN, PULLED, OLDER = 0, 1, 2  # the values of `pulled`
+RECLAIMED = 2  # a value of `dirty`: the event takes its text from the shared log again
 
 
 class Membership(NamedTuple):
@@ -61,6 +62,11 @@ class Disorder(NamedTuple):
     seq: int
     stream: str
     erased: int
+
+
+def create(db: Connection) -> None:
+    if not log.is_shared(db):
+        schema.add_sync_tables(db)
 
 
 def membership(db: Connection) -> Membership | None:
@@ -174,7 +180,7 @@ def unsent_changes(db: Connection) -> list[int]:
 
 
 def removals_to_sweep(db: Connection, after: int, until: int) -> list[Envelope]:
-    """The removals that were pulled in a stretch of the log, and this home's that it overtook.
+    """The removals that were pulled in a stretch of the log, and this home's own that a pulled event came before.
 
     One from before two homes joined says nothing of the other's rows.
     """
@@ -226,7 +232,7 @@ def disorder(db: Connection, after: int) -> list[Disorder]:
 
 
 def in_order(db: Connection, users: Collection[str] | None, until: int) -> Iterator[list[AnyEvent]]:
-    """These people's events, or everyone's, with those that concern all, in the order that counts."""
+    """These people's events, or everyone's, with those that concern all, in the shared order."""
     query = f"""SELECT seq FROM events LEFT JOIN shared USING (seq)
         WHERE seq <= ? AND (? OR kind IN ('command', 'swap', 'restore') OR user IN {LIST})
         ORDER BY number IS NULL, number, seq"""
@@ -238,7 +244,7 @@ def in_order(db: Connection, users: Collection[str] | None, until: int) -> Itera
 
 
 def linked_identities(db: Connection) -> dict[str, frozenset[str]]:
-    """For each identity that was ever linked, all that it was linked with, at any remove."""
+    """For each identity that was ever linked, all that it was linked with, directly or not."""
     found: dict[str, frozenset[str]] = {}
     for link in log.of_kind(db, Link, 0):
         ends = link.scope.user, link.body.person

@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     spans: Sequence[Sequence[int]] = ()  # (num, start, stop) of its jobs, if it had faults
 
 
-class Record(NamedTuple):
+class Competence(NamedTuple):
     recent: Sequence[Outcome] = ()
     failed: Outcome | None = None  # the totals that ended the full exchange
 
@@ -32,16 +32,18 @@ class Record(NamedTuple):
 
     @property
     def totals(self) -> Outcome:
-        return Outcome(sum(one.claims for one in self.recent), sum(one.faults for one in self.recent))
+        return Outcome(
+            sum(outcome.claims for outcome in self.recent), sum(outcome.faults for outcome in self.recent)
+        )
 
     @property
     def is_bad(self) -> bool:
         return self.totals.claims >= _LEAST_CLAIMS and 2 * self.totals.faults > self.totals.claims
 
 
-def read(db: Connection) -> Record:
+def read(db: Connection) -> Competence:
     recent, failed = state.get(db, "competence") or ((), None)
-    return Record([Outcome(*one) for one in recent], failed and Outcome(*failed))
+    return Competence([Outcome(*fields) for fields in recent], failed and Outcome(*failed))
 
 
 def note(db: Connection, batch: Sequence[Job], claims: int, faults: int, *, simple: bool) -> bool:
@@ -50,12 +52,12 @@ def note(db: Connection, batch: Sequence[Job], claims: int, faults: int, *, simp
     if claims and simple == record.is_simple:
         spans = [(job.num, job.start, job.stop) for job in batch] if faults and not simple else []
         recent = [*record.recent, Outcome(claims, faults, spans)]
-        while sum(one.claims for one in recent[1:]) >= _WINDOW:
+        while sum(outcome.claims for outcome in recent[1:]) >= _WINDOW:
             del recent[0]
         record = record._replace(recent=recent)
         if record.is_bad and not simple:
-            _queue_again(db, [span for one in recent for span in one.spans])
-            record = Record(failed=record.totals)
+            _queue_again(db, [span for outcome in recent for span in outcome.spans])
+            record = Competence(failed=record.totals)
         state.put(db, "competence", record)
     return record.is_simple and not simple and faults > 0
 

@@ -127,8 +127,8 @@ def sessions(view: View) -> list[Session]:
 
 def opening(view: View, session: str) -> Memory | None:
     """A session's first message. None once all are forgotten."""
-    query = f"{SELECT} WHERE kind = 'turn' AND session = ? AND scope IN {LIST} ORDER BY at, num LIMIT 1"
-    first = view.admit(memories.fetch(view.db, query, session, listed(view.scope_nums)))
+    where = f"kind = 'turn' AND session = ? AND scope IN {LIST} ORDER BY at, num LIMIT 1"
+    first = view.select(where, session, listed(view.scope_nums))
     return next(iter(first or view.session(session)), None)
 
 

@@ -12,7 +12,7 @@ from memflow.records.events import AnyEvent
 from memflow.records.removals import Discard
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import EVERYWHERE, Scope
-from memflow.store.memory import checkouts, derived, erasure, memories
+from memflow.store.memory import checkouts, erasure, history, memories
 from memflow.store.outbox import log
 from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
@@ -32,7 +32,7 @@ class Contents:
         self._db, self._outbox = db, outbox
         links = memories.links(db)
         self._users = None if user is None else scoping.identities(user, links)
-        self.links = {one: person for one, person in links.items() if self._covers(one)}
+        self.links = {identity: person for identity, person in links.items() if self._covers(identity)}
         repositories = checkouts.repositories(db, None, 0, self._users or ())
         seen = {EVERYWHERE, *scoping.checkouts_of(workspace or EVERYWHERE, repositories)}
         self.scopes = {
@@ -63,7 +63,7 @@ class Contents:
             yield from memories.by_nums(self._db, [num])
 
     def sources(self, memory: Memory) -> list[Source]:
-        return [source for source in derived.belongings(self._db, memory.id).sources if source.is_provenance]
+        return [source for source in memories.sources_of(self._db, [memory.id]) if source.is_provenance]
 
     def mentioned_by(self, turn: Memory) -> list[str]:
         query = "SELECT memory FROM sources WHERE turn = ? AND how = 'mention'"
@@ -73,7 +73,7 @@ class Contents:
         """Each change that a fact is part of, with the fact at its other end."""
         return [
             (change, other)
-            for change in derived.belongings(self._db, fact.id).replacements
+            for change in history.replacements(self._db, [fact.id])
             for other in memories.by_ids(self._db, set(change[:2]) - {fact.id})
             if change.shelf == LIVE and other.shelf == LIVE and other.scope in self.scopes
         ]
@@ -82,11 +82,10 @@ class Contents:
         return bool(jobs.spans(self._db, "detail", fact.num))
 
     def is_unextracted(self, turn: Memory) -> bool:
-        query = "SELECT 1 FROM jobs WHERE num = ? AND task = 'extract'"
-        return bool(self._db.execute(query, (turn.num,)).fetchall())
+        return bool(jobs.spans(self._db, "extract", turn.num))
 
     def tombstones(self) -> Iterator[tuple[int, AnyEvent, list[str]]]:
-        """The keys of what each forget erased, with its place in the log and its event, oldest first."""
+        """The keys of what each forget erased, with its seq and its event, oldest first."""
         rows = erasure.tombstones(self._db)
         for seq, group in groupby(rows, key=lambda row: row[0]):
             (forget,) = log.get(self._outbox, [seq]) if self._outbox else [_OF_A_LOST_LOG]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
 
-from memflow.store.sqlite import LIST, Connection, listed
+from memflow.store.sqlite import Connection
 
 
 def rows(db: Connection) -> dict[str, int]:
@@ -22,11 +21,6 @@ def rows(db: Connection) -> dict[str, int]:
 def users(db: Connection) -> list[str]:
     query = "SELECT DISTINCT user FROM scopes WHERE EXISTS (SELECT 1 FROM memories WHERE scope = scopes.num)"
     return [user for (user,) in db.execute(query)]
-
-
-def ids_of(db: Connection, identities: Collection[str]) -> list[str]:
-    query = f"SELECT id FROM memories WHERE scope IN (SELECT num FROM scopes WHERE user IN {LIST})"
-    return [id for (id,) in db.execute(query, (listed(identities),))]
 
 
 def dead(db: Connection) -> int:

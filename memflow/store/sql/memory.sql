@@ -78,7 +78,7 @@ CREATE TABLE sources (
     turn TEXT NOT NULL,
     start INTEGER NOT NULL,
     stop INTEGER NOT NULL,
-    how TEXT NOT NULL,          -- quote, echo or mention
+    how TEXT NOT NULL,          -- quote, echo, inherited or mention
     PRIMARY KEY (memory, turn, start, stop)
 ) WITHOUT ROWID;
 CREATE INDEX sources_by_turn ON sources (turn);
@@ -146,7 +146,7 @@ CREATE TABLE untrashed (name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE jobs (
-    task TEXT NOT NULL,         -- embed, extract, replay, compare, cue or condense
+    task TEXT NOT NULL,         -- embed, extract, replay, compare, detail, review or condense
     num INTEGER NOT NULL,
     start INTEGER NOT NULL,     -- a long message is extracted a part at a time
     stop INTEGER NOT NULL,      -- for compare: the rows that the fact's call could not see

@@ -4,7 +4,7 @@
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
     version INTEGER NOT NULL,   -- the format that wrote it
-    kind TEXT NOT NULL,         -- a class of records/bodies.py
+    kind TEXT NOT NULL,         -- a class that `Body` lists, in records/bodies.py
     user TEXT NOT NULL,
     workspace TEXT NOT NULL,
     chat TEXT NOT NULL,
@@ -28,7 +28,7 @@ INSERT INTO log VALUES (lower(hex(randomblob(16))));
 -- One JSON value: the space that this home is in, or last left.
 CREATE TABLE membership (value TEXT NOT NULL);
 
--- How each event stands to the shared log.
+-- Each event's envelope: how it stands to the shared log.
 CREATE TABLE shared (
     seq INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,  -- the same on every machine
@@ -39,10 +39,10 @@ CREATE TABLE shared (
     early INTEGER NOT NULL,     -- logged before its home joined
     seen INTEGER NOT NULL,      -- for a forget: the last number that its author had
     pulled INTEGER NOT NULL,    -- 0: logged here. 1: pulled. 2: pulled, and older than this home's join
-    dirty INTEGER NOT NULL      -- erased here further than in the shared log
+    dirty INTEGER NOT NULL      -- 1: erased here further than in the shared log. 2: to be fetched from there again
 );
 CREATE INDEX shared_by_number ON shared (number);
 CREATE INDEX shared_dirty ON shared (seq) WHERE dirty;
 
--- Once ingest has reached `seq`, the memory of this stream's person must be worked out again.
+-- Events of this stream were logged out of the shared order. Once ingest reaches `seq`, it reorders them.
 CREATE TABLE disorder (id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, stream TEXT NOT NULL, erased INTEGER NOT NULL);
