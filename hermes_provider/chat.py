@@ -24,7 +24,7 @@ from memflow.records import checks, events, scope
 from memflow.records.bodies import Body, Boundary, Message, Turn
 from memflow.records.removals import Discard
 from memflow.records.scope import Scope
-from memflow.text.clean import defused
+from memflow.text.display import defused
 
 if TYPE_CHECKING:
     from hermes_provider.takebacks import Takebacks

@@ -22,7 +22,7 @@ from memflow.store.queue import backlog, competence, jobs
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
 from memflow.text import similarity
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from workers.leases import Leases
 from workers.llm_jobs import Calls, covered
 from workers.loop import AGAIN, REST, Loop, log

@@ -22,7 +22,7 @@ from memflow.home.paths import Home
 from memflow.home.repositories import callers_project
 from memflow.records import times
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
-from memflow.text.clean import printable
+from memflow.text.display import printable
 
 Advance = Callable[[float, float | None], None]
 _PLAIN_PROGRESS_S = 5.0

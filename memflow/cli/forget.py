@@ -18,7 +18,8 @@ from memflow.errors import InputError
 from memflow.hermes.hints import as_typed
 from memflow.records.public import Row
 from memflow.records.times import Zone
-from memflow.text.clean import one_line, printable
+from memflow.text.clean import one_line
+from memflow.text.display import printable
 
 app = typer.Typer()
 _PAGE = 10  # mentions

@@ -18,7 +18,7 @@ from memflow.client.reads import Traced
 from memflow.client.upkeep import Upkeep
 from memflow.records.public import Row
 from memflow.records.times import Zone
-from memflow.text.clean import printable
+from memflow.text.display import printable
 
 app = typer.Typer()
 _SOURCES, _SOURCE_CHARS = 5, 400

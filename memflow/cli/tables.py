@@ -16,7 +16,8 @@ from memflow.cli.common import say
 from memflow.records import times
 from memflow.records.public import Row
 from memflow.records.times import Zone
-from memflow.text.clean import one_line, printable
+from memflow.text.clean import one_line
+from memflow.text.display import printable
 
 T = TypeVar("T")
 _PIPE_SIZE = 160, 24

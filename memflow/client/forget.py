@@ -31,7 +31,7 @@ from memflow.store.memory import trash as stored_trash
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
 from memflow.store.outbox import log, shared
-from memflow.text.clean import erase, is_blank
+from memflow.text.spans import erase, is_blank
 
 _IDS_IN_AN_EVENT = 2_000
 _EVERYTHING = ""  # in place of an id or a session

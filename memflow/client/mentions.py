@@ -17,11 +17,11 @@ from memflow.records.rows import Memory, phrase_digest
 from memflow.records.scope import EVERYWHERE
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
-from memflow.text.clean import Span, is_blank, mark_forgotten
 from memflow.text.forms import shared_words
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
 from memflow.text.similarity import gist
+from memflow.text.spans import Span, is_blank, mark_forgotten
 from memflow.text.terms import words
 
 _CODE = re.compile(r"(?!(?:19|20)\d\d$)(?=.*\d).{4,}")  # a word with a digit, other than a year

@@ -18,7 +18,7 @@ from memflow.records.scope import Scope
 from memflow.store.memory import trash
 from memflow.store.memory.view import View
 from memflow.store.memory.whole import whole_view
-from memflow.text.clean import ERASED, is_blank, mark_forgotten
+from memflow.text.spans import ERASED, is_blank, mark_forgotten
 
 REASONS = {
     "agent": "The agent forgot it.",

@@ -13,7 +13,7 @@ from memflow.extraction.replies import Claim
 from memflow.extraction.wording import shared, telling
 from memflow.records.fact import DEFAULT_IMPORTANCE
 from memflow.records.rows import Memory
-from memflow.text.clean import ERASED
+from memflow.text.spans import ERASED
 from memflow.text.terms import content_terms, words
 
 _NEARBY = 500  # characters

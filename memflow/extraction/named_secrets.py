@@ -19,8 +19,8 @@ from memflow.records.rows import Memory, phrase_digest
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import trash
 from memflow.store.memory.view import View
-from memflow.text.clean import ERASED, Span
 from memflow.text.redact import MARK, marked
+from memflow.text.spans import ERASED, Span
 from memflow.text.terms import index_terms
 
 _REASON = "secret"

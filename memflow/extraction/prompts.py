@@ -12,7 +12,9 @@ from memflow.models.base import Prompt
 from memflow.records import projects, times
 from memflow.records.checks import CATEGORIES
 from memflow.records.rows import Memory
-from memflow.text.clean import count_tokens, mark_forgotten, one_line
+from memflow.text.clean import one_line
+from memflow.text.passages import count_tokens
+from memflow.text.spans import mark_forgotten
 
 MOST_FACTS = 40
 _FACT_CHARS = 400

@@ -14,9 +14,9 @@ from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, Memory
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory.view import View
-from memflow.text.clean import Span, is_blank
 from memflow.text.sentences import whole_sentences
 from memflow.text.similarity import gist
+from memflow.text.spans import Span, is_blank
 from memflow.text.terms import fold, index_terms
 
 _LEAST_ROWS = 200  # a smaller store says too little of how common a word is

@@ -16,9 +16,9 @@ from memflow.store.keywords.holders import Holders
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
-from memflow.text.clean import ERASED, is_blank
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
+from memflow.text.spans import ERASED, is_blank
 
 CUT = ("turn", "note")  # the kinds of row that lose sentences. Any other goes whole.
 _LEFT = re.compile(rf"[^{ERASED}\s][^{ERASED}]*")

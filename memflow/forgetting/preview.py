@@ -12,8 +12,8 @@ from memflow.records.public import Row
 from memflow.records.removals import Forget, ForgetSession, Trash
 from memflow.records.rows import LIVE, Memory
 from memflow.store.memory.view import View
-from memflow.text.clean import mark_forgotten
 from memflow.text.identifiers import identifier_digest
+from memflow.text.spans import mark_forgotten
 
 
 class Totals(TypedDict):

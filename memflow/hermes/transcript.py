@@ -83,15 +83,26 @@ def current_digests(role: str, text: str) -> Sequence[str]:
 
 
 def digests(role: str, text: str) -> list[str]:
-    """Each digest that a message from Hermes' files may have been captured under. The first is format 1's."""
-    text = _as_synced(role, text)
-    texts = dict.fromkeys((text, masks.reduced(text), masks.as_handed_over(text)))
-    found = [digest_of.format_1(role, text)]
-    for form in texts:
-        found.append(digest_of.format_2(role, form))
+    """Each digest that a message may be captured under: as it is, masked by Hermes, or with a secret hidden."""
+    found = []
+    for form in _masked_forms(role, text):
         if said := message(role, form):
             found += [said.digest, *digest_of.outlines(role, said.text)]
     return list(dict.fromkeys(found))
+
+
+def digests_of_any_format(role: str, text: str) -> list[str]:
+    """For a message from Hermes' files, which an earlier release may have captured. The first is format 1's."""
+    from memflow.legacy.digests import format_1, format_2  # no new message needs them
+
+    forms = _masked_forms(role, text)
+    old = [format_1(role, forms[0]), *(format_2(role, form) for form in forms)]
+    return list(dict.fromkeys(old + digests(role, text)))
+
+
+def _masked_forms(role: str, text: str) -> list[str]:
+    text = _as_synced(role, text)
+    return list(dict.fromkeys((text, masks.reduced(text), masks.as_handed_over(text))))
 
 
 def _as_synced(role: str, text: str) -> str:

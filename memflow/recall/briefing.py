@@ -14,7 +14,9 @@ from memflow.records.rows import MIRRORED, Memory
 from memflow.records.times import DAY, Zone
 from memflow.store.memory import dated, facets
 from memflow.store.memory.view import View
-from memflow.text.clean import count_tokens, defused, one_line
+from memflow.text.clean import one_line
+from memflow.text.display import defused
+from memflow.text.passages import count_tokens
 
 
 class Section(NamedTuple):

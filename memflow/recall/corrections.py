@@ -11,7 +11,8 @@ from memflow.store.memory import dated, history, listing, public
 from memflow.store.memory.public import Moment
 from memflow.store.memory.view import View
 from memflow.text import similarity
-from memflow.text.clean import Span, sentences
+from memflow.text.sentences import sentences
+from memflow.text.spans import Span
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _SHARED_TERMS = 2  # that show a sentence to be about a fact's subject

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memflow.records.public import Row
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
-from memflow.text.clean import defused
+from memflow.text.display import defused
 
 _LIST = 2  # matches in one topic. A single one is an answer, and the topic's other facts are no part of it
 _TOPICS = 3

@@ -12,7 +12,7 @@ from memflow.records import times
 from memflow.records.public import Row
 from memflow.records.query import Lines, Nearest, Query
 from memflow.store.memory.view import View
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 
 def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Lines:

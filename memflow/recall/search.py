@@ -18,7 +18,7 @@ from memflow.store.memory import facets
 from memflow.store.memory.public import Moment
 from memflow.store.memory.view import View
 from memflow.text import quotations
-from memflow.text.clean import Span, mark_forgotten
+from memflow.text.spans import Span, mark_forgotten
 
 _SPARE_ROWS = 5
 _RERANKED = 20

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL to load
 
-from memflow.records import checks
-from memflow.text.clean import clip, scrub
 from memflow.text.patterns import lazy_pattern
 from memflow.text.redact import redact
 
 _WORD = lazy_pattern("[^\\s\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{4,}")
 _PLAIN_WORD = lazy_pattern(r"[(\"'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)?[.,;:!?)\"'*]*+")
-_OLD_CONTEXT_BLOCK = lazy_pattern(
-    r"(?is)<\s*+memory-context\s*+>.*?(?:</\s*+memory-context\s*+>|\Z)|</\s*+memory-context\s*+>"
-)
 
 
 def exact(role: str, stored_text: str) -> str:
@@ -41,28 +36,3 @@ def after_erasure(role: str, digest: str, stored_text: str, left: str) -> str:
         return digest  # a transcript's copy would not give this text
     plain = outlines(role, stored_text)[0]
     return plain if plain == outlines(role, left)[0] else digest
-
-
-def format_1(role: str, text: str) -> str:
-    """The digest that format 1 gave a message. Imports make their ids from it."""
-    from memflow.legacy import redact_v1  # no new message needs it
-
-    return as_exported(role, redact_v1.redact(_as_once_cleaned(text)).strip())
-
-
-def format_2(role: str, text: str) -> str:
-    from memflow.text.credentials import without_credentials
-
-    return as_exported(role, without_credentials(_as_once_cleaned(text)).strip())
-
-
-def as_exported(role: str, stored_text: str) -> str:
-    """The digest of a stored text in formats 1 and 2, and so of an export's line that names none."""
-    from memflow.legacy import redact_v1
-
-    return exact(role, redact_v1.redact(stored_text))
-
-
-def _as_once_cleaned(text: str) -> str:
-    text = scrub(clip(text, checks.MESSAGE_CHARS)).replace("`<memory-context>`", "`‹memory-context›`")
-    return _OLD_CONTEXT_BLOCK.sub("", text)

@@ -6,7 +6,7 @@ from typing import Any
 
 from memflow.records.record import Fields, Record
 from memflow.records.rows import Memory, Source
-from memflow.text.clean import erase
+from memflow.text.spans import erase
 
 Spans = Mapping[str, Sequence[Sequence[int]]]  # by a message's id
 _NONE: Mapping[str, Any] = {}

@@ -6,7 +6,7 @@ from memflow.records import bodies, events
 from memflow.records.bodies import Body, Command, Done, Message, Remember, Turn
 from memflow.records.events import AnyEvent
 from memflow.records.removals import Erase, Forget, Removal, Trash
-from memflow.text.clean import ERASED
+from memflow.text.spans import ERASED
 
 COMMON = ""  # the stream of the events that concern everyone. Any other is named after its identity
 # Weights. Two events of one person give the same memory in either order, unless they add up to BARRIER.

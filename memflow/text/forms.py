@@ -13,9 +13,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memflow.text import languages
-from memflow.text.clean import sentences
 from memflow.text.languages import USUAL_ENDING, Language, is_vowel
 from memflow.text.patterns import lazy_pattern
+from memflow.text.sentences import sentences
 from memflow.text.terms import INDIC, STOP_WORDS, UNSPACED, fold, index_terms, term_of, terms
 
 NO_FIT, LOOSE, CLOSE = 0, 1, 2

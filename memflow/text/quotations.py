@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memflow.text.clean import Span
 from memflow.text.patterns import compiled, lazy_pattern
+from memflow.text.spans import Span
 
 # A field that names the sender, as mail programs write it. Other fields need no list: they stand beside it.
 _SENDER = r"(?:from|von|de|da|van|från|fra|od|от|від|kimden|من|发件人|寄件者|差出人|보낸 ?사람)"

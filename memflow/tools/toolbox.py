@@ -17,7 +17,7 @@ from memflow.records.authorship import AGENT
 from memflow.records.bodies import Use
 from memflow.records.public import Row
 from memflow.records.scope import Scope
-from memflow.text.clean import defused
+from memflow.text.display import defused
 from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in
 from memflow.tools.results import LINE_CHARS, MATCH_CHARS, SOURCE_CHARS, Result, compact, glimpse, shown
 from memflow.tools.schemas import SCHEMAS

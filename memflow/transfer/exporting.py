@@ -15,7 +15,8 @@ from memflow import __version__
 from memflow.client.handle import Handle
 from memflow.errors import LogLost, StoreDamaged, StoreError
 from memflow.home.files import written
-from memflow.records import digests, times
+from memflow.legacy import digests
+from memflow.records import times
 from memflow.records.bodies import REMOVALS
 from memflow.records.removals import Discard
 from memflow.records.rows import Memory
@@ -24,7 +25,7 @@ from memflow.store.memory import aside
 from memflow.store.reader import memory_alone
 from memflow.store.reports.export import Contents
 from memflow.store.sqlite import Connection
-from memflow.text.clean import ERASED
+from memflow.text.spans import ERASED
 from memflow.transfer import export_format, markdown, outputs, snapshots
 from memflow.transfer.progress import Progress
 

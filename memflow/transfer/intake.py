@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from memflow.hermes import transcript
 from memflow.home.repositories import project_named
-from memflow.records import checks, digests, events
+from memflow.legacy import digests
+from memflow.records import checks, events
 from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
 from memflow.records.repeats import Repeats
@@ -170,7 +171,7 @@ class Intake:
                 "written by Hermes itself" if events.storable(text if kept is None else kept) else "empty"
             )
             return None
-        known_by = transcript.digests(role, text)
+        known_by = transcript.digests_of_any_format(role, text)
         parts = (
             (scope, session, role, round(at, 3), known_by[0]) if name is None else (scope.user, role, name)
         )

@@ -10,7 +10,7 @@ import pytest
 
 from memflow import Memflow
 from memflow.records import times
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 from tests.recall.memory import Memory
 from tests.support.tools import tool
 

@@ -20,7 +20,7 @@ from memflow.store.outbox import log
 from memflow.store.outbox.editor import LogEditor
 from memflow.store.queue import jobs, state
 from memflow.store.sqlite import LIST, Connection, listed
-from memflow.text.clean import ERASED, erase, is_blank
+from memflow.text.spans import ERASED, erase, is_blank
 
 # All that an erased fact's events keep beside its id: what a rebuild needs. Any other field is blanked.
 KEPT = {

@@ -16,7 +16,7 @@ from memflow.records.rows import LIVE, STAGED, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.store.memory import history, memories, rejections, trash
 from memflow.store.sqlite import Connection
-from memflow.text.clean import is_blank
+from memflow.text.spans import is_blank
 
 
 class Overlay:

@@ -13,7 +13,7 @@ from memflow.records.public import Row
 from memflow.records.rows import Memory, Source
 from memflow.records.scope import Scope
 from memflow.records.times import Zone
-from memflow.text.clean import mark_forgotten
+from memflow.text.spans import mark_forgotten
 
 if TYPE_CHECKING:
     from memflow.store.memory.view import View

@@ -9,7 +9,7 @@ from typing import Any
 from memflow.errors import InputError
 from memflow.hermes.transcript import text_of
 from memflow.home.files import read_text
-from memflow.records import digests
+from memflow.legacy import digests
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import agent_sessions, agent_words, fields
 from memflow.transfer.sources.agent_sessions import INJECTED, AgentSession, AgentTurn, LoggedText

@@ -216,7 +216,7 @@ class _SessionReader:
         """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
         intake, session = self._intake, self._session
         digest = steps.digest(activity.steps.values()) if intake.options.steps else ""
-        known_by = transcript.digests(reply.role, reply.text)
+        known_by = transcript.digests_of_any_format(reply.role, reply.text)
         known = (intake.holdings.captured(form, session.family) for form in known_by)
         if digest and not any(known):
             intake.message(

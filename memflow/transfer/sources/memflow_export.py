@@ -7,14 +7,16 @@ import time
 from collections import defaultdict
 
 from memflow.errors import InputError
-from memflow.records import checks, digests, events
+from memflow.legacy import digests
+from memflow.records import checks, events
 from memflow.records.bodies import Link, Message, Quote, Remember, Turn
 from memflow.records.events import Event
 from memflow.records.fact import fields_of
 from memflow.records.removals import Discard, ForgetImported
 from memflow.records.scope import Scope
-from memflow.text.clean import ERASED, erase, scrub
+from memflow.text.clean import scrub
 from memflow.text.redact import redact
+from memflow.text.spans import ERASED, erase
 from memflow.transfer import export_format
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources.documents import Document, at

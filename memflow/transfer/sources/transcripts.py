@@ -6,7 +6,8 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.hermes import steps
-from memflow.records import digests, events, times
+from memflow.legacy import digests
+from memflow.records import events, times
 from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
 from memflow.transfer.intake import Intake
