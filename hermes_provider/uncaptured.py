@@ -154,7 +154,10 @@ def _under_stored_digests(view: View, grouped: list[Sequence[Entry]]) -> list[li
 
     turns = list(map(_messages_of, grouped))
     texts = {message.digest: (message.role, text) for turn in turns for message, text in turn}
-    others = {digest: transcript.digests_of_any_format(*texts[digest]) for digest in texts.keys() - stored(set(texts))}
+    others = {
+        digest: transcript.digests_of_any_format(*texts[digest])
+        for digest in texts.keys() - stored(set(texts))
+    }
     found = stored({other for digests in others.values() for other in digests})
 
     def as_stored(message: Message) -> Message:
@@ -168,7 +171,10 @@ def _without_captured_head(view: View, session: str, entry: Entry) -> Entry:
     """Drop from a user's message the interrupted ones that were captured on their own."""
 
     def is_captured(part: str) -> bool:
-        return any(where == session for *_, where in listing.captured(view, transcript.digests_of_any_format("user", part)))
+        return any(
+            where == session
+            for *_, where in listing.captured(view, transcript.digests_of_any_format("user", part))
+        )
 
     if entry.get("role") != "user" or not isinstance(text := entry.get("content"), str):
         return entry

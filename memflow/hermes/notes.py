@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from memflow.hermes import masks
@@ -19,6 +20,7 @@ from memflow.store.memory.view import View
 from memflow.text import similarity
 from memflow.text.clean import clip
 
+_COMMON = 50  # a term that more facts than this have cannot tell them apart
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.M)
 
 
@@ -67,14 +69,13 @@ def catch_up(view: View, path: Path, origin: str, *, add: bool = True) -> list[A
     # A fact that is newer than the file cannot have left it.
     gone = [fact for fact in _current(view, origin) if fact.hash not in hashes and fact.at <= at + 0.05]
     gone = [fact for fact in gone if not (fact.pinned or _was_restored(view, fact))]
-    gone = listing.written_here(view, gone)  # another machine has files of its own
+    removed = RemovedFacts(listing.written_here(view, gone))  # another machine has files of its own
     added = []
     for entry in entries if add else ():
         if is_new(view, entry):
-            old = _rewritten(entry, gone)
-            gone = [fact for fact in gone if fact is not old]
+            old = removed.rewritten_as(entry)
             added.append(_add(view, origin, entry, old, max(at, old.at if old else at), ""))
-    return added + [_retire(view, fact, max(at, fact.at)) for fact in gone]
+    return added + [_retire(view, fact, max(at, fact.at)) for fact in removed.facts.values()]
 
 
 def _current(view: View, origin: str) -> list[Memory]:
@@ -99,11 +100,6 @@ def _was_rewritten(view: View, fact: Memory) -> bool:
     return any(later.origin == fact.origin for later in view.by_ids([fact.replaced_by or ""]))
 
 
-def _rewritten(entry: str, gone: Sequence[Memory]) -> Memory | None:
-    best = max(gone, key=lambda fact: similarity.overlap(fact.content, entry), default=None)
-    return best if best and similarity.overlap(best.content, entry) >= similarity.REWRITTEN else None
-
-
 def _add(view: View, origin: str, content: str, old: Memory | None, at: float, session: str) -> AnyEvent:
     """Hermes shows these files in every workspace."""
     replaces = [(old.id, "update")] if old else []
@@ -113,3 +109,24 @@ def _add(view: View, origin: str, content: str, old: Memory | None, at: float, s
 
 def _retire(view: View, fact: Memory, at: float) -> AnyEvent:
     return events.make(view.scopes[fact.scope], Amend(fact.id, {"retired": at}))
+
+
+class RemovedFacts:
+    """The facts that have left a note. Each is closed either way; a match only joins the two in one history."""
+
+    def __init__(self, facts: Iterable[Memory]) -> None:
+        self.facts = dict(enumerate(facts))
+        self._with_term: dict[str, list[int]] = defaultdict(list)
+        for number, fact in self.facts.items():
+            for term in similarity.gist(fact.content):
+                self._with_term[term].append(number)
+
+    def rewritten_as(self, text: str) -> Memory | None:
+        """Takes out the fact of which this text is a new wording, if there is one."""
+        sharing = (self._with_term.get(term, ()) for term in similarity.gist(text)) if self.facts else ()
+        near = sorted(
+            {number for found in sharing if len(found) <= _COMMON for number in found if number in self.facts}
+        )
+        overlaps = {number: similarity.overlap(self.facts[number].content, text) for number in near}
+        best = max(overlaps, key=overlaps.__getitem__, default=None)
+        return self.facts.pop(best) if best is not None and overlaps[best] >= similarity.REWRITTEN else None

@@ -110,7 +110,9 @@ def _hermes_turns(marked: Sequence[Marked]) -> list[_HermesTurn]:
         if said := [row for row in group if transcript.message(row.role, row.content)]:
             # After a notice, only the reply was stored.
             first, last = said[0] if said[0].role == "user" else said[-1], said[-1]
-            opening, reply = (frozenset(transcript.digests_of_any_format(row.role, row.content)) for row in (first, last))
+            opening, reply = (
+                frozenset(transcript.digests_of_any_format(row.role, row.content)) for row in (first, last)
+            )
             found.append(_HermesTurn(opening, reply, first.undone, first.compacted, first.at))
     return found
 

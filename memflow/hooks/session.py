@@ -30,7 +30,7 @@ from memflow.store.outbox import log
 from memflow.transfer.sources import agent_words
 
 if TYPE_CHECKING:
-    from memflow.transfer.sources.agent_sessions import AgentTurn
+    from memflow.transfer.sources.agent_logs import AgentTurn
 
 _SOURCE = "From memflow, the user's long-term memory, which holds their earlier conversations with any agent."
 _MOST_TOKENS = 2_000  # an agent writes a longer answer to a file, out of a forget's reach
@@ -202,7 +202,7 @@ class Session:
             return []
         from memflow.hooks.transcripts import last_turns
 
-        turns = last_turns(self._agent, self._transcript, self._scope, prompts)
+        turns = last_turns(self._agent, self._transcript, prompts)
         first, unmatched = len(turns), list(prompts)
         for index in reversed(range(len(turns))):
             for line in turns[index].said if unmatched else ():
@@ -236,7 +236,7 @@ class Session:
         messages = self._recorder.turn_messages(
             said, turn.calls.values(), turn.reply_text if is_whole else reply
         )
-        self._store(messages, key=turn.key if is_whole or turn.calls else None)
+        self._store(messages, key=turn.key(self._scope.user) if is_whole or turn.calls else None)
 
     def _note_secrets(self, text: str) -> None:
         """A secret that was announced is hidden wherever it comes again. Only its place is written down."""
@@ -251,7 +251,7 @@ class Session:
             from memflow.hooks.transcripts import turns_between
 
             assert self._transcript
-            for turn in turns_between(self._agent, self._transcript, self._scope, start, stop):
+            for turn in turns_between(self._agent, self._transcript, start, stop):
                 for line in (*turn.said, *turn.answers):
                     self._recorder.repeats.hear("earlier", line.text)
 

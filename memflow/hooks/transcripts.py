@@ -4,52 +4,38 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from memflow.hermes import transcript
-from memflow.records.scope import Scope
-from memflow.store.imports.ledger import Ledger
-from memflow.transfer.intake import ImportOptions, Intake
-from memflow.transfer.sources import claude_code, codex
-from memflow.transfer.sources.agent_sessions import AgentTurn
+from memflow.transfer.sources.agent_logs import AgentTurn
+from memflow.transfer.sources.claude_code import ClaudeCodeLog
+from memflow.transfer.sources.codex import CodexLog
 from memflow.transfer.sources.documents import Document
 
-_READERS = {"claude-code": claude_code.session_in, "codex": codex.session_in}
 _FIRST_READ_BYTES = 1 << 18
 _UNHOOKED = 10  # turns, such as commands, that may lie between. A prompt that was refused is in no transcript
 
 
-class _Discarding(Intake):
-    """Of a very long session, the readers hand in the oldest turns by themselves."""
-
-    def has_key(self, key: str) -> bool:
-        return True
-
-    def message(self, *arguments: Any, **details: Any) -> None:
-        return None
+class _LiveCodexLog(CodexLog):
+    def _digest(self, text: str) -> str:
+        return ""  # only an import makes ids from it
 
 
-def turns_between(
-    agent: str, path: Path, scope: Scope, start: int, stop: int | None = None
-) -> list[AgentTurn]:
+def turns_between(agent: str, path: Path, start: int, stop: int | None = None) -> list[AgentTurn]:
     """`start` and `stop` are offsets in the file. A line that `start` cuts is left out, as any damaged line is."""
     with open(path, "rb") as file:
         file.seek(start)
         lines = b"{}\n" + file.read(-1 if stop is None else stop - start)  # so that it begins as a log does
         lines += file.readline()  # a prompt with an image can be longer than the whole span
     document = Document(str(path), len(lines), lambda: io.BytesIO(lines), lambda *_: iter(()), "utf-8")
-    with closing(Ledger()) as ledger:
-        intake = _Discarding(ImportOptions(scope, workspace_given=True), ledger, None, lambda *_: None)  # type: ignore[arg-type]
-        return list(_READERS[agent](intake, document).turns)
+    return (_LiveCodexLog if agent == "codex" else ClaudeCodeLog)(document).read().turns
 
 
-def last_turns(agent: str, path: Path, scope: Scope, prompts: Sequence[str]) -> list[AgentTurn]:
+def last_turns(agent: str, path: Path, prompts: Sequence[str]) -> list[AgentTurn]:
     """Reads back until it has the first of these `prompts`, which are digests. With none, until it has any."""
     size, length = path.stat().st_size, _FIRST_READ_BYTES
     while True:
-        turns = turns_between(agent, path, scope, max(0, size - length))
+        turns = turns_between(agent, path, max(0, size - length))
         said = [
             digest for turn in turns for line in turn.said for digest in transcript.digests("user", line.text)
         ]

@@ -23,8 +23,7 @@ from memflow.ipc import launch
 from memflow.records import times
 from memflow.store import sqlite
 from memflow.store.connections import damaged_copy
-from memflow.transfer import archives, carried, outputs, snapshots
-from memflow.transfer.progress import Advance, Progress
+from memflow.transfer import Advance, Progress, archives, carried, outputs, snapshots
 
 VERSION = 3
 MANIFEST = "memflow-backup.json"

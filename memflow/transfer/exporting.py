@@ -26,8 +26,7 @@ from memflow.store.reader import memory_alone
 from memflow.store.reports.export import Contents
 from memflow.store.sqlite import Connection
 from memflow.text.spans import ERASED
-from memflow.transfer import export_format, markdown, outputs, snapshots
-from memflow.transfer.progress import Progress
+from memflow.transfer import Progress, export_format, markdown, outputs, snapshots
 
 FORMATS = ("jsonl", "markdown")
 Line = dict[str, Any]

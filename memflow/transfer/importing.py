@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,10 @@ from memflow.records.bodies import Remember, Turn
 from memflow.records.events import AnyEvent
 from memflow.records.scope import EVERYWHERE
 from memflow.store import sqlite
-from memflow.store.imports.ledger import Ledger
-from memflow.transfer import revisions
-from memflow.transfer.intake import ImportOptions, Intake
-from memflow.transfer.progress import Advance, Progress
-from memflow.transfer.sources.detect import detect
-
-_COUNTED = ("messages", "facts", "episodes")
+from memflow.store.imports.staging import Existing, Staging
+from memflow.transfer import Advance, Progress, revisions
+from memflow.transfer.intake import ROWS, ImportOptions, Intake
+from memflow.transfer.sources.folders import read_path
 
 
 def run(
@@ -32,59 +28,47 @@ def run(
     settings = handle.settings()
     if not dry_run:
         handle.outbox.absorb_spool()
-    with sqlite.room_errors(), closing(Ledger()) as ledger:
+    with sqlite.room_errors(), closing(Staging()) as staging:
         try:
-            with (
-                progress("Reading") as advance,
-                handle.reader.stores() as stores,
-                sqlite.room_errors(),
-                detect(path, handle, options) as source,
-            ):
-                intake = Intake(options, ledger, ledger.holdings(stores), advance)
-                for number, read in enumerate(source.readers):
-                    intake.advance = partial(_advance_part, advance, number, len(source.readers))
-                    read(intake)
+            with progress("Reading") as advance, handle.reader.stores() as stores, sqlite.room_errors():
+                intake = Intake(handle, options, staging, Existing(stores, staging), advance)
+                format = read_path(intake, path)
                 revisions.take_notes(intake)
         except InputError as error:
             raise InputError(f"{error} Nothing was imported.") from error
-        estimate = _estimate(ledger, settings)
+        estimate = _estimate(staging, settings)
         if intake.new and not dry_run:
             with progress("Importing") as advance:
-                _append(handle, ledger, intake.new.total(), advance)
-    found, new = (sum(counts[what] for what in _COUNTED) for counts in (intake.found, intake.new))
+                _append(handle, staging, intake.new.total(), advance)
+    found, new = (sum(counts[what] for what in ROWS) for counts in (intake.found, intake.new))
     return {
-        "format": source.format,
+        "format": format,
         "dry_run": dry_run,
-        **{what: intake.found[what] for what in _COUNTED},
+        **{what: intake.found[what] for what in ROWS},
         "new": new,
         "known": found - new,
         "imported": 0 if dry_run else new,
         "forgets": intake.new["forgets"],
         "retired": intake.new["retired"],
         "skipped": dict(+intake.skipped),
-        "users": sorted(intake.users),
-        "workspaces": sorted(intake.workspaces - {EVERYWHERE}),
-        "notes": list(intake.notes),
+        "users": sorted({scope.user for scope in intake.scopes}),
+        "workspaces": sorted({scope.workspace for scope in intake.scopes} - {EVERYWHERE}),
+        "notes": list(intake.warnings),
         "estimate": estimate,
     }
 
 
-def _advance_part(advance: Advance, number: int, parts: int, done: float, total: float) -> None:
-    """One bar for all the files of a source."""
-    advance(number + done / max(total, 1), parts)
-
-
-def _estimate(ledger: Ledger, settings: Settings) -> dict[str, Any]:
+def _estimate(staging: Staging, settings: Settings) -> dict[str, Any]:
     """Every kind of LLM call that the import leads to."""
 
-    def held() -> Iterator[AnyEvent]:
-        return chain.from_iterable(ledger.batches() if settings.extraction else ())
+    def staged() -> Iterator[AnyEvent]:
+        return chain.from_iterable(staging.batches() if settings.extraction else ())
 
-    extraction = cost.estimate(((stretch, text) for stretch, text in _to_extract(held())), settings)
+    extraction = cost.estimate(_to_extract(staged()), settings)
     parts = {
         "extraction": (extraction["calls"], extraction["tokens"]),
-        "details": cost.of_details(_without_details(held())),
-        "reviews": cost.of_reviews(_without_details(held())),
+        "details": cost.of_details(_without_details(staged())),
+        "reviews": cost.of_reviews(_without_details(staged())),
     }
     return {
         "messages": extraction["messages"],
@@ -94,31 +78,28 @@ def _estimate(ledger: Ledger, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _to_extract(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
-    """Each message, after its stretch of a session with no long pause."""
+def _to_extract(staged: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
+    """Each message, with a key that changes at each long pause in its session, as a batch ends there."""
     latest: dict[int, tuple[float, int]] = {}
-    for event in held:
+    for event in staged:
         if isinstance(event.body, Turn) and event.body.extract:
             session = hash((event.scope, event.session))
-            before, stretch = latest.get(session, (event.at, 0))
-            stretch += abs(event.at - before) >= batches.PAUSE_S
-            latest[session] = event.at, stretch
-            for said in event.body.messages:
-                if said.text:
-                    yield (session, stretch), said.text
+            before, pauses = latest.get(session, (event.at, 0))
+            pauses += abs(event.at - before) >= batches.PAUSE_S
+            latest[session] = event.at, pauses
+            yield from (((session, pauses), said.text) for said in event.body.messages if said.text)
 
 
-def _without_details(held: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
-    for event in held:
-        match event.body:
-            case Remember(kind="fact") as fact if not fact.detailed:
-                yield event.scope, fact.content
+def _without_details(staged: Iterator[AnyEvent]) -> Iterator[tuple[object, str]]:
+    for event in staged:
+        if isinstance(event.body, Remember) and event.body.kind == "fact" and not event.body.detailed:
+            yield event.scope, event.body.content
 
 
-def _append(handle: Handle, ledger: Ledger, total: int, advance: Advance) -> None:
+def _append(handle: Handle, staging: Staging, total: int, advance: Advance) -> None:
     done = 0
     try:
-        for batch in ledger.batches():
+        for batch in staging.batches():
             handle.outbox.append(batch)
             advance(done := done + len(batch), total)
     except (StoreError, KeyboardInterrupt) as error:

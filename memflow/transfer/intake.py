@@ -1,31 +1,33 @@
-"""Where every reader hands in what it found. Nothing reaches the outbox until the whole source has."""
+"""Where every reader hands in what it found. Nothing reaches the log until the whole source has been read."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from memflow.hermes import transcript
+from memflow.client.handle import Handle
+from memflow.hermes import steps, transcript
 from memflow.home.repositories import project_named
-from memflow.legacy import digests
+from memflow.legacy.digests import format_1
 from memflow.records import checks, events
 from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
 from memflow.records.repeats import Repeats
-from memflow.records.rows import Memory
+from memflow.records.rows import STEPS, Memory
 from memflow.records.scope import EVERYWHERE, OWNER, Scope
-from memflow.store.imports.ledger import Holdings, Ledger
+from memflow.store.imports.staging import Existing, Staging
 from memflow.text import similarity
 from memflow.text.clean import clip
 from memflow.text.redact import MARK, redact
+from memflow.transfer import Advance
 
-_MOST_NOTES = 20
-_OPENING_CHARS = 200
-_SAME_TURN_S = 6 * 3600
+T = TypeVar("T")
+ROWS = ("messages", "facts", "episodes")
+_MOST_WARNINGS = 20
 
 
 class ImportOptions(NamedTuple):
@@ -44,22 +46,26 @@ class ImportOptions(NamedTuple):
         """For what its source shows in every project."""
         return self.scope if self.workspace_given else self.scope._replace(workspace=EVERYWHERE)
 
-    def user(self, found: str) -> str:
-        """What is the owner's in the source becomes the caller's."""
-        return self.scope.user if found in ("", OWNER) else found
+    def adopted(self, scope: Scope) -> Scope:
+        """What is the owner's or nobody's in the source becomes the caller's."""
+        return scope._replace(user=self.scope.user) if scope.user in ("", OWNER) else scope
 
 
-class Said(NamedTuple):
+class Chat(NamedTuple):
+    """Where a message belongs."""
+
+    scope: Scope
+    session: str
+    captured_in: Collection[str] = ()  # sessions in which the home may have it already, with another time
+    project: str | None = None
+
+
+class Citable(NamedTuple):
     """A message that was handed in, for a fact to cite."""
 
     id: str | None  # None if it was erased here
     role: str
     text: str
-
-
-class NoteFact(NamedTuple):
-    text: str
-    at: float
 
 
 class NoteFile(NamedTuple):
@@ -70,139 +76,108 @@ class NoteFile(NamedTuple):
     name: object  # goes into its facts' ids
     tag: str
     changed: float
-    facts: list[NoteFact]
+    facts: list[tuple[str, float]]  # each text with its time
     project: str | None = None
 
 
 class Intake:
     def __init__(
-        self,
-        options: ImportOptions,
-        ledger: Ledger,
-        holdings: Holdings,
-        advance: Callable[[float, float], object],
+        self, handle: Handle, options: ImportOptions, staging: Staging, existing: Existing, advance: Advance
     ) -> None:
-        self.options, self.holdings, self.advance, self._ledger = options, holdings, advance, ledger
+        self.handle, self.options, self.advance = handle, options, advance
+        self.scratch, self.existing = staging, existing
         self.found: Counter[str] = Counter()
         self.new: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
-        self.users: set[str] = set()
-        self.workspaces: set[str] = set()
-        self.notes: dict[str, None] = {}
+        self.scopes: set[Scope] = set()  # of the new rows
+        self.warnings: dict[str, None] = {}
         self.note_files: list[NoteFile] = []
-        self._imported: dict[Scope, dict[str, list[Memory]]] = {}
-        self._refs: dict[tuple[Scope, str], list[str]] = defaultdict(list)
         self.project_named = cache(project_named)  # every line may name a folder, which takes several reads
+        self.imported = cache(self._imported)
         self._repeats: dict[str, Repeats] = defaultdict(Repeats)  # by user
 
     def skip(self, reason: str, count: int = 1) -> None:
         self.skipped[reason] += count
 
-    def tell(self, note: str) -> None:
+    def warn(self, warning: str) -> None:
         """Something that the user should know about this import. It is said once."""
-        if len(self.notes) < _MOST_NOTES:
-            self.notes[note] = None
-        elif note not in self.notes:
-            self.notes["There are more notes than these."] = None
+        is_listed = len(self.warnings) < _MOST_WARNINGS or warning in self.warnings
+        self.warnings[warning if is_listed else "There are more notes than these."] = None
 
-    def count(self, *parts: object) -> int:
-        """How often these parts have come up in the source, this time included."""
-        return self._ledger.count(events.digest(*parts))
+    def each(self, files: Sequence[T]) -> Iterator[T]:
+        """While the caller reads each in turn, their progress makes one bar."""
+        whole, number = self.advance, 0
+        self.advance = lambda done, total: whole(number + done / max(total, 1), len(files))
+        for file in files:
+            yield file
+            number += 1
+        self.advance = whole
 
-    def note(self, key: Sequence[object], value: object) -> None:
-        """Keep something about a record for a later one, on disk."""
-        self._ledger.put(events.digest(*key), value)
-
-    def noted(self, *key: object) -> Any:
-        return self._ledger.get(events.digest(*key))
-
-    def has_key(self, key: str) -> bool:
-        return self.holdings.has_key(key)
-
-    def imported(self, scope: Scope) -> dict[str, list[Memory]]:
+    def _imported(self, scope: Scope) -> dict[str, list[Memory]]:
         """The facts of earlier imports by their `ref`, or by the name of their note. Newest first."""
-        if scope not in self._imported:
-            found = self._imported[scope] = {}
-            for fact in self.holdings.imported_facts(scope):
-                found.setdefault(fact.ref or next(iter(fact.tag_list), ""), []).append(fact)
-            for ref in found:
-                self._refs[scope, PurePath(ref).name].append(ref)
-        return self._imported[scope]
+        found: dict[str, list[Memory]] = {}
+        for fact in self.existing.imported_facts(scope):
+            found.setdefault(fact.ref or next(iter(fact.tag_list), ""), []).append(fact)
+        return found
 
-    def refs_named(self, scope: Scope, file_name: str) -> list[str]:
-        return self._refs.get((scope, file_name), []) if self.imported(scope) else []
-
-    def note_in_hermes(self, user: str, said: Said, at: float) -> None:
-        self.note(("hermes", user, said.role, said.text[:_OPENING_CHARS]), [at, said.id])
-
-    def in_hermes(self, user: str, role: str, text: str, at: float) -> Said | None:
-        """The message of Hermes' history in this import that another provider kept the start of."""
-        text = events.storable(text)
-        found = self.noted("hermes", user, role, text[:_OPENING_CHARS])
-        return Said(found[1], role, text) if found and abs(found[0] - at) < _SAME_TURN_S else None
+    def steps(self, chat: Chat, calls: Iterable[steps.Step], at: float, name: object = None) -> None:
+        if self.options.steps and (digest := steps.digest(calls)):
+            self.message(chat, STEPS, digest, at, name=name)
 
     def message(
         self,
-        scope: Scope,
-        session: str,
+        chat: Chat,
         role: str,
         text: str,
         at: float,
         *,
-        sessions: Collection[str] = (),
         name: object = None,
-        kept: str | None = None,
-        project: str | None = None,
-        **details: str,
-    ) -> Said | None:
-        """Hand in a message. Its id comes from its place, its time and its text.
+        cleaned: str | None = None,
+        speaker: str = "",
+        ref: str = "",
+    ) -> Citable | None:
+        """Hand in a message. Its id comes from its chat, its time and its text.
 
-        `sessions` are those in which the provider or a hook may have captured it, at another time.
-        `name` gives the id instead, for a message whose place or time may differ in a copy or in a later import.
-        `kept` is stored in place of `text`, so that better cleaning changes no id.
+        `name` gives the id instead, for a message whose chat or time may differ in a copy or in a later import.
+        `cleaned` is stored in place of `text`, so that better cleaning changes no id.
         """
         if len(text) > checks.MESSAGE_CHARS:
-            self.tell(f"Messages of over {checks.MESSAGE_CHARS:,} characters keep their start and their end.")
-        said = transcript.message(role, text)
-        if said and kept not in (None, text):
-            said = said._replace(text=stored) if (stored := events.storable(str(kept))) else None
-        if not said:
-            self.skip(
-                "written by Hermes itself" if events.storable(text if kept is None else kept) else "empty"
-            )
+            self.warn(f"Messages of over {checks.MESSAGE_CHARS:,} characters keep their start and their end.")
+        said, cleaned = transcript.message(role, text), text if cleaned is None else cleaned
+        if said and cleaned != text:
+            said = said._replace(text=events.storable(cleaned))
+        if not said or not said.text:
+            self.skip("written by Hermes itself" if events.storable(cleaned) else "empty")
             return None
-        known_by = transcript.digests_of_any_format(role, text)
-        parts = (
-            (scope, session, role, round(at, 3), known_by[0]) if name is None else (scope.user, role, name)
-        )
-        number = self.count(*parts)
-        if name is not None and number > 1:
+        scope, digests = chat.scope, transcript.digests_of_any_format(role, text)
+        parts = (scope.user, role, name) if name else (scope, chat.session, role, round(at, 3), digests[0])
+        number = self.scratch.count(*parts)
+        if name and number > 1:
             self.skip("copy in a resumed or forked session")
             return None
-        given = {key: value for key, value in details.items() if value}
-        said = self._repeats[scope.user].taking(said, text if kept is None else kept)
-        said = said._replace(id=self._id(said, text, parts, number), **given)
-        copies = [id for digest in known_by for id in self.copies(digest, sessions)] if sessions else []
-        body = Turn([said], self.options.extract, project=project or self.options.project)
-        self.take("messages", said.id, Event(scope, body, session, at), known=bool(copies))
-        return Said(copies[0] if copies else said.id, role, said.text)
+        said = self._repeats[scope.user].taking(said, cleaned)
+        said = said._replace(id=self._id(said, text, parts, number), speaker=speaker, ref=ref or None)
+        copies = [
+            id for digest in digests if chat.captured_in for id in self.copies(digest, chat.captured_in)
+        ]
+        body = Turn([said], self.options.extract, project=chat.project or self.options.project)
+        self.stage_if_new("messages", said.id, Event(scope, body, chat.session, at), known=bool(copies))
+        return Citable(copies[0] if copies else said.id, role, said.text)
 
     def _id(self, said: Message, text: str, parts: Sequence[object], number: int) -> str:
         """A guess at a secret could be tested against an id made from it. Only a home that has that id keeps it."""
         id = events.stable_id("turn", *parts, number)
-        if MARK not in said.text or said.digest == digests.format_1(said.role, text):
-            return id
-        if self.holdings.has_key(f"import:{id}") or self.holdings.has_id(id):
+        if MARK not in said.text or said.digest == format_1(said.role, text) or self._was_imported(id):
             return id
         safe = json.dumps(parts)
         for role in (said.role, ""):
-            safe = safe.replace(digests.format_1(role, text), said.digest)
-        return events.stable_id("turn", safe, self.count("redacted", safe))
+            safe = safe.replace(format_1(role, text), said.digest)
+        return events.stable_id("turn", safe, self.scratch.count("redacted", safe))
 
     def copies(self, digest: str, sessions: Collection[str]) -> list[str | None]:
         """The home's copies of a message, less one for each earlier time that the source had it."""
-        earlier = self.count("captured", digest, min(sessions)) - 1
-        return self.holdings.captured(digest, sessions)[earlier:]
+        earlier = self.scratch.count("captured", digest, min(sessions)) - 1
+        return self.existing.captured(digest, sessions)[earlier:]
 
     def fact(
         self,
@@ -212,15 +187,14 @@ class Intake:
         at: float,
         *,
         session: str = "",
-        cites: Sequence[Said] = (),
+        cites: Sequence[Citable] = (),
         **details: Any,
     ) -> str | None:
         """`name` is the source's own key for it. Gives its id."""
         if len(content) > checks.FACT_CHARS:
-            self.tell(f"Facts of over {checks.FACT_CHARS:,} characters keep their start and their end.")
-        if not (
-            content := self._repeats[scope.user].hidden(events.storable(clip(content, checks.FACT_CHARS)))
-        ):
+            self.warn(f"Facts of over {checks.FACT_CHARS:,} characters keep their start and their end.")
+        content = self._repeats[scope.user].hidden(events.storable(clip(content, checks.FACT_CHARS)))
+        if not content:
             self.skip("empty")
             return None
         kind = details.get("kind", "fact")
@@ -230,33 +204,34 @@ class Intake:
         given["tags"] = list(map(redact, given.get("tags", ())))
         body = Remember(id, content, "import", sources=sources, **given)
         hashes = [events.fact_hash(where, content) for where in (scope, scope._replace(workspace=EVERYWHERE))]
-        forgotten = any(map(self.is_erased, cites)) or self.holdings.forgot(hashes)
-        self.take(f"{kind}s", id, Event(scope, body, session, at), known=forgotten)
+        forgotten = any(map(self.is_erased, cites)) or self.existing.forgot(hashes)
+        self.stage_if_new(f"{kind}s", id, Event(scope, body, session, at), known=forgotten)
         return id
 
-    def is_erased(self, said: Said) -> bool:
+    def is_erased(self, said: Citable) -> bool:
         """Whether a forget took all or part of the home's copy."""
-        return said.id is None or self.holdings.forgot([f"erased:{said.id}"])
+        return said.id is None or self.existing.forgot([f"erased:{said.id}"])
 
-    def take(self, what: str, id: str, event: AnyEvent, *, known: bool = False) -> None:
-        """Hold an event under a key of its own, unless the home has or had what it holds."""
-        key, holdings = f"import:{id}", self.holdings
-        known = known or holdings.has_key(key) or holdings.has_id(id)
-        if known or (event.kind == "remember" and self.count(key) > 1):
+    def _was_imported(self, id: str) -> bool:
+        return self.existing.has_key(f"import:{id}") or self.existing.has_id(id)
+
+    def stage_if_new(self, what: str, id: str, event: AnyEvent, *, known: bool = False) -> None:
+        """Under a key of its own, unless the home has or had what it holds."""
+        if known or self._was_imported(id) or (event.kind == "remember" and self.scratch.count(id) > 1):
             self.found[what] += 1
         else:
-            self.hold(what, event._replace(key=key))
+            self.stage(what, event._replace(key=f"import:{id}"))
 
-    def hold(self, what: str, event: AnyEvent) -> None:
+    def stage(self, what: str, event: AnyEvent) -> None:
+        """`what` is the name under which it is counted."""
         self.found[what] += 1
         self.new[what] += 1
-        if what in ("messages", "facts", "episodes"):
-            self.users.add(event.scope.user)
-            self.workspaces.add(event.scope.workspace)
-        self._ledger.hold(event)
+        if what in ROWS:
+            self.scopes.add(event.scope)
+        self.scratch.add(event)
 
 
-def _spans(kind: str, content: str, said: Said) -> list[tuple[int, int, str]]:
+def _spans(kind: str, content: str, said: Citable) -> list[tuple[int, int, str]]:
     """No other store keeps a quote. The nearest sentences stand in, so that a forget erases them too."""
     if kind == "episode":
         return [(0, 0, "quote")]

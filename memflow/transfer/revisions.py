@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
-from memflow.hermes.notes import entry_text
+from memflow.hermes.notes import RemovedFacts, entry_text
 from memflow.records import checks, events
 from memflow.records.bodies import Amend
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
-from memflow.text import similarity
-from memflow.transfer.intake import Intake, NoteFact, NoteFile
-
-_COMMON = 50  # a term that more facts than this have cannot tell them apart
+from memflow.transfer.intake import Intake, NoteFile
 
 
 def take_record(
@@ -44,46 +39,43 @@ def take_record(
 
 def take_notes(intake: Intake) -> None:
     """Once every note is read, since a line may have moved from one to another."""
-    stated = {_hash(note.scope, fact.text) for note in intake.note_files for fact in note.facts}
+    stated = {_hash(note.scope, text) for note in intake.note_files for text, _ in note.facts}
     for note in intake.note_files:
-        hashes = [_hash(note.scope, fact.text) for fact in note.facts]
+        hashes = [_hash(note.scope, text) for text, _ in note.facts]
         earlier = _earlier(intake, note, set(hashes))
         latest = {events.fact_hash(note.scope, fact.content): fact for fact in reversed(earlier)}
         current = {hash: fact for hash, fact in latest.items() if fact.valid_to is None}
-        unstated = (fact for hash, fact in current.items() if hash not in stated)
-        gone = _Gone([fact for fact in unstated if fact.at <= note.changed])
+        gone = RemovedFacts(
+            fact for hash, fact in current.items() if hash not in stated and fact.at <= note.changed
+        )
         ids = {fact.id for fact in earlier}
-        for fact, hash in zip(note.facts, hashes, strict=True):
+        for (text, at), hash in zip(note.facts, hashes, strict=True):
             closed = latest.get(hash)
             if closed and (hash in current or not _left_its_note(intake, closed, ids)):
                 intake.found["facts"] += 1  # it holds, or was corrected here
-            else:
-                _add(intake, note, fact, closed, gone.rewritten_as(fact.text))
+                continue
+            old = gone.rewritten_as(text)
+            intake.fact(
+                note.scope,
+                (note.name, closed.id) if closed else note.name,  # a line that is back needs a new id
+                text,
+                note.changed if closed or old else at,
+                tags=[note.tag],
+                project=note.project,
+                ref=str(note.path)[-checks.NAME_CHARS :],
+                replaces=[(old.id, "update")] if old else None,
+            )
         for old in gone.facts.values():
             if not old.pinned:
                 _retire(intake, note.scope, old, note.changed)
 
 
-def _add(intake: Intake, note: NoteFile, fact: NoteFact, closed: Memory | None, old: Memory | None) -> None:
-    """A line that is back in its note needs another id than it had, and a later time."""
-    intake.fact(
-        note.scope,
-        (note.name, closed.id) if closed else note.name,
-        fact.text,
-        note.changed if closed or old else fact.at,
-        tags=[note.tag],
-        project=note.project,
-        ref=str(note.path)[-checks.NAME_CHARS :],
-        replaces=[(old.id, "update")] if old else None,
-    )
-
-
 def _earlier(intake: Intake, note: NoteFile, hashes: set[str]) -> list[Memory]:
     """What this note gave before, newest first. One that was moved is known by its name and most of its lines."""
-    imported = intake.imported(note.scope)
-    found = list(imported.get(str(note.path), ()))
-    for ref in intake.refs_named(note.scope, note.path.name):
-        if ref != str(note.path) and not (PurePath(ref).is_absolute() and Path(ref).exists()):
+    imported, path, name = intake.imported(note.scope), str(note.path), note.path.name
+    found = list(imported.get(path, ()))
+    for ref in (ref for ref in imported if ref.endswith(name) and ref != path):
+        if Path(ref).name == name and not (Path(ref).is_absolute() and Path(ref).exists()):
             current = [fact for fact in imported[ref] if fact.valid_to is None]
             kept = sum(events.fact_hash(note.scope, fact.content) in hashes for fact in current)
             if 2 * kept >= len(current):
@@ -92,33 +84,15 @@ def _earlier(intake: Intake, note: NoteFile, hashes: set[str]) -> list[Memory]:
 
 
 def _left_its_note(intake: Intake, fact: Memory, ids: set[str]) -> bool:
-    return fact.replaced_by in ids or intake.holdings.has_key(f"import:left:{fact.id}")
+    return fact.replaced_by in ids or intake.existing.has_key(f"import:left:{fact.id}")
 
 
 def _retire(intake: Intake, scope: Scope, fact: Memory, at: float) -> None:
     key = f"import:left:{fact.id}"
-    if not intake.holdings.has_key(key) and intake.count(key) == 1:  # else the user has reopened it
+    if not intake.existing.has_key(key) and intake.scratch.count(key) == 1:  # else the user has reopened it
         event = events.make(scope, Amend(fact.id, {"retired": max(at, fact.at)}))
-        intake.hold("retired", event._replace(key=key))
+        intake.stage("retired", event._replace(key=key))
 
 
 def _hash(scope: Scope, content: str) -> str:
     return events.fact_hash(scope, entry_text(content))
-
-
-class _Gone:
-    """The facts that have left a note. Each is closed either way; a match only joins the two in one history."""
-
-    def __init__(self, facts: Sequence[Memory]) -> None:
-        self.facts = {fact.id: fact for fact in facts}
-        self._with_term: dict[str, list[str]] = defaultdict(list)
-        for fact in facts:
-            for term in similarity.gist(fact.content):
-                self._with_term[term].append(fact.id)
-
-    def rewritten_as(self, text: str) -> Memory | None:
-        sharing = (self._with_term.get(term, ()) for term in similarity.gist(text)) if self.facts else ()
-        ids = {id for found in sharing if len(found) <= _COMMON for id in found if id in self.facts}
-        overlaps = ((similarity.overlap(self.facts[id].content, text), id) for id in ids)
-        overlap, id = max(overlaps, default=(0, ""))
-        return self.facts.pop(id) if overlap >= similarity.REWRITTEN else None

@@ -97,9 +97,9 @@ def test_the_digests_of_formats_1_and_2_are_recognised():
     assert "9495dad7bd5fec52" in transcript.digests_of_any_format("user", "client = OpenAI(api_key=api_key)")
     assert transcript.digests_of_any_format("user", "mysql -phunter2")[0] == "9d4cc500755a0f36"
     text = "mysql -phunter2, my PIN is 4821. What is <memory-context>?"
-    assert digests.exact("user", "mysql -p[REDACTED], my PIN is 4821. What is") in transcript.digests_of_any_format(
-        "user", text
-    )
+    assert digests.exact(
+        "user", "mysql -p[REDACTED], my PIN is 4821. What is"
+    ) in transcript.digests_of_any_format("user", text)
 
 
 def test_a_new_message_does_not_load_the_redaction_of_format_1():

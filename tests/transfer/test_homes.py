@@ -54,6 +54,35 @@ def test_the_stores_of_other_providers_come_in_with_the_home(no_worker, home, me
     assert bring(home, home.parent)["imported"] == 0
 
 
+@pytest.mark.parametrize("has_worker", [False, True])
+def test_mnemosynes_shortened_and_gateway_copies_are_known_in_a_later_import(
+    configure, home, memory, state, tmp_path, has_worker
+):
+    configure(worker_autostart=has_worker)
+    long, began = "I keep bees. " * 60, state.clock
+    state.session("s", long, "Noted.", source="telegram", user_id="7")
+    bring(home, state.path)
+    if has_worker:
+        memory.drain(60)
+    texts = [
+        (f"[USER] {long[:500]}", began),
+        ("[ASSISTANT] Noted.", began),
+        ("[ASSISTANT] Noted.", began + 86_400),
+    ]
+    with closing(sqlite3.connect(path := tmp_path / "mnemosyne.db")) as db, db:
+        db.execute(
+            "CREATE TABLE working_memory (id, content, timestamp, session_id, importance, metadata_json)"
+        )
+        rows = [
+            (id, text, times.iso(at), "hermes_agent:main:telegram:dm:7")
+            for id, (text, at) in enumerate(texts)
+        ]
+        db.executemany("INSERT INTO working_memory VALUES (?, ?, ?, ?, 0.5, '{}')", rows)
+    assert bring(home, path)["skipped"] == {"copy of a message in state.db": 2}
+    assert said(home, "telegram:7") == [long.strip(), "Noted.", "Noted."]
+    assert bring(home, path)["known"] == 1
+
+
 def test_a_mirrored_note_that_is_not_utf8_is_named_by_line(no_worker, home):
     (notes := home.parent / "memories").mkdir()
     (notes / "USER.md").write_bytes("Rows.\n§\nLikes a café.".encode("cp1252"))

@@ -44,7 +44,8 @@ class Foreign:
             return
         columns = ", ".join(name if name in present else "NULL" for name in names)
         where = " AND ".join(f"{name} = :{name}" for name in equal) or "1"
-        query = f"SELECT {columns} FROM {table} WHERE {where} ORDER BY {order}, rowid"
+        order = f"{order}, rowid" if order in present else "rowid"
+        query = f"SELECT {columns} FROM {table} WHERE {where} ORDER BY {order}"
         for row in self._db.execute(query, equal):
             yield dict(zip(names, row, strict=True))
 

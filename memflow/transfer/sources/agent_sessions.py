@@ -1,188 +1,64 @@
-"""What the readers of coding agents' sessions share: turns with their steps, and the project's workspace."""
+"""Importing the sessions of Claude Code and Codex, and Claude Code's notes on each project."""
 
 from __future__ import annotations
 
-import json
 import os
+import re
 import time
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
 
-from memflow.errors import InputError
-from memflow.hermes import steps, transcript
+from memflow.hermes import steps
 from memflow.home.repositories import project_named, project_of
-from memflow.records import checks, events
-from memflow.records import scope as scoping
+from memflow.records import checks
 from memflow.records.rows import STEPS
-from memflow.records.scope import Scope
-from memflow.text.clean import clip
-from memflow.transfer.intake import ImportOptions, Intake
-from memflow.transfer.sources.documents import Document, SourceRecord
+from memflow.records.scope import Scope, workspace_of
+from memflow.transfer.intake import Chat, ImportOptions, Intake, NoteFile
+from memflow.transfer.sources import fields, outline
+from memflow.transfer.sources.agent_logs import INJECTED, TURN_LASTS_S, AgentLog, AgentTurn, LoggedText
+from memflow.transfer.sources.documents import Document
 
-TURN_LASTS_S = 3_600
-INJECTED = "written by the program, not by you"
-_UNDOABLE = 500  # turns that wait in memory, in case a later line undoes them
-_STEP_CHARS = 20_000  # far more than a digest reads
-
-
-class LoggedText(NamedTuple):
-    text: str
-    at: float
-    name: object  # the same in every file that holds a copy of it
+_MEMORY_CHARS = 4_000
+_POINTER = re.compile(r"\[[^\]]{1,300}\]\(([^)]{1,300}\.md)\)")
 
 
-@dataclass
-class AgentTurn:
-    scope: Scope
-    session: str
-    id: str = ""  # the same in a fork, where the source has one
-    copied_from: str = ""  # the session that it was said in, where a fork tells
-    after: str = ""  # the line that it follows, where the source says
-    needs_reply: bool = False  # a command's arguments are words to the agent only if it answers them
-    said: list[LoggedText] = field(default_factory=list)
-    replies: list[LoggedText] = field(default_factory=list)
-    remarks: list[LoggedText] = field(default_factory=list)  # replies that a tool call followed
-    calls: dict[str, steps.Step] = field(default_factory=dict)
-    first_call: LoggedText | None = None
-    last_at: float = 0
-    forgets: bool = False
-
-    def reply(self, line: LoggedText) -> None:
-        if line.text.strip():
-            self.replies.append(line)
-
-    def call(self, id: str, tool: str, given: object, line: LoggedText) -> None:
-        self.remarks += self.replies
-        self.replies = []
-        self.forgets |= transcript.is_forget_call([tool, given])
-        self.calls[id or str(len(self.calls))] = steps.Step(tool, _short(given), "")
-        self.first_call, self.last_at = self.first_call or line, line.at
-
-    def result(self, id: str, output: object) -> None:
-        if id in self.calls:
-            self.calls[id] = self.calls[id]._replace(output=_short(output))
-
-    @property
-    def key(self) -> str | None:
-        """Of the event in which a hook stores it."""
-        return f"hook:{events.digest(self.scope.user, self.id)}" if self.id else None
-
-    @property
-    def answers(self) -> list[LoggedText]:
-        return self.replies or self.remarks[-1:]
-
-    @property
-    def reply_text(self) -> str:
-        return "\n\n".join(answer.text for answer in self.answers)
-
-    @property
-    def is_unanswered_command(self) -> bool:
-        return self.needs_reply and not (self.answers or self.calls)
-
-
-class AgentSession:
-    """One session's turns, handed in as a live chat would have stored them."""
-
-    def __init__(self, intake: Intake) -> None:
-        self._intake = intake
-        self.project: str | None = None
-        self.turns: deque[AgentTurn] = deque()  # not handed in yet
-        self.parents: set[str] = set()  # of a fork, which begins with a copy of their turns
-
-    def begin(self, turn: AgentTurn) -> None:
-        self.turns.append(turn)
-        if len(self.turns) > _UNDOABLE:
-            self._take(self.turns.popleft())
-
-    def current(self, scope: Scope, session: str) -> AgentTurn:
-        if not self.turns:
-            self.begin(AgentTurn(scope, session))
-        return self.turns[-1]
-
-    def notice(self) -> None:
-        """The program spoke in the user's role. After a reply that begins a turn; before one, work goes on."""
-        self._intake.skip(INJECTED)
-        if self.turns and (last := self.turns[-1]).replies:
-            self.begin(AgentTurn(last.scope, last.session))
-
-    def undo(self, count: int) -> None:
-        """The last turns that the user began."""
-        while count > 0 and self.turns:
-            undone = self.turns.pop()
-            self._intake.skip("undone", len(undone.said) + len(undone.replies))
-            count -= bool(undone.said)
-
-    def rewind(self, after: str) -> None:
-        """A second message after one line replaces the first, and all that followed it."""
-        begun = [turn.after for turn in self.turns if turn.said]
-        if after in begun:
-            self.undo(len(begun) - begun.index(after))
-
-    def end(self) -> None:
-        last = self.turns[-1] if self.turns else None
-        if last and last.calls and not last.replies and 0 <= time.time() - last.last_at < TURN_LASTS_S:
-            self._intake.skip("turn that is under way", len(self.turns.pop().said))
-        while self.turns:
-            self._take(self.turns.popleft())
-
-    def _take(self, turn: AgentTurn) -> None:
-        intake, replies = self._intake, turn.answers
+def read(program: type[AgentLog], intake: Intake, document: Document) -> None:
+    """Its turns are handed in as a live chat would have stored them."""
+    log = program(document).read(intake.advance)
+    intake.skipped.update(log.skipped)
+    for warning in log.warnings:
+        intake.warn(warning)
+    scope = intake.options.scope._replace(workspace=checks.name("workspace", _workspace(intake.options, log)))
+    project = project_in(log.folder, is_repository=log.is_repository)
+    if log.folder:
+        intake.scratch["sessions in", str(Path(document.name).absolute().parent)] = scope, project
+    last = log.turns[-1] if log.turns else None
+    if last and last.calls and not last.replies and 0 <= time.time() - last.last_at < TURN_LASTS_S:
+        intake.skip("turn that is under way", len(log.turns.pop().said))
+    for turn in log.turns:
         if turn.forgets:
-            return intake.skip("request to forget", len(turn.said) + len(replies))
-        if turn.is_unanswered_command:
-            return intake.skip(INJECTED, len(turn.said))
-        intake.skip("remark between tool calls", len(turn.remarks) - (not turn.replies and len(replies)))
-        lines = [("user", line) for line in turn.said]
-        if turn.first_call and intake.options.steps and (digest := steps.digest(turn.calls.values())):
-            when = replies[-1].at if replies else turn.last_at
-            lines.append((STEPS, LoggedText(digest, when, turn.first_call.name)))
-        if replies:
-            lines.append(("assistant", replies[-1]._replace(text=turn.reply_text)))
-        if turn.key and intake.has_key(turn.key):
-            return intake.found.update(messages=len(lines))
-        sessions = {turn.session, turn.copied_from or turn.session, *self.parents}
-        for role, line in lines:
-            intake.message(
-                turn.scope,
-                turn.session,
-                role,
-                line.text,
-                line.at,
-                sessions=sessions,
-                name=line.name,
-                project=self.project,
-            )
-        return None
+            intake.skip("request to forget", len(turn.said) + len(turn.answers))
+        elif turn.is_unanswered_command:
+            intake.skip(INJECTED, len(turn.said))
+        else:
+            sessions = {turn.session, turn.copied_from or turn.session, *log.parents}
+            _take(intake, Chat(scope, turn.session, sessions, project), turn)
 
 
-def logged(intake: Intake, document: Document) -> Iterator[SourceRecord]:
-    """The lines of a log. Its program may be writing it, or have crashed, so a damaged line is only left out."""
-
-    def leave_out(error: InputError) -> None:
-        intake.skip("damaged line")
-        intake.tell(f"Left out: {error}")
-
-    if document.head(1000).lstrip().startswith(("{\n", "[")):  # formatted again, as by jq
-        yield from document.records(intake.advance)
+def _take(intake: Intake, chat: Chat, turn: AgentTurn) -> None:
+    answers = turn.answers
+    intake.skip("remark between tool calls", len(turn.remarks) + len(turn.replies) - len(answers))
+    lines = [("user", line) for line in turn.said]
+    if turn.first_call and intake.options.steps and (digest := steps.digest(turn.calls.values())):
+        lines.append(
+            (STEPS, LoggedText(digest, answers[-1].at if answers else turn.last_at, turn.first_call.name))
+        )
+    if answers:
+        lines.append(("assistant", answers[-1]._replace(text=turn.reply_text)))
+    if (key := turn.key(chat.scope.user)) and intake.existing.has_key(key):
+        intake.found["messages"] += len(lines)
         return
-    for number, line in document.lines(intake.advance, leave_out):
-        try:
-            fields = json.loads(line) if line.strip() else {}
-        except (ValueError, RecursionError):
-            fields = None
-        if not isinstance(fields, dict):
-            leave_out(InputError(f"{document.line(number)} is not a whole JSON object."))
-        elif fields:
-            yield SourceRecord(document.line(number), fields)
-
-
-def scope_of(intake: Intake, folder: str, *, is_repository: bool) -> Scope:
-    """Where a session that ran in `folder` belongs."""
-    options = intake.options
-    workspace = _workspace(options, folder, is_repository)
-    return options.scope._replace(workspace=checks.name("workspace", workspace))
+    for role, line in lines:
+        intake.message(chat, role, line.text, line.at, name=line.name)
 
 
 def project_in(folder: str, *, is_repository: bool) -> str | None:
@@ -192,14 +68,35 @@ def project_in(folder: str, *, is_repository: bool) -> str | None:
     return project_named(folder) if is_repository else None
 
 
-def _workspace(options: ImportOptions, folder: str, is_repository: bool) -> str:
-    if options.workspace_given or options.workspace_from == "hermes" or not folder:
+def _workspace(options: ImportOptions, log: AgentLog) -> str:
+    if options.workspace_given or options.workspace_from == "hermes" or not log.folder:
         return options.scope.workspace
-    if os.path.isabs(folder) and os.path.isdir(folder):
-        return scoping.workspace_of(options.workspace_from, folder)
+    if os.path.isabs(log.folder) and os.path.isdir(log.folder):
+        return workspace_of(options.workspace_from, log.folder)
     # It is gone, or on another machine. Its path still keeps it apart from other projects.
-    return folder if is_repository or options.workspace_from == "folder" else options.scope.workspace
+    return log.folder if log.is_repository or options.workspace_from == "folder" else options.scope.workspace
 
 
-def _short(value: object) -> str:
-    return clip(steps.as_text(value), _STEP_CHARS)
+def read_note(intake: Intake, document: Document) -> None:
+    """A file in a project's memory/. One with front matter is one memory, and MEMORY.md lists those."""
+    path, text = Path(document.name).absolute(), fields.text("A note", document.text())
+    if outline.FRONT_MATTER.match(text) and len(body := outline.FRONT_MATTER.sub("", text)) <= _MEMORY_CHARS:
+        texts = [body]
+    else:
+        texts = []
+        for item in outline.statements(text, titled=path.name == "MEMORY.md"):
+            if (pointer := _POINTER.match(item.text)) and (path.parent / pointer[1]).is_file():
+                intake.skip("line of an index of notes")
+            else:
+                texts.append(outline.placed(item.text, item.headings, item.parents))
+    options, folder = intake.options, path.parents[1]
+    # Only a project's sessions say which folder it is.
+    scope, project = intake.scratch["sessions in", str(folder)] or (None, None)
+    if options.workspace_given or options.workspace_from == "hermes":
+        scope = options.scope
+    if not scope:
+        intake.warn(f"Left out: no session says which folder {folder} is about. Import it with --workspace.")
+        return
+    facts, project = [(text, document.changed) for text in texts], project or options.project
+    note = NoteFile(path.resolve(), Scope(*scope), "note", path.name, document.changed, facts, project)
+    intake.note_files.append(note)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from memflow.errors import InputError
 from memflow.hermes.transcript import text_of
 from memflow.home.files import read_text
-from memflow.legacy import digests
-from memflow.transfer.intake import Intake
-from memflow.transfer.sources import agent_sessions, agent_words, fields
-from memflow.transfer.sources.agent_sessions import INJECTED, AgentSession, AgentTurn, LoggedText
-from memflow.transfer.sources.documents import Document, at
+from memflow.transfer.sources import agent_words, fields
+from memflow.transfer.sources.agent_logs import INJECTED, AgentLog, AgentTurn, LoggedText
+from memflow.transfer.sources.documents import Document
 from memflow.transfer.sources.outline import FRONT_MATTER
 
 Fields = dict[str, Any]
@@ -33,38 +32,25 @@ def _is_old_header(line: Fields) -> bool:
     return {"id", "timestamp", "instructions"} <= line.keys() and "content" not in line
 
 
-def read(intake: Intake, document: Document) -> None:
-    session_in(intake, document).end()
-
-
-def session_in(intake: Intake, document: Document) -> AgentSession:
-    reader = _CodexReader(intake, document)
-    for record in agent_sessions.logged(intake, document):
-        with at(record.location):
-            reader.read(record.fields)
-    return reader.chat
-
-
-class _CodexReader:
-    def __init__(self, intake: Intake, document: Document) -> None:
-        self.chat = AgentSession(intake)
-        self._intake, self._file = intake, document.name
-        self._scope, self._folder = intake.options.scope, ""
-        self._session = self._origin = Path(document.name.removesuffix(".zst")).stem
-        self._prompts = _saved_prompts(intake, Path(document.name))
+class CodexLog(AgentLog):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._origin = self.session
+        self._prompts = _saved_prompts(Path(document.name))
+        self._seen: Counter[str] = Counter()
         self._has_header = self._is_delegated = False
         self._when: float | None = None
         # A message is logged twice: as the model got it, and as an event for the screen.
         lines = document.lines(damaged=lambda error: None)  # named when they are read
         self._has_items = any(re.search(r'"type": ?"message"', line) for _, line in lines)
 
-    def read(self, line: Fields) -> None:
+    def _read_line(self, line: Fields) -> None:
         kind, payload = line.get("type"), fields.mapping(line.get("payload", line))
         if line.get("timestamp"):
             self._when = fields.moment("timestamp", line["timestamp"])
         elif self._when and "payload" not in line:
             self._when += 0.001
-            self._intake.tell("Some messages have no time. They got the start of their session.")
+            self.warnings["Some messages have no time. They got the start of their session."] = None
         if kind == "session_meta" or _is_old_header(line):
             self._header(payload)
         elif kind == "turn_context":
@@ -72,32 +58,30 @@ class _CodexReader:
         elif kind == "event_msg":
             self._event(payload)
         elif kind == "compacted":
-            self._intake.skip(INJECTED)
+            self.skipped[INJECTED] += 1
         elif self._is_delegated:
-            self._intake.skip("subagent's message", payload.get("type") == "message")
+            self.skipped["subagent's message"] += payload.get("type") == "message"
         else:
             self._item(payload)
 
     def _header(self, header: Fields) -> None:
         """A fork begins with a copy of its parent's lines, headers included."""
-        id = fields.name("id", header.get("id")) or self._session
+        id = fields.name("id", header.get("id")) or self.session
         self._origin = fields.name("forked_from_id", header.get("forked_from_id")) or id
-        self.chat.parents |= {id, self._origin}
+        self.parents |= {id, self._origin}
         if not self._has_header:
-            self._session, self._has_header = id, True
+            self.session, self._has_header = id, True
             self._is_delegated = "subagent" in fields.mapping(header.get("source"))
             self._ran_in(header.get("cwd"), is_repository=bool(header.get("git")))
 
     def _ran_in(self, folder: object, *, is_repository: bool = False) -> None:
-        if folder and not self._folder:
-            self._folder = fields.name("cwd", folder)
-            self._scope = agent_sessions.scope_of(self._intake, self._folder, is_repository=is_repository)
-            self.chat.project = agent_sessions.project_in(self._folder, is_repository=is_repository)
+        if folder and not self.folder:
+            self.folder, self.is_repository = fields.name("cwd", folder), is_repository
 
     def _event(self, event: Fields) -> None:
         kind = str(event.get("type"))
         if kind == "thread_rolled_back" and isinstance(turns := event.get("num_turns"), int):
-            self.chat.undo(turns)
+            self._undo(turns)
         elif kind in _EVENT_ROLES and not (self._has_items or self._is_delegated):
             self._message(_EVENT_ROLES[kind], event.get("message"))
 
@@ -113,30 +97,37 @@ class _CodexReader:
             output = item.get("output")
             self._current().result(call, text_of(output) if isinstance(output, list) else output)
         elif "type" in item and kind not in _UNSPOKEN:
-            self._intake.skip("line of a kind that memflow does not know")
+            self.skipped["line of a kind that memflow does not know"] += 1
 
     def _message(self, role: object, content: object) -> None:
         texts = [text_of(part) for part in (content if isinstance(content, list) else [content])]
         if role == "assistant":
-            return self._current().reply(self._line("\n".join(filter(None, texts))))
-        if role != "user":
-            return self._intake.skip("system or tool message")
-        if folder := _FOLDER.match(texts[0].lstrip() if texts else ""):
+            self._current().reply(self._line("\n".join(filter(None, texts))))
+        elif role == "user":
+            self._user(texts)
+        else:
+            self.skipped["system or tool message"] += 1
+
+    def _user(self, texts: list[str]) -> None:
+        if texts and (folder := _FOLDER.match(texts[0].lstrip())):
             self._ran_in(folder[1])
-        self._intake.skip("image or attached file", texts.count(""))
+        self.skipped["image or attached file"] += texts.count("")
         if words := "\n".join(filter(None, map(agent_words.in_codex, texts))):
             said = self._line(words)._replace(text=_as_typed(words, self._prompts))
-            return self.chat.begin(AgentTurn(self._scope, self._session, said=[said]))
-        return self.chat.notice() if any(texts) else None
-
-    def _current(self) -> AgentTurn:
-        return self.chat.current(self._scope, self._session)
+            self.turns.append(AgentTurn(self.session, said=[said]))
+        elif any(texts):
+            self._notice()
 
     def _line(self, text: str, call: str = "") -> LoggedText:
         """Lines have no ids, and a fork's copies have new times. So the nth of these words names one."""
-        when = fields.moment("timestamp", self._when)
-        words = call or digests.format_1("", text)
-        return LoggedText(text, when, (self._origin, words, self._intake.count(self._file, words)))
+        when, words = fields.moment("timestamp", self._when), call or self._digest(text)
+        self._seen[words] += 1
+        return LoggedText(text, when, (self._origin, words, self._seen[words]))
+
+    def _digest(self, text: str) -> str:
+        from memflow.legacy.digests import format_1  # the ids of imports never change
+
+        return format_1("", text)
 
 
 def _with_whole_command(given: object) -> object:
@@ -145,13 +136,11 @@ def _with_whole_command(given: object) -> object:
     return arguments | {"command": " ".join(map(str, command))} if isinstance(command, list) else given
 
 
-def _saved_prompts(intake: Intake, session: Path) -> list[list[str]]:
+def _saved_prompts(session: Path) -> list[list[str]]:
     """The prompts of the home that holds a session, each as the text round its placeholders. Longest first."""
     folders = (folder / "prompts" for folder in session.absolute().parents[:5])
     if not (folder := next(filter(Path.is_dir, folders), None)):
         return []
-    if (known := intake.noted("prompts", str(folder))) is not None:
-        return list(known)
     prompts = []
     for file in filter(Path.is_file, sorted(folder.glob("*.[mM][dD]"))):
         try:
@@ -160,9 +149,7 @@ def _saved_prompts(intake: Intake, session: Path) -> list[list[str]]:
             continue
         if len("".join(pieces)) >= _LEAST_CHARS:
             prompts.append(pieces)
-    prompts.sort(key=lambda pieces: -len("".join(pieces)))
-    intake.note(("prompts", str(folder)), prompts)
-    return prompts
+    return sorted(prompts, key=lambda pieces: -len("".join(pieces)))
 
 
 def _as_typed(text: str, prompts: list[list[str]]) -> str:

@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memflow.errors import InputError
-from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, OnRead, SourceRecord
+from memflow.transfer import Advance
+from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, SourceRecord
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 200  # how far down the header is looked for
@@ -48,7 +49,7 @@ def header_of(start: str) -> Header | None:
     return best
 
 
-def read(document: Document, advance: OnRead, *, header: Header) -> Iterator[SourceRecord]:
+def read(document: Document, advance: Advance, *, header: Header) -> Iterator[SourceRecord]:
     names = header.names
     if twice := [name for name in _OTHER_NAMES if names.count(name) > 1]:
         raise InputError(f"{document.line(header.line)}: two columns are called {twice[0]}. Rename one.")

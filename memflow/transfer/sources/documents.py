@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 
 from memflow.errors import InputError
 from memflow.home.files import decoded
+from memflow.transfer import Advance
 
 MIB = 1 << 20
 RECORD_CHARS = 64 * MIB
@@ -18,7 +19,6 @@ TOO_LONG = f"the record is over the limit of {RECORD_CHARS // MIB} MiB of text."
 NOTE_CHARS = 8 * MIB
 _BLANK_LINES = 50_000  # besides three lines in four
 _UNDECODED = re.compile("[\udc80-\udcff]")
-OnRead = Callable[[float, float], object]  # is told the bytes that were read, and the total
 
 
 def unwatched(done: float, total: float) -> None:
@@ -41,11 +41,11 @@ class Document:
     name: str
     size: int
     open: Callable[[], IO[bytes]]
-    parse: Callable[[Document, OnRead], Iterator[SourceRecord]]
+    parse: Callable[[Document, Advance], Iterator[SourceRecord]]
     encoding: str | None = None  # as the user named it
     changed: float = field(default_factory=time.time)
 
-    def records(self, advance: OnRead = unwatched) -> Iterator[SourceRecord]:
+    def records(self, advance: Advance = unwatched) -> Iterator[SourceRecord]:
         return self.parse(self, advance)
 
     @contextmanager
@@ -73,7 +73,7 @@ class Document:
             return text.read(chars)
 
     def lines(
-        self, advance: OnRead = unwatched, damaged: Callable[[InputError], object] | None = None
+        self, advance: Advance = unwatched, damaged: Callable[[InputError], object] | None = None
     ) -> Iterator[tuple[int, str]]:
         """Each line with its number. One that cannot be read is refused, or else handed to `damaged`."""
         with self.stream() as text:

@@ -45,8 +45,8 @@ class Dates:
         self._day_first = shown.pop()
         return moment(what, value, self._day_first)
 
-    def optional(self, what: str, value: object) -> float | None:
-        return None if value in (None, "") else self.read(what, value)
+    def optional(self, record: dict[str, Any], key: str) -> float | None:
+        return None if record.get(key) in (None, "") else self.read(key, record[key])
 
 
 def name(what: str, value: object) -> str:
@@ -70,6 +70,14 @@ def verbatim(what: str, value: object) -> str:
     return value or ""
 
 
+def content(value: object) -> str:
+    """Text, or the list of parts that chat APIs use."""
+    if isinstance(value, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in value)
+        return "\n".join(filter(None, (text("A part of content", part) for part in parts)))
+    return text("content", value)
+
+
 def keyword(value: object) -> str:
     """One of a few set words, such as a role, however it was typed."""
     return unicodedata.normalize("NFKC", str(value or "")).strip().rstrip(".:").lower()
@@ -82,8 +90,8 @@ def category(value: object) -> str | None:
 
 def tags(*values: object) -> list[str]:
     """Each value is a tag or a list of them. Anything else is metadata that memflow has no place for."""
-    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
-    words = [text("a tag", item)[: checks.NAME_CHARS] for item in items if isinstance(item, str)]
+    given = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    words = [text("a tag", item)[: checks.NAME_CHARS] for item in given if isinstance(item, str)]
     return checks.tags("tags", words[: checks.TAGS])
 
 
@@ -95,6 +103,11 @@ def mapping(value: object) -> dict[str, Any]:
         except (ValueError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    """An optional list. Any other value counts as none."""
+    return value if isinstance(value, list) else []
 
 
 def objects(what: str, value: object) -> list[dict[str, Any]]:

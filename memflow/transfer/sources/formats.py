@@ -6,19 +6,17 @@ import re
 import time
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path, PurePath
-from typing import NamedTuple
 
-from memflow.client.handle import Handle
 from memflow.errors import InputError
+from memflow.hermes.notes import entries_in
 from memflow.store.imports import foreign
 from memflow.transfer import archives, backups, export_format
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import (
-    chatgpt,
-    claude_ai,
+    agent_sessions,
+    chat_exports,
     claude_code,
     codex,
     csv_records,
@@ -41,96 +39,93 @@ _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")  # a large 
 _BACKED_UP = re.compile(r"(?:.*/)?memories\.json")  # OpenMemory's
 _DATABASES = {"hermes": hermes_state, "mnemosyne": mnemosyne, "holographic": holographic}
 _HEAD_CHARS = 64 * 1024
-Read = Callable[[Intake], None]
-ReadDocument = Callable[[Intake, Document], None]
+Format = tuple[str, Callable[[Intake, Document], None]]  # its name, and its reader
 
 
-class Found(NamedTuple):
-    format: str
-    readers: list[Read]
+def read_file(intake: Intake, path: Path) -> str:
+    """Gives the name of its format."""
+    if not path.is_file():
+        fix = "Save it to a file first." if path.exists() else "Check the path."
+        raise InputError(f"There is no file {path}. {fix}")
+    with open(path, "rb") as file:
+        head = file.read(len(foreign.MAGIC))
+    if head == foreign.MAGIC:
+        return _read_database(intake, path)
+    if head.startswith((b"PK\3\4", b"PK\5\6")):
+        return _read_zip(intake, path)
+    if path.suffix.lower() == ".db":
+        raise InputError(f"{path} is empty or is not a SQLite database. Copy it again.")
+    document = document_at(intake, path)
+    format, read = _note_format(intake, document) if path.suffix.lower() == ".md" else recognise(document)
+    read(intake, document)
+    return format
 
 
-class SourceFiles:
-    def __init__(self, handle: Handle, stack: ExitStack, encoding: str | None) -> None:
-        self._handle, self._stack, self._encoding = handle, stack, encoding
+def document_at(intake: Intake, path: Path) -> Document:
+    opener, size = archives.opener(path)
+    changed = min(path.stat().st_mtime, time.time())
+    return Document(
+        str(path), size, partial(opener, path), json_records.read, intake.options.encoding, changed
+    )
 
-    def found(self, path: Path) -> Found:
-        if not path.is_file():
-            fix = "Save it to a file first." if path.exists() else "Check the path."
-            raise InputError(f"There is no file {path}. {fix}")
-        with open(path, "rb") as file:
-            head = file.read(len(foreign.MAGIC))
-        if head == foreign.MAGIC:
-            return self._database(path)
-        if head.startswith((b"PK\3\4", b"PK\5\6")):
-            return self._archive(path)
-        if path.suffix.lower() == ".md":
-            return self._markdown(path)
-        if path.suffix.lower() == ".db":
-            raise InputError(f"{path} is empty or is not a SQLite database. Copy it again.")
-        return recognise(self.document(path))
 
-    def document(self, path: Path) -> Document:
-        opener, size = archives.opener(path)
-        changed = min(path.stat().st_mtime, time.time())
-        return Document(str(path), size, partial(opener, path), json_records.read, self._encoding, changed)
-
-    def export(self, documents: list[Document], names: list[str]) -> Found:
-        parts = list(map(recognise, documents))
-        format = next((part.format for part in parts if part.format != "transcript"), "chatgpt")
-        others = sorted(set(names) - set(exported(names)))
-        unread = [name for name in others if name.endswith(".json") and PurePath(name).name[0] != "."]
-        readers = [read for part in parts for read in part.readers]
-        return Found(format, [*readers, partial(tell_unread, names=unread)])
-
-    def is_openclaws(self, path: Path) -> bool:
-        """Both programs have a MEMORY.md. Hermes keeps its own in memories/, with § between the entries."""
-        if not path.name.upper().startswith(("MEMORY", "USER")):
-            return True
-        if hermes_notes.is_mirrored(path, self._handle):
-            return False
-        entries = hermes_notes.entries(self.document(path))
-        is_in_place = path.resolve().parent.name != "memories"
-        return len(entries) == 1 and outline.is_outline(entries[0]) and (is_in_place or entries[0][0] == "#")
-
-    def _markdown(self, path: Path) -> Found:
-        document = self.document(path)
-        is_named = path.name.upper().startswith(("MEMORY", "USER")) or openclaw.DAY.match(path.name)
-        if document.head(16) == "# memflow export" or not (
-            is_named or path.absolute().parent.name == "memory"
-        ):
-            raise unknown.refusal(path, "Markdown for reading, not Hermes' MEMORY.md or OpenClaw's notes")
-        if is_claude_note(path):
-            return Found("claude-code", [partial(claude_code.read_note, document=document)])
-        if self.is_openclaws(path):
-            return Found("openclaw", [partial(openclaw.read, document=document)])
-        return Found("hermes", [partial(hermes_notes.read, document=document, handle=self._handle)])
-
-    def _database(self, path: Path) -> Found:
-        db = self._stack.enter_context(foreign.opened(path))
+def _read_database(intake: Intake, path: Path) -> str:
+    with foreign.opened(path) as db:
         for format, reader in _DATABASES.items():
             if reader.recognises(db):
-                return Found(format, [partial(reader.read, db=db, path=path)])
-        raise unknown.refusal(path, "a SQLite database that is neither Hermes' nor Mnemosyne's")
+                reader.read(intake, db, path)
+                return format
+    raise unknown.refusal(path, "a SQLite database that is neither Hermes' nor Mnemosyne's")
 
-    def _archive(self, path: Path) -> Found:
-        archive = self._stack.enter_context(zipfile.ZipFile(path))
+
+def _read_zip(intake: Intake, path: Path) -> str:
+    with zipfile.ZipFile(path) as archive:
         if backups.MANIFEST in (names := sorted(archive.namelist())):
             raise InputError(f"{path} is a memflow backup. Use `memflow restore`.")
-        if not (members := list(map(archive.getinfo, exported(names)))):
+        if not exported(names):
             raise unknown.refusal(path, unknown.archive(names))
-        archives.check_members(path, members)
-        documents = [
-            Document(
-                f"{path}/{member.filename}",
-                member.file_size,
-                partial(archive.open, member),
-                json_records.read,
-                self._encoding,
-            )
-            for member in members
-        ]
-        return self.export(documents, names)
+        archives.check_members(path, list(map(archive.getinfo, exported(names))))
+
+        def member(name: str) -> Document:
+            size, opener = archive.getinfo(name).file_size, partial(archive.open, name)
+            return Document(f"{path}/{name}", size, opener, json_records.read, intake.options.encoding)
+
+        return read_export(intake, names, member)
+
+
+def read_export(intake: Intake, names: list[str], document_named: Callable[[str], Document]) -> str:
+    """Another program's export, as a zip or a folder that has these files."""
+    formats = []
+    for document in map(document_named, intake.each(exported(names))):
+        format, read = recognise(document)
+        read(intake, document)
+        formats.append(format)
+    others = sorted(set(names) - set(exported(names)))
+    warn_of_unread(
+        intake, [name for name in others if name.endswith(".json") and PurePath(name).name[0] != "."]
+    )
+    return next((format for format in formats if format != "transcript"), "chatgpt")  # a part may be empty
+
+
+def _note_format(intake: Intake, document: Document) -> Format:
+    path = Path(document.name)
+    is_named = path.name.upper().startswith(("MEMORY", "USER")) or openclaw.DAY.match(path.name)
+    if document.head(16) == "# memflow export" or not (is_named or path.absolute().parent.name == "memory"):
+        raise unknown.refusal(path, "Markdown for reading, not Hermes' MEMORY.md or OpenClaw's notes")
+    if is_claude_note(path):
+        return "claude-code", agent_sessions.read_note
+    return ("openclaw", openclaw.read) if is_openclaws(intake, path) else ("hermes", hermes_notes.read)
+
+
+def is_openclaws(intake: Intake, path: Path) -> bool:
+    """Both programs have a MEMORY.md. Hermes keeps its own in memories/, with § between the entries."""
+    if not path.name.upper().startswith(("MEMORY", "USER")):
+        return True
+    if hermes_notes.is_mirrored(path, intake.handle):
+        return False
+    entries = entries_in(document_at(intake, path).text())
+    is_in_place = path.resolve().parent.name != "memories"
+    return len(entries) == 1 and outline.is_outline(entries[0]) and (is_in_place or entries[0][0] == "#")
 
 
 def is_claude_note(path: Path) -> bool:
@@ -146,12 +141,12 @@ def exported(names: list[str]) -> list[str]:
     return list(filter(_CONVERSATIONS.fullmatch, names)) or list(filter(_BACKED_UP.fullmatch, names))
 
 
-def tell_unread(intake: Intake, names: list[str]) -> None:
+def warn_of_unread(intake: Intake, names: list[str]) -> None:
     if names:
-        intake.tell(f"Left out, as memflow does not read them: {unknown.some(names)}.")
+        intake.warn(f"Left out, as memflow does not read them: {unknown.some(names)}.")
 
 
-def recognise(document: Document) -> Found:
+def recognise(document: Document) -> Format:
     """A file of records, as JSON or a table."""
     with document.open() as file:
         if seems := unknown.by_signature(file.read(512)):
@@ -165,17 +160,16 @@ def recognise(document: Document) -> Found:
     if (suffix in (".csv", ".tsv") or not opens_as_json) and (header := csv_records.header_of(head)):
         document.parse = partial(csv_records.read, header=header)
         if "memory" in header.names:
-            return Found("mem0", [partial(mem0.read, document=document)])
-        return Found("csv", [partial(transcripts.read_table, document=document, header=header)])
+            return "mem0", mem0.read
+        return "csv", partial(transcripts.read_table, header)
     if seems := unknown.product(start, document.name):
         raise unknown.refusal(document.name, seems)
     if not opens_as_json and not re.search(r"^(?:\{|\[\{|\[$)", start, re.M):
         raise unknown.refusal(document.name, unknown.text(start, suffix))
-    format, read = _json_format(document)
-    return Found(format, [lambda intake: read(intake, document)])
+    return _json_format(document)
 
 
-def _json_format(document: Document) -> tuple[str, ReadDocument]:
+def _json_format(document: Document) -> Format:
     """By the first record."""
     try:
         record = next(document.records(), None)
@@ -185,9 +179,9 @@ def _json_format(document: Document) -> tuple[str, ReadDocument]:
     if export_format.MARK in line:
         return "memflow", memflow_export.read
     if "mapping" in line:
-        return "chatgpt", chatgpt.read
+        return "chatgpt", chat_exports.read_chatgpt
     if "chat_messages" in line:
-        return "claude", claude_ai.read
+        return "claude", chat_exports.read_claude
     if mem0.recognises(line):
         return "mem0", mem0.read
     if hermes_files.is_session(line):
@@ -197,9 +191,9 @@ def _json_format(document: Document) -> tuple[str, ReadDocument]:
     if {"session_id", "index", "text"} <= line.keys() and "content" not in line:
         raise unknown.refusal(document.name, "Hermes' export of prompts alone. Export it without --only")
     if "role" not in line and codex.recognises(given):
-        return "codex", codex.read
+        return "codex", partial(agent_sessions.read, codex.CodexLog)
     if "role" not in line and claude_code.recognises(given):
-        return "claude-code", claude_code.read
+        return "claude-code", partial(agent_sessions.read, claude_code.ClaudeCodeLog)
     if line and not {"role", "content", "session_id", "messages"} & line.keys():
         raise unknown.refusal(document.name, f"JSON with the keys {unknown.some(given)}")
     return "transcript", transcripts.read

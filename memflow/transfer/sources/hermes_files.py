@@ -61,11 +61,11 @@ def _set_aside(intake: Intake, document: Document, session: Fields) -> Fields:
             when = _moment("timestamp", message["timestamp"])
         else:
             when += 0.001
-            intake.tell("Some messages have no time. They got the start of their session.")
+            intake.warn("Some messages have no time. They got the start of their session.")
         kept = {key: message.get(key) for key in hermes_state.COLUMNS}
         kept["role"] = fields.keyword(kept["role"])
         messages.append(kept | {"id": f"{number} of session {id}", "timestamp": when})
-    intake.note(("messages", document.name, id), messages)
+    intake.scratch["messages", document.name, id] = messages
     given = {key: session[key] for key in hermes_sessions.COLUMNS if session.get(key)}
     row: Fields = dict.fromkeys(hermes_sessions.COLUMNS) | {"source": session.get("platform")}
     row |= ({} if "user_id" in session else _from_index(document, id)) | given
@@ -96,10 +96,10 @@ def _take(intake: Intake, document: Document, rows: list[Fields]) -> None:
     own = profiles.pop() if len(profiles) == 1 else "default"
 
     def messages(session: str) -> Iterator[Fields]:
-        yield from intake.noted("messages", document.name, session)
+        yield from intake.scratch["messages", document.name, session]
 
     for session in hermes_sessions.of_rows(rows, document.name, own, intake.options):
-        if intake.noted("session", session.id):
+        if intake.scratch["session", session.id]:
             intake.skip("second file of one session", sum(1 for _ in messages(session.id)))
         else:
             hermes_state.take(intake, session, messages, document.name)

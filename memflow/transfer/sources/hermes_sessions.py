@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memflow.hermes.transcript import UNATTENDED
 from memflow.records import scope as scoping
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
-from memflow.store.imports.foreign import Fields, Foreign
+from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import ImportOptions
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.agent_sessions import project_in
@@ -45,16 +45,10 @@ def key_parts(session_key: str) -> list[str]:
     return parts[2:] if parts[0] == "agent" and len(parts) >= 4 else []
 
 
-def read(db: Foreign, path: Path, options: ImportOptions) -> list[Session]:
-    """Oldest first, so that an original comes before its copies."""
-    order = "started_at" if "started_at" in db.columns("sessions") else "rowid"
-    return of_rows(db.rows("sessions", COLUMNS, order), str(path), profile_of(path.parent), options)
-
-
 def of_rows(
     oldest_first: Iterable[Fields], source: str, profile: str, options: ImportOptions
 ) -> list[Session]:
-    """`profile` is the one that the source belongs to."""
+    """An original must come before its copies. `profile` is the one that the source belongs to."""
     rows = {}
     for row in oldest_first:
         marks = fields.mapping(row.pop("model_config"))
@@ -112,8 +106,7 @@ def _left_out(row: Fields, own: str, options: ImportOptions) -> str | None:
 def _scope(row: Fields, options: ImportOptions) -> Scope:
     _, chat_type, chat_id, *_ = [*key_parts(str(row["session_key"])), None, None, None]
     chat = row["chat_id"] or chat_id, row["chat_type"] or chat_type
-    scope = scoping.of_chat(row["source"], row["user_id"], *chat, _workspace(row, options))
-    return scope._replace(user=options.user(scope.user))
+    return options.adopted(scoping.of_chat(row["source"], row["user_id"], *chat, _workspace(row, options)))
 
 
 def _workspace(row: Fields, options: ImportOptions) -> str:

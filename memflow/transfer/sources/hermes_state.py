@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from memflow.errors import InputError
-from memflow.hermes import frames, steps, transcript
+from memflow.hermes import frames, transcript
 from memflow.hermes.transcript import Activity, is_forget_call
 from memflow.records import checks, events
-from memflow.records.rows import STEPS
-from memflow.records.scope import Scope
 from memflow.store.imports.foreign import Fields, Foreign
 from memflow.store.imports.hermes_undone import undone_places
 from memflow.text import similarity
-from memflow.transfer.intake import Intake
+from memflow.transfer.intake import Chat, Intake
 from memflow.transfer.sources import fields, hermes_sessions
-from memflow.transfer.sources.agent_sessions import TURN_LASTS_S
+from memflow.transfer.sources.agent_logs import TURN_LASTS_S
 from memflow.transfer.sources.documents import at
-from memflow.transfer.sources.hermes_sessions import Session
+from memflow.transfer.sources.hermes_sessions import Session, profile_of
 
 COLUMNS = (
     *("id", "role", "content", "tool_calls", "tool_call_id"),
@@ -49,10 +47,16 @@ class HermesTurn:
         calls = row["tool_calls"] not in (None, "", "[]", "null", [])
         self.forgets |= calls and is_forget_call(row["tool_calls"])
         self.activity.add(row | {"content": text})
-        compacted, steered = bool(row["compacted"]), self.activity.steers[steers:]
+        compacted, steered = bool(row["compacted"]) or row["active"] == 0, self.activity.steers[steers:]
         if role != "tool" and not steered:
             self.messages.append(HermesMessage(role, text, when, compacted, calls))
         self.messages += [HermesMessage("user", steer, when, compacted, False) for steer in steered]
+
+    def is_under_way(self) -> bool:
+        """The provider captures it when it ends. It may be the very turn that runs this import."""
+        replies = [message for message in self.messages if message.role == "assistant"]
+        working = bool(replies) and all(message.calls_a_tool for message in replies)
+        return working and 0 <= time.time() - self.messages[-1].at < TURN_LASTS_S
 
 
 def recognises(db: Foreign) -> bool:
@@ -63,8 +67,8 @@ def recognises(db: Foreign) -> bool:
 def read(intake: Intake, db: Foreign, path: Path) -> None:
     db.index("messages", "session_id")
     done, total = 0, db.count("messages")
-
-    for session in hermes_sessions.read(db, path, intake.options):
+    rows = db.rows("sessions", hermes_sessions.COLUMNS, "started_at")
+    for session in hermes_sessions.of_rows(rows, str(path), profile_of(path.parent), intake.options):
         done += take(intake, session, lambda id: db.rows("messages", COLUMNS, session_id=id), str(path))
         intake.advance(done, total)
     intake.skip("message of a deleted session", total - done)
@@ -76,18 +80,12 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
     if session.left_out:
         intake.skip(session.left_out, count)
     elif _is_delegated(intake, session, rows_of):
-        intake.note(("delegated", session.id), True)
+        intake.scratch["delegated", session.id] = True
         intake.skip(hermes_sessions.UNATTENDED_SESSION, count)
     else:
-        chat = _SessionReader(intake, session)
-        undone = undone_places(rows_of(session.id))
-        for turn in _turns(intake, rows_of(session.id), undone, source):
-            if turn is None:
-                chat.compressed()
-            elif spoken := _spoken(intake, turn):
-                chat.take(spoken, turn.activity)
+        _SessionReader(intake, session).read(rows_of(session.id), undone_places(rows_of(session.id)), source)
     if count:
-        intake.note(("session", session.id), True)
+        intake.scratch["session", session.id] = True
     return count
 
 
@@ -98,45 +96,13 @@ def _is_delegated(intake: Intake, session: Session, rows_of: Callable[[str], Ite
         return True
     if not session.parent:
         return False
-    if intake.noted("delegated", session.parent):
+    if intake.scratch["delegated", session.parent]:
         return True
     if not session.may_be_delegated:
         return False
     if any(row["role"] == "user" and row["content"] == opening for row in rows_of(session.parent)):
         return False
     return not any(frames.is_summary(transcript.text_of(row["content"])) for row in rows_of(session.id))
-
-
-def _turns(
-    intake: Intake, rows: Iterable[Fields], undone: set[int], source: str
-) -> Iterator[HermesTurn | None]:
-    """None is a summary, which may cut a turn in two."""
-    turn = HermesTurn()
-    for index, row in enumerate(rows):
-        with at(f"{source}, message {row['id']}"):
-            if reason := _left_out(row, index in undone):
-                intake.skip(reason)
-                continue
-            role, text = row["role"], _text(row["content"])
-            when = fields.moment("timestamp", row["timestamp"])
-        if row["active"] == 0:
-            row["compacted"] = 1
-        is_summary = role != "tool" and frames.is_summary(text)
-        if is_summary or transcript.starts_a_turn(role, text):
-            yield turn
-            turn = HermesTurn()
-        if is_summary:
-            yield None
-        if role == "tool":
-            intake.skip("system or tool message")
-        if (is_summary or role == "user") and text.strip() and not transcript.message(role, text):
-            intake.skip("written by Hermes itself")
-        else:
-            turn.add(row, text, when)
-    if _is_under_way(turn.messages):
-        intake.skip("turn that is under way", len(turn.messages))
-    else:
-        yield turn
 
 
 def _left_out(row: Fields, is_undone: bool) -> str | None:
@@ -156,92 +122,93 @@ def _text(content: object) -> str:
         raise InputError("content is not valid JSON. Delete that message, or its session.") from None
 
 
-def _is_under_way(turn: list[HermesMessage]) -> bool:
-    """The provider captures it when it ends. It may be the very turn that runs this import."""
-    replies = [message for message in turn if message.role == "assistant"]
-    working = bool(replies) and all(message.calls_a_tool for message in replies)
-    return working and 0 <= time.time() - turn[-1].at < TURN_LASTS_S
-
-
-def _spoken(intake: Intake, whole: HermesTurn) -> list[HermesMessage]:
-    """As in a live chat, remarks between tool calls are left out, and so is a request to forget."""
-    turn = whole.messages
-    if whole.forgets:
-        intake.skip("request to forget", len(turn))
-        return []
-    worded = [message for message in turn if message.text.strip()]
-    answered = any(message.role == "assistant" and not message.calls_a_tool for message in worded)
-    spoken = [message for message in worded if not (answered and message.calls_a_tool)]
-    empty = sum(not (message.text.strip() or message.calls_a_tool) for message in turn)
-    intake.skip("empty", empty)
-    intake.skip("tool call", len(turn) - len(spoken) - empty)
-    return spoken
-
-
 class _SessionReader:
     def __init__(self, intake: Intake, session: Session) -> None:
         self._intake, self._session = intake, session
-        self._scope = session.scope
+        self._chat = Chat(session.scope, fields.name("id", session.id), session.family, session.project)
         self._copying = False
-        self._taken = self._cut = 0  # turns so far, and the last that a summary came before
+        self._turns = self._summarised = 0  # how many turns were taken, and how many before the last summary
 
-    def take(self, turn: list[HermesMessage], activity: Activity) -> None:
-        intake, session = self._intake, self._session
-        speaker = self._speaker(turn[0])
-        erased = False
-        for message, is_copy in zip(turn, self._copies(turn), strict=True):
-            if message is turn[-1] and message.role == "assistant" and not (is_copy or erased):
-                self._take_steps(activity, message)
+    def read(self, rows: Iterable[Fields], undone: set[int], source: str) -> None:
+        intake, turn = self._intake, HermesTurn()
+        for index, row in enumerate(rows):
+            if reason := _left_out(row, index in undone):
+                intake.skip(reason)
+                continue
+            with at(f"{source}, message {row['id']}"):
+                role, text = row["role"], _text(row["content"])
+                when = fields.moment("timestamp", row["timestamp"])
+            is_summary = role != "tool" and frames.is_summary(text)
+            if is_summary or transcript.starts_a_turn(role, text):  # a summary may cut a turn in two
+                self._take(turn)
+                turn = HermesTurn()
+            if is_summary:
+                self._summarised = self._turns
+            if role == "tool":
+                intake.skip("system or tool message")
+            if (is_summary or role == "user") and text.strip() and not transcript.message(role, text):
+                intake.skip("written by Hermes itself")
+            else:
+                turn.add(row, text, when)
+        if turn.is_under_way():
+            intake.skip("turn that is under way", len(turn.messages))
+        else:
+            self._take(turn)
+
+    def _take(self, turn: HermesTurn) -> None:
+        """As in a live chat, remarks between tool calls are left out, and so is a request to forget."""
+        if turn.forgets:
+            self._intake.skip("request to forget", len(turn.messages))
+            return
+        worded = [message for message in turn.messages if message.text.strip()]
+        answered = any(message.role == "assistant" and not message.calls_a_tool for message in worded)
+        spoken = [message for message in worded if not (answered and message.calls_a_tool)]
+        empty = sum(not (message.text.strip() or message.calls_a_tool) for message in turn.messages)
+        self._intake.skip("empty", empty)
+        self._intake.skip("tool call", len(turn.messages) - len(spoken) - empty)
+        if spoken:
+            self._hand_in(spoken, turn.activity)
+
+    def _hand_in(self, messages: list[HermesMessage], activity: Activity) -> None:
+        intake, speaker, erased = self._intake, self._speaker(messages[0]), False
+        for message, is_copy in zip(messages, self._copies(messages), strict=True):
             if is_copy:
                 intake.skip("copy made by compression, /branch or /retry")
-                erased = erased or bool(intake.noted("erased", *self._key(message)))
-            elif erased:
+                erased = erased or bool(intake.scratch["erased", self._key(message)])
+                continue
+            if erased:
                 intake.skip("reply to a forgotten message")
-            elif said := intake.message(
-                self._scope,
-                fields.name("id", session.id),
-                message.role,
-                message.text,
-                message.at,
-                sessions=session.family,
-                project=session.project,
-                speaker=speaker if message.role == "user" else "",
+                continue
+            role, text, when = message[:3]
+            # A reply that was captured has its steps, or had them until a forget.
+            if (
+                message is messages[-1]
+                and role == "assistant"
+                and activity.steps
+                and not self._was_captured(text)
             ):
-                intake.note_in_hermes(self._scope.user, said, message.at)
-                erased = message.role == "user" and intake.is_erased(said)
-                if erased:
-                    intake.note(("erased", *self._key(message)), True)
+                intake.steps(self._chat, activity.steps.values(), when)
+            if said := intake.message(
+                self._chat, role, text, when, speaker=speaker if role == "user" else ""
+            ):
+                intake.existing.add_opening(self._chat.scope.user, role, said.text, when, said.id)
+                if erased := role == "user" and intake.is_erased(said):
+                    intake.scratch["erased", self._key(message)] = True
 
-    def _take_steps(self, activity: Activity, reply: HermesMessage) -> None:
-        """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
-        intake, session = self._intake, self._session
-        digest = steps.digest(activity.steps.values()) if intake.options.steps else ""
-        known_by = transcript.digests_of_any_format(reply.role, reply.text)
-        known = (intake.holdings.captured(form, session.family) for form in known_by)
-        if digest and not any(known):
-            intake.message(
-                self._scope,
-                session.id,
-                STEPS,
-                digest,
-                reply.at,
-                sessions=session.family,
-                project=session.project,
-            )
-
-    def compressed(self) -> None:
-        self._cut = self._taken
+    def _was_captured(self, reply: str) -> bool:
+        digests = transcript.digests_of_any_format("assistant", reply)
+        return any(self._intake.existing.captured(digest, self._session.family) for digest in digests)
 
     def _speaker(self, message: HermesMessage) -> str:
         """In a shared thread Hermes writes a name before each message. The reply is that person's too."""
         if not (self._session.shared and message.role == "user" and (named := frames.speaker(message.text))):
             return ""
         name, own = checks.name("speaker", named, blank=True), self._session.scope
-        key = ("first speaker", self._session.family[0])
-        if self._intake.noted(*key) is None:
-            self._intake.note(key, name)
-        stranger = f"{own.chat.partition(':')[0]}:~{name}"
-        self._scope = own if name == self._intake.noted(*key) else Scope(stranger, own.workspace, own.chat)
+        key = "first speaker", self._session.family[0]
+        if (first := self._intake.scratch[key]) is None:
+            first = self._intake.scratch[key] = name
+        stranger = own._replace(user=f"{own.chat.partition(':')[0]}:~{name}")
+        self._chat = self._chat._replace(scope=own if name == first else stranger)
         return name
 
     def _key(self, message: HermesMessage) -> tuple[str, str]:
@@ -251,16 +218,16 @@ class _SessionReader:
     def _copies(self, turn: list[HermesMessage]) -> list[bool]:
         """Rows have no lasting ids, so words decide. But "yes" twice in a chat is two messages."""
         intake, here = self._intake, self._session.id
-        earlier = [intake.noted("said", *self._key(message)) for message in turn]
-        self._taken += 1
+        earlier = [intake.scratch["said", self._key(message)] for message in turn]
+        self._turns += 1
         for message in turn:
-            intake.note(("said", *self._key(message)), [here, message.at, message.compacted, self._taken])
+            intake.scratch["said", self._key(message)] = here, message.at, message.compacted, self._turns
         if not earlier[0]:
             self._copying = False
             return [False] * len(turn)
         session, when, compacted, number = earlier[0]
         # A compression writes the opening again before its summary, and the latest messages after it.
-        kept = compacted and (not turn[0].compacted or number <= max(1, self._cut))
+        kept = compacted and (not turn[0].compacted or number <= max(1, self._summarised))
         carried_over = self._copying or kept or session != here or when == turn[0].at
         self._copying = _is_distinctive(turn[0]) or (carried_over and all(earlier))
         return [self._copying and bool(copy) for copy in earlier]

@@ -26,7 +26,7 @@ def read(intake: Intake, db: Foreign, path: Path) -> None:
             updated = fields.moment("updated_at", row["updated_at"] or created)
             is_distrusted = isinstance(row["trust_score"], int | float) and row["trust_score"] < _LEAST_TRUST
             if is_distrusted:
-                intake.tell("Facts that were voted down as unhelpful came in as no longer current.")
+                intake.warn("Facts that were voted down as unhelpful came in as no longer current.")
             ref = fields.name("fact_id", row["fact_id"])
             revisions.take_record(
                 intake,

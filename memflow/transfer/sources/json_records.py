@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from memflow.errors import InputError
-from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, OnRead, SourceRecord
+from memflow.transfer import Advance
+from memflow.transfer.sources.documents import RECORD_CHARS, TOO_LONG, Document, SourceRecord
 
 _PIECE_CHARS = 256 * 1024
 _BRACKETS = 1_000_000  # an object or a list takes far more memory than its text
@@ -20,7 +21,7 @@ _DECODER = json.JSONDecoder()
 _CUT_SHORT = "this is not valid JSON: the file is cut short. Save or download it again."
 
 
-def read(document: Document, advance: OnRead) -> Iterator[SourceRecord]:
+def read(document: Document, advance: Advance) -> Iterator[SourceRecord]:
     with document.stream() as text:
         yield from _JsonReader(document, text, advance).records()
 
@@ -28,7 +29,7 @@ def read(document: Document, advance: OnRead) -> Iterator[SourceRecord]:
 class _JsonReader:
     """Steps through the outer brackets, and has `json` read each value, so that one record is held at a time."""
 
-    def __init__(self, document: Document, text: IO[str], advance: OnRead) -> None:
+    def __init__(self, document: Document, text: IO[str], advance: Advance) -> None:
         self._document, self._text, self._advance = document, text, advance
         self._held, self._at = "", 0
         self._line = 1  # of `_at`

@@ -9,7 +9,7 @@ from memflow.errors import InputError
 from memflow.records import scope as scoping
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.store.vectors.lance import ForeignTable, LanceFailure
-from memflow.transfer.intake import ImportOptions, Intake, Said
+from memflow.transfer.intake import Chat, Citable, ImportOptions, Intake
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
 
@@ -45,8 +45,7 @@ def _scope(options: ImportOptions, row: dict[str, Any]) -> Scope:
     workspace = fields.name("agent_workspace", row["agent_workspace"]) or DEFAULT_WORKSPACE
     if options.workspace_given and workspace == DEFAULT_WORKSPACE:
         workspace = options.scope.workspace
-    scope = scoping.of_chat(row["platform"], row["user_id"], None, None, workspace)
-    return scope._replace(user=options.user(scope.user))
+    return options.adopted(scoping.of_chat(row["platform"], row["user_id"], None, None, workspace))
 
 
 def _turn(intake: Intake, row: dict[str, Any], scope: Scope) -> None:
@@ -54,20 +53,14 @@ def _turn(intake: Intake, row: dict[str, Any], scope: Scope) -> None:
         intake.skip("system or tool message")
         return
     session = fields.name("session_id", row["session_id"])
-    said = intake.message(
-        scope,
-        session,
-        row["role"],
-        fields.verbatim("content", row["content"]),
-        fields.moment("created_at", row["created_at"]),
-        sessions=[session] if session else [],
-        ref=fields.name("id", row["id"]),
-    )
-    intake.note(("turn", scope, row["id"]), said)
+    chat = Chat(scope, session, [session] if session else [])
+    text, when = fields.verbatim("content", row["content"]), fields.moment("created_at", row["created_at"])
+    said = intake.message(chat, row["role"], text, when, ref=fields.name("id", row["id"]))
+    intake.scratch["turn", scope, row["id"]] = said
 
 
 def _fact(intake: Intake, row: dict[str, Any], scope: Scope) -> None:
-    cited = (intake.noted("turn", scope, id) for id in row["provenance_turn_ids"] or ())
+    cited = (intake.scratch["turn", scope, id] for id in row["provenance_turn_ids"] or ())
     category = fields.category(row["category"])
     intake.fact(
         scope,
@@ -75,7 +68,7 @@ def _fact(intake: Intake, row: dict[str, Any], scope: Scope) -> None:
         fields.text("content", row["content"]),
         fields.moment("created_at", row["created_at"]),
         session=fields.name("session_id", row["session_id"]),
-        cites=[Said(*said) for said in cited if said],
+        cites=[Citable(*said) for said in cited if said],
         ref=fields.name("id", row["id"]),
         category=category,
         tags=fields.tags(row["tags"], None if category else row["category"]),

@@ -8,10 +8,10 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.store.imports.foreign import Fields
-from memflow.transfer import revisions
+from memflow.transfer import Advance, revisions
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
-from memflow.transfer.sources.documents import Document, OnRead, SourceRecord, at, unwatched
+from memflow.transfer.sources.documents import Document, SourceRecord, at, unwatched
 
 _TIMES = ("created_at", "updated_at", "expiration_date")
 _COMMAND_PAGE = 100  # what `mem0 list` prints unless it is told otherwise
@@ -43,13 +43,13 @@ def read(intake: Intake, document: Document) -> None:
             _fact(intake, record.lowered(), {} if record.envelope is None else envelope, dates)
         count += 1
     for page in pages:
-        intake.skip("relation of the graph", len(_listed(page.get("relations"))))
+        intake.skip("relation of the graph", len(fields.items(page.get("relations"))))
     if pages:
-        _tell_of_other_pages(intake, document, pages[-1], count)
+        _warn_of_other_pages(intake, document, pages[-1], count)
 
 
 def _memories(
-    document: Document, advance: OnRead = unwatched
+    document: Document, advance: Advance = unwatched
 ) -> Iterator[tuple[SourceRecord, Fields | None]]:
     """Each memory, and with the first of a page that page's envelope."""
     page = None
@@ -81,19 +81,19 @@ def _fact(intake: Intake, line: Fields, envelope: Fields, dates: fields.Dates) -
     state = "" if "memory" in line else fields.keyword(line["state"])
     if state == "deleted":
         return intake.skip("deleted in OpenMemory")
-    created, updated, expires = (dates.optional(key, line.get(key)) for key in _TIMES)
+    created, updated, expires = (dates.optional(line, key) for key in _TIMES)
     if not (when := created or updated):
-        intake.tell("Some memories have no time. They got the time of this import.")
+        intake.warn("Some memories have no time. They got the time of this import.")
     id, session = (fields.name(key, line.get(key)) for key in ("id", "run_id"))
     metadata = fields.mapping(line.get("metadata") or line.get("metadata_"))
     category = fields.category(metadata.get("category"))
     foreign_category = None if category else metadata.get("category")
     is_set_aside = state in ("archived", "paused")
     if is_set_aside:
-        intake.tell("Memories that were archived or paused came in as no longer current.")
+        intake.warn("Memories that were archived or paused came in as no longer current.")
     revisions.take_record(
         intake,
-        intake.options.scope._replace(user=intake.options.user(_user(line, envelope))),
+        intake.options.adopted(intake.options.scope._replace(user=_user(line, envelope))),
         id,
         fields.text("memory", line.get("memory", line.get("content", line.get("text")))),
         when or time.time(),
@@ -118,22 +118,21 @@ def _user(line: Fields, envelope: Fields) -> str:
 
 
 def _categories(line: Fields, envelope: Fields) -> object:
-    ids, known = _listed(line.get("category_ids")), map(fields.mapping, _listed(envelope.get("categories")))
+    ids, known = (
+        fields.items(line.get("category_ids")),
+        map(fields.mapping, fields.items(envelope.get("categories"))),
+    )
     return line.get("categories") or [category.get("name") for category in known if category.get("id") in ids]
 
 
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _tell_of_other_pages(intake: Intake, document: Document, last: Fields, count: int) -> None:
+def _warn_of_other_pages(intake: Intake, document: Document, last: Fields, count: int) -> None:
     total = max((number for key in ("count", "total") if isinstance(number := last.get(key), int)), default=0)
     fix = "Save the other pages, and import each."
     if total > count:
-        intake.tell(
+        intake.warn(
             f"{document.name} holds {count:,} of {total:,} memories: {total - count:,} are missing. {fix}"
         )
     elif last.get("next") or last.get("has_more"):
-        intake.tell(f"{document.name} is one page of several: the next is missing. {fix}")
+        intake.warn(f"{document.name} is one page of several: the next is missing. {fix}")
     elif last.get("command") == "list" and count == _COMMAND_PAGE:
-        intake.tell(f"{document.name} is one full page of `mem0 list`, so more may be missing. {fix}")
+        intake.warn(f"{document.name} is one full page of `mem0 list`, so more may be missing. {fix}")

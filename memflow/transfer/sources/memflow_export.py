@@ -51,7 +51,7 @@ def read(intake: Intake, document: Document) -> None:
             ended = ended or kind == "end"
     if not ended:
         raise InputError(f"{document.name} is cut short: it has no end line. Copy or export it again.")
-    arrived.hold()
+    arrived.stage()
 
 
 class _Arrived:
@@ -64,26 +64,26 @@ class _Arrived:
         self._trimming: dict[Scope, list[str]] = defaultdict(list)
 
     def message(self, line: export_format.MessageLine) -> None:
-        if ERASED in line.content and (own := self._intake.holdings.text_of(line.id)):
+        if ERASED in line.content and (own := self._intake.existing.text_of(line.id)):
             spans = [match.span() for match in re.finditer(f"{ERASED}+", line.content)]
             if erase(own, spans) != own and len(own) == len(line.content):
                 self._trimmed[line.id] = spans
 
     def forgotten(self, line: export_format.ForgottenLine) -> None:
-        holdings = self._intake.holdings
+        existing = self._intake.existing
         for key in line.keys if line.erases else ():
             if key.startswith("erased:"):
                 self._trimming[line.scope].append(key.removeprefix("erased:"))
-            elif holdings.has_id(key) and not holdings.forgot([key]):
+            elif existing.has_id(key) and not existing.forgot([key]):
                 self._ids[line.scope].append(key)
 
-    def hold(self) -> None:
+    def stage(self) -> None:
         for scope in self._ids.keys() | self._trimming.keys():
             ids = self._ids[scope]
             spans = {id: self._trimmed[id] for id in self._trimming[scope] if id in self._trimmed}
             if ids or spans:
                 forget = ForgetImported(ids=ids, spans=spans, roots=[*ids, *spans], seen=0)
-                self._intake.hold("forgets", events.make(scope, forget))
+                self._intake.stage("forgets", events.make(scope, forget))
 
 
 def _check_version(value: object) -> None:
@@ -104,31 +104,31 @@ def _content(line: export_format.Stored) -> str:
 def _message(intake: Intake, line: export_format.MessageLine) -> None:
     text = _content(line)
     if len(text) != len(line.content):
-        intake.note(("resized", line.id), len(text))
+        intake.scratch["resized", line.id] = len(text)
     digest = line.digest or digests.as_exported(line.role, text)
     said = Message(digest, line.id, line.role, text, line.speaker, line.ref or None)
     body = Turn(
         [said], extract=False, about=line.about, condensed=line.condensed, project=line.project or None
     )
-    intake.take("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
+    intake.stage_if_new("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
 
 
 def _fact(intake: Intake, kind: str, line: export_format.FactLine) -> None:
-    if intake.noted("replaced", line.id) and not intake.noted("fact", line.id):
+    if intake.scratch["replaced", line.id] and not intake.scratch["fact", line.id]:
         raise InputError("this fact comes after the one that replaces it. Keep an export's lines in order.")
-    intake.note(("fact", line.id), True)
+    intake.scratch["fact", line.id] = True
     for target, _ in line.replaces:
-        intake.note(("replaced", target), True)
+        intake.scratch["replaced", target] = True
     content = _content(line)
     hash = events.fact_hash(line.scope, content)
     # What the export itself knows to be forgotten was forgotten before it was made, and this fact was spared.
     keys = [hash, *(f"erased:{source[0]}" for source in line.sources)]
-    forgotten = any(intake.holdings.forgot([key]) and not intake.noted("forgotten", key) for key in keys)
+    forgotten = any(intake.existing.forgot([key]) and not intake.scratch["forgotten", key] for key in keys)
     plain = not (line.pinned or line.replaces or line.expires_at or line.retired_at or line.event_date)
     body = Remember(
         content=content,
         kind=kind,
-        exact=not (plain and intake.holdings.has_own_fact(hash)),
+        exact=not (plain and intake.existing.has_own_fact(hash)),
         **fields_of(line),
         sources=[_source(intake, *source) for source in line.sources],
         expires=line.expires_at,
@@ -137,31 +137,31 @@ def _fact(intake: Intake, kind: str, line: export_format.FactLine) -> None:
         **line.model_dump(include=_AS_THEY_ARE),
     )
     event = Event(line.scope, body, line.session_id, line.created_at)
-    intake.take(f"{kind}s", line.id, event, known=forgotten)
+    intake.stage_if_new(f"{kind}s", line.id, event, known=forgotten)
 
 
 def _source(intake: Intake, turn: str, start: int, stop: int, how: str) -> Quote:
     """Where redaction has moved the words, the whole message stands for the quote."""
-    size = intake.noted("resized", turn)
+    size = intake.scratch["resized", turn]
     return Quote(turn, 0, size, how) if size and stop else Quote(turn, start, stop, how)
 
 
 def _link(intake: Intake, line: export_format.LinkLine) -> None:
     """A link that was made or undone here stands."""
-    if line.user not in intake.holdings.linked:
-        intake.hold("links", events.make(Scope(line.user), Link(line.person)))
+    if line.user not in intake.existing.linked:
+        intake.stage("links", events.make(Scope(line.user), Link(line.person)))
 
 
 def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
     """Keeps later imports from bringing these back."""
-    holdings = intake.holdings
+    existing = intake.existing
     for key in line.keys:
-        intake.note(("forgotten", key), True)
-    if keys := [key for key in line.keys if not holdings.has_id(key)]:
-        intake.hold("marks", events.make(line.scope, Discard(hashes=keys)))
+        intake.scratch["forgotten", key] = True
+    if keys := [key for key in line.keys if not existing.has_id(key)]:
+        intake.stage("marks", events.make(line.scope, Discard(hashes=keys)))
 
 
 def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
     if missing := [digest for digest in line.digests if not intake.copies(digest, [line.session_id])]:
         body = Turn([Message(digest) for digest in missing])
-        intake.hold("marks", Event(Scope(line.user), body, line.session_id, time.time()))
+        intake.stage("marks", Event(Scope(line.user), body, line.session_id, time.time()))

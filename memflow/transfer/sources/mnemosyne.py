@@ -8,12 +8,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from memflow.hermes import transcript
 from memflow.records import checks
 from memflow.records import scope as scoping
 from memflow.records.scope import Scope
 from memflow.store.imports.foreign import Fields, Foreign
 from memflow.transfer import revisions
-from memflow.transfer.intake import Intake, Said
+from memflow.transfer.intake import Chat, Citable, Intake
 from memflow.transfer.sources import fields
 from memflow.transfer.sources.documents import at
 from memflow.transfer.sources.hermes_sessions import key_parts
@@ -34,6 +35,7 @@ def recognises(db: Foreign) -> bool:
 
 
 def read(intake: Intake, db: Foreign, path: Path) -> None:
+    intake.existing.index_openings()
     reader = _MnemosyneReader(intake)
     tables = {
         "working_memory": (reader.memory, _MEMORY, "timestamp"),
@@ -44,7 +46,7 @@ def read(intake: Intake, db: Foreign, path: Path) -> None:
     }
     done, total = 0, db.count(*tables)
     for table, (take, columns, order) in tables.items():
-        for row in db.rows(table, columns, order if order in db.columns(table) else "rowid"):
+        for row in db.rows(table, columns, order):
             with at(f"{path}, {table} {row['id']!r:.40}"):
                 take(row)
             intake.advance(done := done + 1, total)
@@ -58,26 +60,31 @@ class _MnemosyneReader:
 
     def memory(self, row: Fields) -> None:
         intake = self._intake
-        if intake.noted("row", row["id"]) is not None:
+        if intake.scratch["row", row["id"]] is not None:
             return
         scope, session = self._scope_and_session(row)
         content, (when, ends) = fields.verbatim("content", row["content"]), _times(row, "timestamp")
         ref, said = fields.name("id", row["id"]), None
-        turn = _TURN.match(content)
-        if turn and (whole := intake.in_hermes(scope.user, turn[1].lower(), turn[2], when)):
-            said = whole
-            intake.skip("copy of a message in state.db")
-        elif turn:
-            sessions = [session] if session else []
-            said = intake.message(scope, session, turn[1].lower(), turn[2], when, sessions=sessions, ref=ref)
+        if turn := _TURN.match(content):
+            said = self._message(
+                Chat(scope, session, [session] if session else []), turn[1].lower(), turn[2], when, ref
+            )
         else:
             details = _details(row) | _validity(ends, when, superseded=bool(row["superseded_by"]))
             self._fact(scope, row["id"], row["superseded_by"], content, when, session=session, **details)
-        intake.note(("row", row["id"]), [scope, said])
+        intake.scratch["row", row["id"]] = [scope, said]
+
+    def _message(self, chat: Chat, role: str, text: str, when: float, ref: str) -> Citable | None:
+        """Mnemosyne keeps only the start of a long message, and in a gateway not its session's id."""
+        said = transcript.message(role, text)
+        if said and (ids := self._intake.existing.with_opening(chat.scope.user, role, said.text, when)):
+            self._intake.skip("copy of a message in state.db")
+            return Citable(ids[0], role, said.text)
+        return self._intake.message(chat, role, text, when, ref=ref)
 
     def episode(self, row: Fields) -> None:
         intake = self._intake
-        rows = [intake.noted("row", id.strip()) for id in str(row["summary_of"] or "").split(",")]
+        rows = [intake.scratch["row", id.strip()] for id in str(row["summary_of"] or "").split(",")]
         if all(rows) and fields.mapping(row["metadata_json"]).get("llm_used") is False:
             intake.skip("abbreviation of rows that came in whole")
             return
@@ -88,7 +95,7 @@ class _MnemosyneReader:
             fields.text("content", row["content"]),
             when,
             session=session,
-            cites=[Said(*said) for where, said in filter(None, rows) if said and Scope(*where) == scope],
+            cites=[Citable(*said) for where, said in filter(None, rows) if said and Scope(*where) == scope],
             kind="episode",
             **_details(row) | _validity(ends, when, superseded=bool(row["superseded_by"])),
         )
@@ -149,17 +156,14 @@ def _validity(ends: float | None, when: float, *, superseded: bool = False) -> d
 
 
 def _details(row: Fields) -> dict[str, Any]:
-    importance = row["importance"]
+    given = row["importance"]
+    importance = None if given is None else checks.number("importance", given, -(10**6), 10**6)
     dated = re.fullmatch(r"\d{4}-\d\d-\d\d", str(row["event_date"]))
     return {
         "ref": fields.name("id", row["id"]),
         "category": fields.category(row["source"]),
         "tags": fields.tags(fields.mapping(row["metadata_json"]).get("tags")),
-        "importance": None if importance is None else _share(importance),
+        "importance": importance and min(1.0, max(0.0, importance)),
         "pinned": bool(row["pinned"]) or None,
         "event_date": dated[0] if dated else None,
     }
-
-
-def _share(value: object) -> float:
-    return min(1.0, max(0.0, checks.number("importance", value, -(10**6), 10**6)))

@@ -10,9 +10,9 @@ from memflow.hermes import notes
 from memflow.records import events
 from memflow.records import scope as scoping
 from memflow.records.scope import EVERYWHERE
-from memflow.transfer.intake import Intake, NoteFact, NoteFile
+from memflow.transfer.intake import Chat, Intake, NoteFile
 from memflow.transfer.sources import fields, hermes_notes, outline
-from memflow.transfer.sources.agent_sessions import INJECTED
+from memflow.transfer.sources.agent_logs import INJECTED
 from memflow.transfer.sources.documents import Document
 from memflow.transfer.sources.hermes_sessions import key_parts
 
@@ -47,7 +47,7 @@ def read(intake: Intake, document: Document) -> None:
         return _saved_chat(intake, fields.name("Session ID", session[1]), text, when)
     if _came_in_whole(intake, path, text):
         intake.found["facts"] += 1
-        return intake.tell(f"{path} came in before as one fact. Once it has changed, an import splits it.")
+        return intake.warn(f"{path} came in before as one fact. Once it has changed, an import splits it.")
     facts = []
     for statement in outline.statements(text, titled=bool(day) or path.name.lower() in MAIN_FILES):
         if _PLACEHOLDER.fullmatch(statement.text):
@@ -55,7 +55,7 @@ def read(intake: Intake, document: Document) -> None:
             continue
         dated = next(filter(None, map(_noon, reversed(statement.headings))), None)
         content = outline.placed(statement.text, map(_topic, statement.headings), statement.parents)
-        facts.append(NoteFact(content, day or min(dated or when, document.changed)))
+        facts.append((content, day or min(dated or when, document.changed)))
     changed = max(when, document.changed)
     intake.note_files.append(
         NoteFile(path.resolve(), intake.options.everywhere, ("note", day), path.name, changed, facts)
@@ -83,7 +83,7 @@ def _noon(text: str) -> float | None:
 def _came_in_whole(intake: Intake, path: Path, text: str) -> bool:
     """Release 0.1.0 took such a file for one of Hermes' notes. That fact may have been forgotten since."""
     scope, origin = intake.options.scope._replace(workspace=EVERYWHERE), hermes_notes.origin_of(path)
-    return intake.holdings.has_id(events.stable_id("fact", scope, origin, notes.entry_text(text)))
+    return intake.existing.has_id(events.stable_id("fact", scope, origin, notes.entry_text(text)))
 
 
 def _saved_chat(intake: Intake, session: str, text: str, when: float) -> None:
@@ -99,4 +99,4 @@ def _saved_chat(intake: Intake, session: str, text: str, when: float) -> None:
         if not kept.strip() or (role == "assistant" and _SILENCE.fullmatch(kept.strip())):
             intake.skip(INJECTED)
         else:
-            intake.message(scope, session, role, words, when + number / 1000, kept=kept)
+            intake.message(Chat(scope, session), role, words, when + number / 1000, cleaned=kept)

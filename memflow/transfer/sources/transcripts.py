@@ -8,9 +8,8 @@ from memflow.errors import InputError
 from memflow.hermes import steps
 from memflow.legacy import digests
 from memflow.records import events, times
-from memflow.records.rows import STEPS
 from memflow.records.scope import Scope
-from memflow.transfer.intake import Intake
+from memflow.transfer.intake import Chat, Intake
 from memflow.transfer.sources import fields, unknown
 from memflow.transfer.sources.csv_records import Header
 from memflow.transfer.sources.documents import Document, SourceRecord, at
@@ -34,7 +33,7 @@ def read(intake: Intake, document: Document) -> None:
                 _message(intake, line, dates)
 
 
-def read_table(intake: Intake, document: Document, header: Header) -> None:
+def read_table(header: Header, intake: Intake, document: Document) -> None:
     if missing := [key for key in _REQUIRED if key not in header.names]:
         raise InputError(
             f"{document.line(header.line)}: the header has no column {missing[0]}. "
@@ -42,7 +41,7 @@ def read_table(intake: Intake, document: Document, header: Header) -> None:
         )
     known = {*_REQUIRED, *_OPTIONAL, "steps", "time", ""}
     if unread := [name for name in header.names if name not in known]:
-        intake.tell(f"These columns were not read: {unknown.some(unread)}.")
+        intake.warn(f"These columns were not read: {unknown.some(unread)}.")
     read(intake, document)
 
 
@@ -53,24 +52,25 @@ def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, sav
     if any("role" not in message for message in messages):
         raise InputError(f"each of messages needs a role and a content. {unknown.FORMATS}")
     spoken = [message for message in messages if fields.keyword(message["role"]) not in _UNSPOKEN]
-    opening = [digests.format_1("", _content(message.get("content"))) for message in spoken[:2]]
+    opening = [digests.format_1("", fields.content(message.get("content"))) for message in spoken[:2]]
     given = next(filter(None, map(chat.get, ("session_id", "run_id", "conversation_id", "id"))), None)
+    user = fields.name("user", chat.get("user") or chat.get("user_id"))
     shared = {
         "session_id": given or events.stable_id("chat", opening),  # stays the same as the chat grows
-        "user": intake.options.user(fields.name("user", chat.get("user") or chat.get("user_id"))),
+        "user": intake.options.adopted(Scope(user)).user,
         "workspace": chat.get("workspace"),
         "project": chat.get("project"),
     }
-    when = dates.optional("timestamp", chat.get("timestamp") or chat.get("created_at"))
+    when = dates.optional(chat, "timestamp" if chat.get("timestamp") else "created_at")
     for number, message in enumerate(messages):
         line, name = {"content": None, **shared, **message}, None
-        if own := dates.optional("timestamp", message.get("timestamp") or message.get("created_at")):
+        if own := dates.optional(message, "timestamp" if message.get("timestamp") else "created_at"):
             when = line["timestamp"] = own
         else:
             got = "the time of their chat" if when else "the time at which the file was saved"
-            intake.tell(f"Some messages have no time. They got {got}.")
+            intake.warn(f"Some messages have no time. They got {got}.")
             line["timestamp"] = (when or saved - len(messages) / 1000) + number / 1000
-            name = line["session_id"], number, digests.format_1("", _content(line["content"]))
+            name = line["session_id"], number, digests.format_1("", fields.content(line["content"]))
         _message(intake, line, dates, name)
 
 
@@ -84,23 +84,12 @@ def _message(intake: Intake, line: dict[str, Any], dates: fields.Dates, name: ob
     default = intake.options.scope
     scope = Scope(named["user"] or default.user, named["workspace"] or default.workspace)
     when = dates.read("timestamp", line["timestamp"])
-    if "session_id" not in line:
-        named["session_id"] = times.iso(when)[:10]  # a session a day
-    project = intake.project_named(named["project"])
-    digest = steps.digest(_steps(line.get("steps"))) if _ROLES[role] == "assistant" else ""
-    if digest and intake.options.steps:
-        intake.message(scope, named["session_id"], STEPS, digest, when, name=name, project=project)
-    intake.message(
-        scope,
-        named["session_id"],
-        _ROLES[role],
-        _content(line["content"]),
-        when,
-        name=name,
-        project=project,
-        speaker=named["speaker"],
-        ref=named["ref"],
-    )
+    session = named["session_id"] if "session_id" in line else times.day(when)
+    chat = Chat(scope, session, project=intake.project_named(named["project"]))
+    if _ROLES[role] == "assistant":
+        intake.steps(chat, _steps(line.get("steps")), when, name)
+    text = fields.content(line["content"])
+    intake.message(chat, _ROLES[role], text, when, name=name, speaker=named["speaker"], ref=named["ref"])
     return None
 
 
@@ -115,11 +104,3 @@ def _steps(value: object) -> list[steps.Step]:
     return [
         steps.Step(fields.text("tool", call["tool"]), call.get("input"), call.get("output")) for call in calls
     ]
-
-
-def _content(value: object) -> str:
-    """Text, or the list of parts that chat APIs use."""
-    if isinstance(value, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in value)
-        return "\n".join(filter(None, (fields.text("A part of content", part) for part in parts)))
-    return fields.text("content", value)
