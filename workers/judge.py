@@ -19,12 +19,11 @@ from memflow.home import judge_jobs
 from memflow.home.judge_jobs import JudgeJob
 from memflow.models.failures import Outage
 from memflow.records.events import AnyEvent
-from memflow.records.removals import Removal, Trash
+from memflow.records.removals import Removal
 from memflow.records.rows import Memory, phrase_digest
 from memflow.records.scope import Scope
 from memflow.store.memory import listing
 from memflow.store.memory.view import View
-from memflow.store.memory.whole import whole_view
 from memflow.store.outbox import log as outbox_log
 from memflow.store.queue import backlog, competence, state
 from memflow.store.sqlite import Connection
@@ -125,7 +124,7 @@ class Judge(Loop):
 
     def _candidates(self, job: JudgeJob, subject: Subject) -> dict[Sentence, list[Mention]]:
         """Each distinct sentence is asked about once. Only the user changes a pinned fact."""
-        with whole_view(self.ctx.reader, Scope(*job.scope)) as view:
+        with self.ctx.reader.whole_view(Scope(*job.scope)) as view:
             if view.named(job.roots):
                 return {}  # it was restored, or its caller died before the append
             found = (
@@ -151,14 +150,12 @@ class Judge(Loop):
         for mention in told:
             by_row[mention.row.id].append(mention)
         added: list[AnyEvent] = []
-        with whole_view(self.ctx.reader, Scope(*job.scope)) as view:
+        with self.ctx.reader.whole_view(Scope(*job.scope)) as view:
             for row in view.with_unindexed(by_row) if not view.named(job.roots) else ():
                 spans = sorted({mention.span for mention in by_row[row.id] if not mention.phrase})
                 phrases = [phrase_digest(mention.phrase) for mention in by_row[row.id] if mention.phrase]
                 plan = plans.of_parts(view, row, spans, phrases)
-                *safeguards, entry = trashing(plan, "judged", [job.name, row.id], job.roots)
-                if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
-                    added += [*safeguards, entry]
+                added += trashing(plan, "judged", [job.name, row.id], job.roots)
         if added:
             self.ctx.outbox.append(added)
 

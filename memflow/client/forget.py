@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -29,7 +28,6 @@ from memflow.records.scope import Scope
 from memflow.store.memory import memories
 from memflow.store.memory import trash as stored_trash
 from memflow.store.memory.view import View
-from memflow.store.memory.whole import whole_view
 from memflow.store.outbox import log, shared
 from memflow.text.spans import erase, is_blank
 
@@ -77,7 +75,7 @@ class Forgotten(TypedDict):
 
 def preview_matches(handle: Handle, scope: Scope, matches: Sequence[Row], choice: Choice) -> Preview:
     """To stay as quick as a few recalls, only the best fact gets mentions here, and by words alone."""
-    with whole_view(handle.reader, scope) as view:
+    with handle.reader.whole_view(scope) as view:
         finder, effects = Finder(view, FOR_A_PERSON), {}
         best = next((match.id for match in matches if match.kind == "fact"), None)
         for row in view.named(match.id for match in matches):
@@ -103,8 +101,8 @@ def _planned_with_mentions(
 def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: bool = False) -> Preview:
     """A person's forget reaches into the trash. The agent is shown none of it."""
     with (
-        whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
-        whole_view(handle.reader, scope) as view,
+        handle.reader.whole_view(scope, with_trash=not by_agent) as whole,
+        handle.reader.whole_view(scope) as view,
     ):
         plan, _, found = _planned_with_mentions(handle, whole, view, request)
         together = preview.effect(
@@ -122,7 +120,7 @@ def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: b
 
 
 def preview_user(handle: Handle, scope: Scope, newest: list[Row]) -> Preview:
-    with whole_view(handle.reader, scope) as view:
+    with handle.reader.whole_view(scope) as view:
         previews.note(handle.home, scope, [_EVERYTHING], view.head)
         return _preview(newest, {}, None, [], False, view) | {"notices": _other_machines(view)}
 
@@ -189,8 +187,8 @@ def forget(
     if request.seen is None and not by_agent:
         request = request._replace(seen=previews.take(handle.home, scope, request.ids or [request.session]))
     with (
-        whole_view(handle.reader, scope, with_trash=not by_agent) as whole,
-        whole_view(handle.reader, scope) as view,
+        handle.reader.whole_view(scope, with_trash=not by_agent) as whole,
+        handle.reader.whole_view(scope) as view,
     ):
         plan, subjects, found = _planned_with_mentions(handle, whole, view, request)
         left = mentions.listed(view, found, plan.removal)
@@ -199,9 +197,7 @@ def forget(
         added += _requests(plan, subjects)
         added += _since_the_preview(plan, request)
         for row in chosen:
-            added += preview.trashing(
-                plans.of_parts(view, row, *found[row.id]), "chosen", [os.urandom(8).hex()], request.ids
-            )
+            added += preview.trashing(plans.of_parts(view, row, *found[row.id]), "chosen", cause=request.ids)
         if plan.roots:
             names = [request.session] if request.session else [row.id for row in (*plan.roots, *plan.facts())]
             added.append(events.make(scope, Mentions(names, [(row.id, *found[row.id]) for row in left])))
@@ -270,22 +266,17 @@ def _agents_entries(view: View, plan: Plan) -> list[AnyEvent]:
     for row in plan.facts():
         if not any(row.id in part.removal.ids for part in alone):  # it rests on several of them
             alone.append(plans.of_parts(view, row, ()))
-    return [event for part in alone for event in preview.trashing(part, "agent", [os.urandom(8).hex()])]
+    return [event for part in alone for event in preview.trashing(part, "agent")]
 
 
 def _requests(plan: Plan, subjects: Sequence[Subject]) -> list[AnyEvent]:
-    texts = [subject.text for subject in subjects]
-    return [
-        event
-        for turn in map(plan.removal.cut, mentions.requests(plan))
-        if (spans := mentions.echoes(texts, turn.content))
-        for event in preview.trashing(
-            plans.of_parts(plan.view, turn, spans),
-            "request",
-            [os.urandom(8).hex()],
-            [root.id for root in plan.roots],
-        )
-    ]
+    """Trashes the sentences in which the user asked for this forget."""
+    texts, roots = [subject.text for subject in subjects], [root.id for root in plan.roots]
+    added = []
+    for turn in map(plan.removal.cut, mentions.requests(plan)):
+        if spans := mentions.echoes(texts, turn.content):
+            added += preview.trashing(plans.of_parts(plan.view, turn, spans), "request", cause=roots)
+    return added
 
 
 def hide_request(handle: Handle, turn: Event[Turn], forgot: Sequence[Forgot]) -> None:
@@ -330,7 +321,7 @@ def ask_the_judge(
 
 def undo(handle: Handle, scope: Scope, ids: Sequence[str]) -> None:
     """Trash what the host took back, and what rests on it alone. What a person has restored stays."""
-    with whole_view(handle.reader, scope) as view:
+    with handle.reader.whole_view(scope) as view:
         turns: dict[int, list[Memory]] = {}
         for row in view.named(ids):
             turns.setdefault(row.seq, []).append(row)
@@ -342,9 +333,7 @@ def undo(handle: Handle, scope: Scope, ids: Sequence[str]) -> None:
             parts = [together]
         added = []
         for part in parts:
-            *safeguards, entry = preview.trashing(part, "undone", ["undone", part.roots[0].id])
-            if isinstance(entry.body, Trash) and not view.was_restored(entry.body.name):
-                added += [*safeguards, entry]
+            added += preview.trashing(part, "undone", ["undone", part.roots[0].id])
     if added:
         handle.append(added)
 
@@ -352,7 +341,7 @@ def undo(handle: Handle, scope: Scope, ids: Sequence[str]) -> None:
 def forget_user(handle: Handle, scope: Scope, seen: int | None = None) -> Forgotten:
     """Every workspace, chat and linked identity, and the trash."""
     handle.outbox.absorb_spool()
-    with whole_view(handle.reader, scope, with_trash=True) as view:
+    with handle.reader.whole_view(scope, with_trash=True) as view:
         assert view.outbox
         seen = previews.take(handle.home, scope, [_EVERYTHING]) if seen is None else seen
         seen = view.head if seen is None else seen

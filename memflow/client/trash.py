@@ -17,7 +17,6 @@ from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
 from memflow.records.scope import Scope
 from memflow.store.memory import trash
 from memflow.store.memory.view import View
-from memflow.store.memory.whole import whole_view
 from memflow.text.spans import ERASED, is_blank, mark_forgotten
 
 REASONS = {
@@ -59,7 +58,7 @@ class Trashing(Operations):
     @operation
     def trash(self) -> list[Trashed]:
         """What can still be restored, from all of this user's workspaces, newest first."""
-        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
             return _listed(view, entries(view))
 
     @operation
@@ -67,7 +66,7 @@ class Trashing(Operations):
         """Bring rows back from the trash, each with all that went with it. Gives what came back."""
         if checks.flag("all", all) == (id is not None):
             raise InputError("Give the ids to restore, or all=True.")
-        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
             held = entries(view)
             found = held if all else holding(held, checked_ids(id))
             names = {entry.body.name for entry in found}
@@ -78,7 +77,7 @@ class Trashing(Operations):
             restored = [row for row in _listed(view, found) if _comes_back(row, staying.get(row["id"]))]
             facts = [row for row in view.by_ids({row["id"] for row in restored}) if row.kind == "fact"]
         if found:
-            with whole_view(self._handle.reader, self._scope) as view:
+            with self._handle.reader.whole_view(self._scope) as view:
                 merged = [event for fact in facts for event in _joined_to_its_twin(view, fact)]
             retired = ((entry.scope, id) for entry in found for id in entry.body.retired)
             replaced_again = [events.make(scope, Amend(id, {"retired": None})) for scope, id in retired]
@@ -88,7 +87,7 @@ class Trashing(Operations):
     @operation
     def empty_trash(self) -> list[Trashed]:
         """Erase all that is in the trash. Gives what that was."""
-        with whole_view(self._handle.reader, self._scope, with_trash=True) as view:
+        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
             emptied = _listed(view, found := entries(view))
         if found:
             self._handle.outbox.append(emptying(found))

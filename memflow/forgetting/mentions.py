@@ -1,4 +1,4 @@
-"""The sentences that may tell what is being forgotten, ranked by rare words and by vectors. None goes on that alone."""
+"""The sentences that may restate what is being forgotten, ranked by rare words and vectors. A person or LLM decides."""
 
 from __future__ import annotations
 
@@ -21,11 +21,13 @@ from memflow.text.terms import fold, index_terms
 
 _LEAST_ROWS = 200  # a smaller store says too little of how common a word is
 _READS_BEFORE_INDEXING = 8
-_OF_A_MESSAGE = 0.6  # most of a message is about nothing private, so only a sentence much like one counts
+_MESSAGE_THRESHOLD = (
+    0.6  # most of a message is about nothing private, so only a sentence much like one counts
+)
 
 
-class Net(NamedTuple):
-    """How widely to look."""
+class Thresholds(NamedTuple):
+    """What counts as a mention."""
 
     rare_rows: int  # a word is rare in this many rows, or in this many of every 4,000
     share: float  # of the weight of a fact's words, in a sentence with no rare one
@@ -33,8 +35,8 @@ class Net(NamedTuple):
     passages: int  # the nearest that are read
 
 
-FOR_A_PERSON = Net(rare_rows=8, share=0.35, likeness=0.4, passages=10)
-FOR_A_JUDGE = Net(rare_rows=24, share=0.2, likeness=-math.inf, passages=40)
+FOR_A_PERSON = Thresholds(rare_rows=8, share=0.35, likeness=0.4, passages=10)
+FOR_A_JUDGE = Thresholds(rare_rows=24, share=0.2, likeness=-math.inf, passages=40)
 
 
 class Subject(NamedTuple):
@@ -63,23 +65,23 @@ class _Words:
     """The words of one wording, weighed by how rare they are."""
 
     def __init__(
-        self, forms: Mapping[str, frozenset[str]], holders: Holders, net: Net, is_fact: bool
+        self, forms: Mapping[str, frozenset[str]], holders: Holders, thresholds: Thresholds, is_fact: bool
     ) -> None:
         total = max(_LEAST_ROWS, holders.total)
-        few = net.rare_rows * max(1, total / 4_000)
+        few = thresholds.rare_rows * max(1, total / 4_000)
         self.forms, self._is_fact = forms, is_fact
         self.nums = {term: holders.nums(its_forms) for term, its_forms in forms.items()}
         # All rare words weigh the same, so that one which nobody repeats does not outweigh the rest.
         self._weights = {term: math.log(1 + total / max(len(nums), few)) for term, nums in self.nums.items()}
         self._rare = {term for term, nums in self.nums.items() if len(nums) <= (few if is_fact else 4 * few)}
         self._whole = sum(self._weights.values())
-        self._least = self._whole * (net.share if is_fact else _OF_A_MESSAGE)
+        self._least = self._whole * (thresholds.share if is_fact else _MESSAGE_THRESHOLD)
         # A stem may end in a letter that its word lacks.
-        self._openings = {term: {form[: max(3, len(form) - 1)] for form in forms[term]} for term in forms}
-        self._needed = {opening for term in self.needed(self.nums) for opening in self._openings[term]}
+        self._prefixes = {term: {form[: max(3, len(form) - 1)] for form in forms[term]} for term in forms}
+        self._needed = {prefix for term in self.needed(self.nums) for prefix in self._prefixes[term]}
 
     def share(self, terms: Sequence[str]) -> float:
-        """Of all the weight, or 0. A fact needs a rare word or enough weight, and a message needs both."""
+        """Their share of all the weight, or 0. A fact needs a rare word or enough weight; a message needs both."""
         weight = sum(map(self._weights.__getitem__, terms))
         signs = weight >= self._least > 0, not self._rare.isdisjoint(terms)
         return weight / self._whole if (any(signs) if self._is_fact else all(signs)) else 0
@@ -97,7 +99,7 @@ class _Words:
         """A quick look, which saves cutting most text into words."""
         return any(map(folded.__contains__, self._needed)) and bool(
             self.share(
-                [term for term, openings in self._openings.items() if any(map(folded.__contains__, openings))]
+                [term for term, prefixes in self._prefixes.items() if any(map(folded.__contains__, prefixes))]
             )
         )
 
@@ -149,19 +151,19 @@ class _Sentences:
 
 
 class Finder:
-    def __init__(self, view: View, net: Net) -> None:
-        self.view, self._net, self._holders = view, net, Holders(view)
+    def __init__(self, view: View, thresholds: Thresholds) -> None:
+        self.view, self._thresholds, self._holders = view, thresholds, Holders(view)
         self._unindexed = list(map(_Sentences, (*view.notes(), *view.claims())))
         self._read: dict[int, _Sentences | None] = {}
 
-    def mentions(self, subject: Subject, near: Sequence[Likeness], going: Removal) -> list[Mention]:
-        """Likeliest first. `near` are the passages nearest to the subject. What is `going` is not read."""
+    def mentions(self, subject: Subject, near: Sequence[Likeness], removal: Removal) -> list[Mention]:
+        """Likeliest first. `near` are the passages nearest to the subject. What `removal` takes is not read."""
         found: dict[tuple[str, Span, str], Mention] = {}
-        for mention in sorted(self._by_words(subject, going), key=lambda mention: mention.score):
+        for mention in sorted(self._by_words(subject, removal), key=lambda mention: mention.score):
             found[mention.row.id, mention.span, mention.phrase] = mention
-        least = self._net.likeness if subject.is_fact else _OF_A_MESSAGE
+        least = self._thresholds.likeness if subject.is_fact else _MESSAGE_THRESHOLD
         near = [hit for hit in near if hit.likeness >= least]
-        rows = {row.id: going.cut(row) for row in self.view.by_ids({hit.id for hit in near})}
+        rows = {row.id: removal.cut(row) for row in self.view.by_ids({hit.id for hit in near})}
         for hit in (hit for hit in near if hit.id in rows):
             spans = [
                 (a, b) for a, b in whole_sentences(rows[hit.id].content) if a < hit.stop and hit.start < b
@@ -177,16 +179,16 @@ class Finder:
             key=lambda mention: (-mention.score, mention.row.id, mention.span),
         )
 
-    def _by_words(self, subject: Subject, going: Removal) -> Iterator[Mention]:
+    def _by_words(self, subject: Subject, removal: Removal) -> Iterator[Mention]:
         text = subject.text
         wordings = (
             [text, *subject.quotes] if subject.is_fact else [text[a:b] for a, b in whole_sentences(text)]
         )
-        left = cache(lambda whole: whole if (row := going.cut(whole.row)) is whole.row else _Sentences(row))
+        left = cache(lambda whole: whole if (row := removal.cut(whole.row)) is whole.row else _Sentences(row))
         other_forms = self._holders.forms("\n".join(wordings))
         for wording in dict.fromkeys(wordings):
             forms = {term: frozenset({term, *other_forms.get(term, ())}) for term in gist(wording)}
-            words = _Words(forms, self._holders, self._net, subject.is_fact)
+            words = _Words(forms, self._holders, self._thresholds, subject.is_fact)
             for sentences in map(left, (*self._rows(words.holders(words.nums)), *self._unindexed)):
                 for span, phrase, share in sentences.matching(words):
                     yield Mention(sentences.row, span, phrase, share, text if subject.is_fact else wording)

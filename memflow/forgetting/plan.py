@@ -20,8 +20,8 @@ from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
 from memflow.text.spans import ERASED, is_blank
 
-CUT = ("turn", "note")  # the kinds of row that lose sentences. Any other goes whole.
-_LEFT = re.compile(rf"[^{ERASED}\s][^{ERASED}]*")
+_LOSE_SENTENCES = ("turn", "note")  # any other kind of row goes whole
+_NOT_ERASED = re.compile(rf"[^{ERASED}\s][^{ERASED}]*")
 
 
 class Plan:
@@ -53,7 +53,7 @@ class Plan:
         self.rows[row.id] = row
         if phrases:
             self._phrases[row.id] = sorted({*self._phrases.get(row.id, ()), *phrases})
-        if spans and row.kind in CUT:
+        if spans and row.kind in _LOSE_SENTENCES:
             self._spans.setdefault(row.id, []).extend(spans)
         elif spans or not phrases:
             self._whole[row.id] = None
@@ -62,7 +62,7 @@ class Plan:
         return [self.rows[id] for id in self._whole if self.rows[id].kind == "fact"]
 
     def take_facts_of_roots(self) -> None:
-        """The facts that no other message states."""
+        """The facts that only the named messages state."""
         view, named = self.view, {row.id for row in self.roots if row.kind == "turn"}
         for fact in view.by_ids({source.memory for source in view.sources_in(named) if source.is_provenance}):
             evidence = self._evidence(fact) if fact.kind == "fact" else []
@@ -79,7 +79,9 @@ class Plan:
                 continue
             done.add(fact.id)
             self.take(fact)
-            edits = (one for one in view.replacements([fact.id]) if one.how == "edit" and one.fact == fact.id)
+            edits = (
+                edit for edit in view.replacements([fact.id]) if edit.how == "edit" and edit.fact == fact.id
+            )
             facts += view.by_ids({edit.target for edit in edits})
             for scope in {view.scopes[fact.scope], view.scope}:
                 facts += (
@@ -147,13 +149,14 @@ class Plan:
         ]
 
     def _evidence(self, fact: Memory) -> list[Source]:
-        """The assistant repeating a fact is none, and nor is what it inherited from the fact that it replaced."""
+        """The sources that state a fact: not the assistant's repeats, nor those inherited from an earlier fact."""
         sources = self._sources_of([fact.id])
         roles = {turn.id: turn.role for turn in self.view.by_ids({source.turn for source in sources})}
         return [
-            one
-            for one in sources
-            if one.turn in roles and (one.how == "quote" or (one.how, roles[one.turn]) == ("echo", "user"))
+            source
+            for source in sources
+            if source.turn in roles
+            and (source.how == "quote" or (source.how, roles[source.turn]) == ("echo", "user"))
         ]
 
     def orphans(self) -> list[Memory]:
@@ -165,7 +168,7 @@ class Plan:
         return [row for row in replaced if not (row.gaps and row.is_current(time.time()))]
 
     def safeguards(self, *, undone: bool = False) -> list[AnyEvent]:
-        """Spared facts outlast a replay. Replaced ones stay closed, unless what replaced them was `undone`."""
+        """Amendments: a replay must keep the spared facts, and replaced ones stay closed unless this is an undo."""
         amendments = [Amend(row.id, {"kept": True}) for row in self.spared.values() if not row.kept]
         for row in () if undone else self.orphans():
             if row.retired != row.valid_to:
@@ -195,9 +198,11 @@ def of_parts(view: View, row: Memory, spans: Sequence[Sequence[int]], phrases: S
     """For sentences that were chosen or judged. With neither spans nor phrases, the whole row."""
     plan = Plan(view)
     plan.roots = [row]
-    # Less what another entry hides, so that each can be restored or emptied alone.
+    # Leave out what another entry hides already, so that each can be restored or emptied alone.
     plan.take(
-        row, [run.span() for span in spans for run in _LEFT.finditer(row.content, *span)] or spans, phrases
+        row,
+        [run.span() for span in spans for run in _NOT_ERASED.finditer(row.content, *span)] or spans,
+        phrases,
     )
     plan.take_wordings_and_quotes()
     return plan.finish()
@@ -205,10 +210,12 @@ def of_parts(view: View, row: Memory, spans: Sequence[Sequence[int]], phrases: S
 
 def session_roots(view: View, session: str) -> list[Memory]:
     """A session's messages and notes, what was remembered during it, and the facts that outlived their messages."""
-    stored = (
-        row
-        for row in listing.newest(view, ["fact", "episode"])
-        if row.session == session
-        and (row.origin != "extracted" or not view.by_ids({one.turn for one in view.sources_of([row.id])}))
-    )
-    return [*filter(view.is_here, (*view.session(session), *stored)), *view.notes(session)]
+    roots = view.session(session)
+    for row in listing.newest(view, ["fact", "episode"]):
+        if row.session == session and (row.origin != "extracted" or not _has_messages(view, row)):
+            roots.append(row)
+    return [*filter(view.is_here, roots), *view.notes(session)]
+
+
+def _has_messages(view: View, row: Memory) -> bool:
+    return bool(view.by_ids({source.turn for source in view.sources_of([row.id])}))

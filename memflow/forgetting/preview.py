@@ -72,16 +72,18 @@ def erasing(plan: Plan, session: str = "") -> list[AnyEvent]:
 
 
 def trashing(
-    plan: Plan, reason: str, named_by: Sequence[object], cause: Sequence[str] = ()
+    plan: Plan, reason: str, named_by: Sequence[object] = (), cause: Sequence[str] = ()
 ) -> list[AnyEvent]:
-    """The same `named_by` gives the same entry, on any machine. Once restored, it takes nothing again."""
-    is_undone = reason == "undone"
-    fields = _fields(plan)
+    """The entry comes last. The same `named_by` gives the same entry on any machine, and none once it is restored."""
+    name = events.stable_id("bin", *named_by) if named_by else events.new_id("bin")
+    if plan.view.was_restored(name):
+        return []
+    is_undone, fields = reason == "undone", _fields(plan)
     if is_undone:
         fields["hashes"] = ()  # the user may well say it again
     else:
         fields["retired"] = [fact.id for fact in plan.orphans() if fact.retired is None]
-    entry = Trash(events.stable_id("bin", *named_by), reason, cause=cause, **fields)
+    entry = Trash(name, reason, cause=cause, **fields)
     return [*plan.safeguards(undone=is_undone), events.make(plan.view.scope, entry)]
 
 

@@ -88,7 +88,7 @@ class Briefing(NamedTuple):
         def stays(row: Memory) -> bool:
             if row.id in now:
                 return (now[row.id].content, now[row.id].open) == (row.content, row.open)
-            return not (view.overlay.wiped or view.forgotten_at([row.id]))
+            return not view.forgotten_at([row.id])
 
         filed = set(map(str.casefold, dated.topics(view, self.project))) if self.topics else set()
         return self._replace(

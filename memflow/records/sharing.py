@@ -9,7 +9,7 @@ from memflow.records.removals import Erase, Forget, Removal, Trash
 from memflow.text.spans import ERASED
 
 COMMON = ""  # the stream of the events that concern everyone. Any other is named after its identity
-# Weights. Two events of one person give the same memory in either order, unless they add up to BARRIER.
+# An event's weight is how much its order matters. Two events of one person commute unless theirs add up to BARRIER.
 LIGHT, FACT, BARRIER = 0, 1, 2
 _SHARED_COMMANDS = ("replay", "rollback", "retry")
 _CONTENT_KEYS = ("import:", "episode:")  # made from what the event holds, so equal in every home
@@ -62,16 +62,17 @@ def portable(body: Body) -> Body:
     return body
 
 
-def least(one: Body, other: Body) -> Body:
+def most_erased(first: Body, second: Body) -> Body:
     """Of two forms of one event, what neither has erased. The same whichever comes first."""
-    if isinstance(one, Turn) and isinstance(other, Turn) and len(one.messages) == len(other.messages):
-        messages = list(map(_least_message, one.messages, other.messages))
-        one, other = one._replace(messages=messages), other._replace(messages=messages)
-    return min(one, other, key=lambda body: (len(text := events.encode(body).encode()), text))
+    if isinstance(first, Turn) and isinstance(second, Turn) and len(first.messages) == len(second.messages):
+        messages = list(map(_most_erased_message, first.messages, second.messages))
+        first, second = first._replace(messages=messages), second._replace(messages=messages)
+    return min(first, second, key=lambda body: (len(text := events.encode(body).encode()), text))
 
 
-def _least_message(one: Message, other: Message) -> Message:
-    text = min(one.text, other.text, key=len)
-    if len(one.text) == len(other.text) and one.text != other.text:
-        text = "".join(a if a == b else ERASED for a, b in zip(one.text, other.text, strict=True))
-    return min(one, other, key=lambda said: (len(said.id), len(said.text), repr(said)))._replace(text=text)
+def _most_erased_message(first: Message, second: Message) -> Message:
+    text = min(first.text, second.text, key=len)
+    if len(first.text) == len(second.text) and first.text != second.text:
+        text = "".join(a if a == b else ERASED for a, b in zip(first.text, second.text, strict=True))
+    shorter = min(first, second, key=lambda message: (len(message.id), len(message.text), repr(message)))
+    return shorter._replace(text=text)

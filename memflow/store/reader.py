@@ -15,6 +15,7 @@ from memflow.home import mounts
 from memflow.home.paths import Home, identity
 from memflow.records.checks import OVERLAID
 from memflow.records.events import VERSION
+from memflow.records.rows import LIVE, SHELVED, STAGED
 from memflow.records.scope import Scope
 from memflow.store import schema, sqlite
 from memflow.store.memory.view import Overlays, View
@@ -97,6 +98,16 @@ class Reader:
                 deadline=deadline,
                 overlays=stores.overlays,
             )
+
+    @contextmanager
+    def whole_view(self, scope: Scope, *, with_trash: bool = False) -> Iterator[View]:
+        """For a forget: with every pending event, a replay's facts, and the user's other workspaces."""
+        self.refresh()
+        with self.stores() as stores:
+            yield View(
+                stores.db, scope, stores.outbox, depth=None, overlays=stores.overlays,
+                shelves=(LIVE, STAGED, SHELVED), every_workspace=True, with_trash=with_trash,
+            )  # fmt: skip
 
     def refresh(self) -> None:
         if self._refresh:

@@ -61,15 +61,15 @@ class Eraser:
         )
         self._editor.rewrite(rejections.delete(db, ids, [row.id for row in turns]), lambda event: Erased())
         names = (origin.name for origin in derived.origins(db, ids))
-        marks = {*removal.hashes, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
+        keys = {*removal.hashes, *ids, *names, *(f"erased:{turn.id}" for turn in turns)}
         query = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET seq = max(seq, ?2)"
-        db.executemany(query, ((key, seq) for key in marks))
+        db.executemany(query, ((key, seq) for key in keys))
         for turn in partly:
             left = erase(turn.content, spans[turn.id])
             digest = after_erasure(turn.role, turn.hash, turn.content, left)
             memories.update(db, turn, turn._replace(content=left, hash=digest))
         self._blank(ids)
-        self._erase_in_log_alone(ids, spans)
+        self._erase_without_rows(ids, spans)
         unsettled = []
         for row in gone:
             if row.kind == "turn":
@@ -81,7 +81,7 @@ class Eraser:
             state.put(db, "purge", time.time())
         return unsettled
 
-    def _erase_in_log_alone(self, ids: Collection[str], spans: Spans) -> None:
+    def _erase_without_rows(self, ids: Collection[str], spans: Spans) -> None:
         """Scratchpad notes and the events that ingest set aside have no rows."""
 
         def rest(event: AnyEvent) -> Body:
@@ -128,19 +128,21 @@ class Eraser:
 
 
 def _without(body: Body, ids: Collection[str], spans: Spans) -> Body:
-    def rest(said: Message) -> Message:
-        if said.id in ids:
-            return Message(said.digest, said.id, said.role)
-        if said.id not in spans:
-            return said
-        left = erase(said.text, spans[said.id])
-        return said._replace(text=left, digest=after_erasure(said.role, said.digest, said.text, left))
+    def rest(message: Message) -> Message:
+        if message.id in ids:
+            return Message(message.digest, message.id, message.role)
+        if message.id not in spans:
+            return message
+        left = erase(message.text, spans[message.id])
+        return message._replace(
+            text=left, digest=after_erasure(message.role, message.digest, message.text, left)
+        )
 
     if not isinstance(body, Turn):
         return body
     messages = list(map(rest, body.messages))
     return body._replace(
-        messages=messages, project=body.project if any(said.text for said in messages) else None
+        messages=messages, project=body.project if any(message.text for message in messages) else None
     )
 
 

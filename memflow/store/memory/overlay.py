@@ -42,7 +42,6 @@ class Overlay:
         self.forgotten: dict[str, int] = {}  # the ids and hashes that are erased or trashed, with the seq
         self.spans: dict[str, list[Sequence[int]]] = {}
         self.phrases: dict[str, list[str]] = {}
-        self.wiped = 0
         self.untrashed: set[str] = set()  # the names of entries
         self.restored: dict[str, Memory] = {}  # the rows of those, as they were
         self.turns: list[AnyEvent] = []

@@ -149,11 +149,11 @@ def _reconcile(db: Connection, event: AnyEvent, theirs: Arrival) -> bool:
     body = sharing.portable(event.body)
     if (text := events.encode(body)) == theirs.body:
         return False
-    least = sharing.least(body, theirs.decoded())
-    if events.encode(least) != text:
-        write.overwrite(db, {event.seq: least})
+    left = sharing.most_erased(body, theirs.decoded())
+    if events.encode(left) != text:
+        write.overwrite(db, {event.seq: left})
         shared.add_disorder(db, [theirs.stream], erased=True)
-    return events.encode(least) != events.encode(theirs.decoded())  # an earlier format spelled it otherwise
+    return events.encode(left) != events.encode(theirs.decoded())  # an earlier format spelled it otherwise
 
 
 def _out_of_order(db: Connection, envelopes: Sequence[Envelope]) -> Iterator[str]:
