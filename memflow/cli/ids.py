@@ -9,7 +9,7 @@ from memflow.cli.common import Caller
 from memflow.client.workspaces import whereabouts
 from memflow.errors import InputError, NotFound
 from memflow.records import checks
-from memflow.store.memory import prefixes
+from memflow.store.memory import listing
 from memflow.text.clean import one_line
 
 _SHORTEST = 4  # so that a slip of the finger names nothing
@@ -27,9 +27,9 @@ def memory_id(caller: Caller, typed: str, *, forgotten: bool = False) -> str:
     with handle.reader.view(scope, depth=None) as view:
         if view.named([typed]):
             return typed
-        found = {row.id: row.content for row in prefixes.rows(view, prefix, _LISTED + 1)}
+        found = {row.id: row.content for row in listing.with_id_prefix(view, prefix, _LISTED + 1)}
         if forgotten:
-            found |= dict.fromkeys(prefixes.forgotten_ids(view, prefix), "(forgotten)")
+            found |= dict.fromkeys(listing.forgotten_ids(view, prefix), "(forgotten)")
         missing = view.missing(typed)
     if not found:
         raise NotFound(f"{missing} {whereabouts(handle, scope).text}".strip())

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memflow.home.config import Settings
-from memflow.store.reports.samples import latest_openings
+from memflow.store.reports.totals import latest_openings
 from memflow.store.sqlite import Connection
 from memflow.text.forms import is_foreign
 

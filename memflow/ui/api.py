@@ -14,7 +14,7 @@ from memflow.recall.options import checked_query
 from memflow.records import checks, times
 from memflow.records.rows import CATEGORIES, LIVE, SHELVED, Memory, Source
 from memflow.records.scope import EVERYWHERE, Scope
-from memflow.store.memory import generations
+from memflow.store.memory import generations, listing
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
@@ -61,8 +61,8 @@ def _list(call: Call) -> Document:
     query = checked_query(call.handle.home, call.handle.settings(), "", PAGE + 1, **filters)
     pinned = call.flag("pinned")
     cursor = _parse_cursor(call.view, call.given.get("cursor"))
-    found = audit.page(call.view, query, cursor, pinned=pinned)
-    newer = audit.page(call.view, query, cursor, pinned=pinned, back=True) if cursor else []
+    found = listing.page(call.view, query, cursor, pinned=pinned)
+    newer = listing.page(call.view, query, cursor, pinned=pinned, back=True) if cursor else []
     return {
         "rows": call.cards(found[:PAGE]),
         "previous": _cursor(newer[PAGE]) if newer[PAGE:] else "" if cursor else None,
@@ -71,10 +71,10 @@ def _list(call: Call) -> Document:
 
 
 def _cursor(row: Memory) -> str:
-    return "{!r}_{}_{}".format(*audit.cursor_of(row), row.id)
+    return "{!r}_{}_{}".format(*listing.cursor_of(row), row.id)
 
 
-def _parse_cursor(view: View, cursor: str | None) -> audit.Cursor | None:
+def _parse_cursor(view: View, cursor: str | None) -> listing.Cursor | None:
     if not cursor:
         return None
     at, _, rest = cursor.partition("_")
@@ -83,8 +83,8 @@ def _parse_cursor(view: View, cursor: str | None) -> audit.Cursor | None:
         raise InputError("cursor is not one that a page gave. Go back to the first page.")
     # A pending row gets a new number when the worker stores it, so the id comes first.
     if rows := view.by_ids({id}):
-        return audit.cursor_of(rows[0])
-    return audit.Cursor(checks.number("cursor", at, -1e12, 1e12), int(rank))
+        return listing.cursor_of(rows[0])
+    return listing.Cursor(checks.number("cursor", at, -1e12, 1e12), int(rank))
 
 
 @route("GET", "search")

@@ -1,13 +1,15 @@
-"""Rows by time and by session, as a view sees them."""
+"""Rows by time, by session and by the start of their id, as a view sees them."""
 
 from __future__ import annotations
 
 import heapq
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from memflow.records.bodies import Remember
+from memflow.records.bodies import Mentions, Remember
 from memflow.records.events import fact_hash
-from memflow.records.rows import MIRRORED, Memory
+from memflow.records.rows import KINDS, MIRRORED, Memory
 from memflow.records.scope import EVERYWHERE
 from memflow.store.memory import dated, derived, history, memories
 from memflow.store.memory.memories import SELECT
@@ -15,52 +17,98 @@ from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.sqlite import LIST, listed
 
-_PAGE = 200
+if TYPE_CHECKING:
+    from memflow.records.query import Query
+
+_FIRST_PAGE, _PAGE = 20, 200
+_FAR = 1e18
+_PENDING = 2**62  # added to a pending row's negative number, it sorts after every stored row's
 _SESSION = "kind = 'turn' AND session = ? AND scope = ?"
+
+
+class Cursor(NamedTuple):
+    """Where a row stands in time order. A page starts after one, so a late page costs what the first does."""
+
+    at: float
+    rank: int
+
+
+def cursor_of(row: Memory) -> Cursor:
+    return Cursor(row.at, row.num + _PENDING if row.num < 0 else row.num)
 
 
 def newest(
     view: View, kinds: Sequence[str], since: float | None = None, until: float | None = None
 ) -> Iterator[Memory]:
     """Visible rows, history included, newest first. Reads only as far as it is consumed."""
-    low, high = -1e18 if since is None else since, 1e18 if until is None else until
-    pending = [row for row in view.pending if row.kind in kinds and low <= row.at <= high]
-    streams = [_stream(view, scope, kind, low, high) for scope in view.scope_nums for kind in kinds]
-    return heapq.merge(
-        sorted(pending, key=history.order, reverse=True), *streams, key=history.order, reverse=True
-    )
+    return _by_time(view, kinds, *_bounds(since, until))
 
 
-def _stream(view: View, scope: int, kind: str, low: float, high: float) -> Iterator[Memory]:
-    query = f"""{SELECT} WHERE scope = ? AND kind = ? AND at >= ? AND (at, num) < (?, ?)
-        ORDER BY at DESC, num DESC LIMIT ?"""
-    last, size = (high, 2**62), 20
-    while page := memories.fetch(view.db, query, scope, kind, low, *last, size):
-        yield from view.admit(page)
-        last, size = (page[-1].at, page[-1].num), _PAGE
+def page(
+    view: View, query: Query, cursor: Cursor | None, *, pinned: bool = False, back: bool = False
+) -> list[Memory]:
+    """Up to `query.limit` rows that pass the query's filters, newest first, from after `cursor`.
+
+    With `back`, those from the cursor's own row on, oldest first.
+    """
+    low, high = _bounds(query.since, query.until)
+    if cursor:
+        low, high = (max(low, cursor), high) if back else (low, min(high, cursor))
+    kinds = ["fact"] if pinned else [query.kind] if query.kind else KINDS
+    # SQL narrows the rows, but one that a pending event changes must be judged as it will be.
+    where = f"(? IS NULL OR category = ?) AND pinned >= ? OR id IN {LIST}"
+    values = query.category, query.category, pinned, listed(view.overlay.updated)
+    rows = _by_time(view, kinds, low, high, where, values, back=back)
+    return list(islice((row for row in rows if query.allows(row) and row.pinned >= pinned), query.limit))
 
 
-def _cursor(row: Memory) -> tuple[float, int]:
-    """Where a row stands among the stored ones. A pending one comes after those of its time."""
-    return row.at, (row.num if row.num > 0 else 2**62)
+def _bounds(since: float | None, until: float | None) -> tuple[Cursor, Cursor]:
+    return Cursor(-_FAR if since is None else since, 0), Cursor(_FAR if until is None else until, _PENDING)
+
+
+def _by_time(
+    view: View,
+    kinds: Sequence[str],
+    low: Cursor,
+    high: Cursor,
+    where: str = "true",
+    values: Sequence[object] = (),
+    *,
+    back: bool = False,
+) -> Iterator[Memory]:
+    order = "ASC" if back else "DESC"
+    query = f"""{SELECT} WHERE scope = ? AND kind = ? AND (at, num) >= (?, ?) AND (at, num) < (?, ?)
+        AND ({where}) ORDER BY at {order}, num {order} LIMIT ?"""
+
+    def stored(scope: int, kind: str, low: Cursor, high: Cursor) -> Iterator[Memory]:
+        size = _FIRST_PAGE
+        while rows := memories.fetch(view.db, query, scope, kind, *low, *high, *values, size):
+            yield from view.admit(rows)
+            last, size = cursor_of(rows[-1]), _PAGE
+            low, high = (Cursor(last.at, last.rank + 1), high) if back else (low, last)
+
+    pending = [row for row in view.pending if row.kind in kinds and low <= cursor_of(row) < high]
+    pending.sort(key=history.order, reverse=not back)
+    streams = [stored(scope, kind, low, high) for scope in view.scope_nums for kind in kinds]
+    return heapq.merge(pending, *streams, key=history.order, reverse=not back)
 
 
 def question_of(view: View, reply: Memory) -> Memory | None:
     """The user's last stored message before a reply."""
     where = f"{_SESSION} AND (at, num) < (?, ?) AND role = 'user' ORDER BY at DESC, num DESC LIMIT 1"
-    return next(iter(view.select(where, reply.session, reply.scope, *_cursor(reply))), None)
+    return next(iter(view.select(where, reply.session, reply.scope, *cursor_of(reply))), None)
 
 
 def before(view: View, turn: Memory, most: int) -> list[Memory]:
     """The stored messages of a session that come before one, latest first."""
     where = f"{_SESSION} AND (at, num) < (?, ?) ORDER BY at DESC, num DESC LIMIT ?"
-    return view.select(where, turn.session, turn.scope, *_cursor(turn), most)
+    return view.select(where, turn.session, turn.scope, *cursor_of(turn), most)
 
 
 def around(view: View, turn: Memory, most: int) -> list[Memory]:
     """Up to `most` messages of its session on each side of one, in order. Any of them may be pending."""
     where = f"{_SESSION} AND (at, num) > (?, ?) ORDER BY at, num LIMIT ?"
-    later = view.select(where, turn.session, turn.scope, *_cursor(turn), most)
+    later = view.select(where, turn.session, turn.scope, *cursor_of(turn), most)
     same = "turn", turn.session, turn.scope
     pending = [
         row for row in view.pending if (row.kind, row.session, row.scope) == same and row.id != turn.id
@@ -147,3 +195,18 @@ def captured(view: View, digests: Collection[str]) -> list[tuple[str, str, str]]
 def facts_between(view: View, after: int, before: int) -> list[Memory]:
     """The facts stored after one row and before another, not yet admitted."""
     return memories.fetch(view.db, f"{SELECT} WHERE num > ? AND num < ? AND +kind = 'fact'", after, before)
+
+
+def with_id_prefix(view: View, prefix: str, most: int) -> list[Memory]:
+    query = f"{SELECT} WHERE id >= ? AND id < ? AND +scope IN {LIST} ORDER BY id"
+    found = view.db.execute(query, (prefix, prefix + "\U0010ffff", listed(view.scope_nums)))
+    stored = (row for values in found for row in view.admit([Memory._make(values)]))
+    pending = (row for row in view.pending if row.id.startswith(prefix))
+    return list(islice(chain(stored, pending), most))
+
+
+def forgotten_ids(view: View, prefix: str) -> list[str]:
+    found = log.of_kind(view.outbox, Mentions, 0) if view.outbox else []
+    return [
+        id for event in found if view.sees(event.scope) for id in event.body.roots if id.startswith(prefix)
+    ]

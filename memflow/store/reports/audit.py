@@ -1,35 +1,20 @@
-"""The audit page's queries: pages of rows, counts over time, and the pipeline's records."""
+"""The audit page's queries: counts over time, sessions, and the pipeline's records."""
 
 from __future__ import annotations
 
-import heapq
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, pairwise, product
+from collections.abc import Collection, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
-from memflow.records.bodies import Amend
-from memflow.records.query import Query
 from memflow.records.rows import KINDS, Memory
 from memflow.records.scope import Scope
 from memflow.store.memory import memories
-from memflow.store.memory.memories import SELECT
 from memflow.store.memory.view import View
-from memflow.store.outbox import log
 from memflow.store.queue import state
 from memflow.store.reader import Stores
 from memflow.store.sqlite import LIST, Connection, listed
-
-_FAR = 1e18
-_PENDING = 2**62  # added to a pending row's negative number, it sorts after every stored row's
-
-
-class Cursor(NamedTuple):
-    """Where a row stands in time order. A page starts after one, so a late page costs what the first does."""
-
-    at: float
-    rank: int
 
 
 class Difference(NamedTuple):
@@ -48,43 +33,6 @@ class Session(NamedTuple):
     id: str
     messages: int
     at: float  # of its last message
-
-
-def cursor_of(row: Memory) -> Cursor:
-    return Cursor(row.at, row.num + _PENDING * (row.num < 0))
-
-
-def page(
-    view: View, query: Query, cursor: Cursor | None, *, pinned: bool = False, back: bool = False
-) -> list[Memory]:
-    """Up to `query.limit` rows that pass the query's filters, newest first, from after `cursor`.
-
-    With `back`, those from the cursor's own row on, oldest first.
-    """
-    low = Cursor(-_FAR if query.since is None else query.since, 0)
-    high = Cursor(_FAR if query.until is None else query.until, _PENDING)
-    if cursor:
-        low, high = (max(low, cursor), high) if back else (low, min(high, cursor))
-    kinds = ["fact"] if pinned else [query.kind] if query.kind else KINDS
-    # SQL narrows the rows, but one with a pending amendment must be judged as it will be.
-    amended = log.of_kind(view.outbox, Amend, view.position) if view.outbox else []
-    narrowing = (query.category, query.category, pinned, listed(event.body.id for event in amended))
-    order = "ASC" if back else "DESC"
-    statement = f"""{SELECT} WHERE scope = ? AND kind = ? AND (at, num) >= (?, ?) AND (at, num) < (?, ?)
-        AND ((? IS NULL OR category = ?) AND pinned >= ? OR id IN {LIST})
-        ORDER BY at {order}, num {order} LIMIT ?"""
-
-    def stream(scope: int, kind: str, low: Cursor, high: Cursor) -> Iterator[Memory]:
-        while rows := memories.fetch(view.db, statement, scope, kind, *low, *high, *narrowing, query.limit):
-            yield from view.admit(rows)
-            last = cursor_of(rows[-1])
-            low, high = (Cursor(last.at, last.rank + 1), high) if back else (low, last)
-
-    pending = [row for row in view.pending if low <= cursor_of(row) < high]
-    pending.sort(key=cursor_of, reverse=not back)
-    streams = [stream(scope, kind, low, high) for scope in view.scope_nums for kind in kinds]
-    merged = heapq.merge(pending, *streams, key=cursor_of, reverse=not back)
-    return list(islice((row for row in merged if query.allows(row) and row.pinned >= pinned), query.limit))
 
 
 def extent(view: View) -> tuple[float, float] | None:

@@ -1,4 +1,4 @@
-"""Counts over a whole home, whatever the scope."""
+"""Counts and samples over a whole home, whatever the scope."""
 
 from __future__ import annotations
 
@@ -25,3 +25,9 @@ def users(db: Connection) -> list[str]:
 
 def dead(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM jobs WHERE dead = 1").fetchone()[0])
+
+
+def latest_openings(db: Connection, most: int, chars: int) -> list[str]:
+    """How the latest facts and users' messages begin, in every scope."""
+    query = "SELECT substr(content, 1, ?) FROM memories WHERE kind = 'fact' OR role = 'user' ORDER BY num DESC LIMIT ?"
+    return [text for (text,) in db.execute(query, (chars, most))]
