@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from memflow.errors import InputError, describe
 AGENTS = {"claude-code": "Claude Code", "codex": "Codex"}
 DEADLINE_S = 8  # for a stalled disk or an input that never ends. Recall and the append have shorter ones
 OPTIONS = ("--home", "--user", "--workspace", "--project")  # the command's own
+_READ_ONLY = "Memory is read-only in subagents. Put it in your result instead."
 
 
 def run(names: Sequence[str], words: Sequence[str]) -> NoReturn:
@@ -46,20 +48,35 @@ def _respond(names: Sequence[str], words: Sequence[str], answer: dict[str, Any])
     if len(names) != 1 or names[0] not in AGENTS:
         raise InputError("Name the agent: `memflow hook claude-code` or `memflow hook codex`.")
     options, event = _options(words), _event(given)
-    # What one agent tells another is not the user's word. Hermes sets this variable for the commands that it runs.
+    name = event["hook_event_name"]
+    if _is_subagent(names[0], event):
+        if name == "PreToolUse" and not _only_reads(event.get("tool_input")):
+            refusal = {"permissionDecision": "deny", "permissionDecisionReason": _READ_ONLY}
+            answer["hookSpecificOutput"] = {"hookEventName": name, **refusal}
+    elif name != "PreToolUse":
+        from memflow.hooks.session import Session
+
+        def tell_model(text: str) -> None:
+            if text:  # capture drops this block, wherever it comes back
+                block = f"<memory-context>\n{text}\n</memory-context>"
+                answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": block}
+
+        Session(names[0], event, **options).handle(tell_model)
+
+
+def _is_subagent(agent: str, event: dict[str, Any]) -> bool:
+    """What one agent tells another is not the user's word. Hermes sets the variable for the commands that it runs."""
     if event.get("agent_id") or os.environ.get("HERMES_SESSION_ID"):
-        return
-    from memflow.hooks.session import Session
+        return True
+    if agent != "codex" or not os.path.isfile(path := str(event.get("transcript_path"))):
+        return False
+    with open(path, "rb") as file:  # not every release of Codex names a subagent in its events
+        return re.search(rb'"source": ?\{ ?"subagent"', file.readline()) is not None
 
-    def tell_model(text: str) -> None:
-        if text:  # capture drops this block, wherever it comes back
-            block = f"<memory-context>\n{text}\n</memory-context>"
-            answer["hookSpecificOutput"] = {
-                "hookEventName": event["hook_event_name"],
-                "additionalContext": block,
-            }
 
-    Session(names[0], event, **options).handle(tell_model)
+def _only_reads(arguments: object) -> bool:
+    """Of a call to one of the tools that can write."""
+    return isinstance(arguments, dict) and arguments.get("action") in ("preview", "read")
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

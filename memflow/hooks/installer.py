@@ -20,11 +20,13 @@ from memflow.home.paths import Home
 from memflow.hooks.command import AGENTS, DEADLINE_S
 
 _TIMEOUT_S, _CLOSING_S = DEADLINE_S + 2, 3  # Codex allows no more while it interrupts or ends
-_EVERY_AGENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), _TIMEOUT_S)
+_EVERY_AGENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"), _TIMEOUT_S)
 _EVENTS = {
     "claude-code": _EVERY_AGENTS | {"SessionEnd": _TIMEOUT_S},
     "codex": _EVERY_AGENTS | {"Interrupt": _CLOSING_S, "SessionEnd": _CLOSING_S},
 }
+# The server cannot tell who calls it, so the hook refuses these to a subagent.
+_WRITING_TOOLS = "mcp__memflow__memflow_(remember|forget|scratchpad)"
 _SERVERS = {"claude-code": "mcpServers", "codex": "mcp_servers"}
 _OWN_COMMAND = re.compile(r"memflow\b.* hook (?:claude-code|codex)$")
 
@@ -130,7 +132,8 @@ def install(agent: str, home: Home, options: Sequence[str], *, with_server: bool
         if known := hooks.own_handlers(event):
             known[0].update(handler)
         else:
-            hooks.values.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [handler]})
+            group = {"matcher": _WRITING_TOOLS} if event == "PreToolUse" else {}
+            hooks.values.setdefault("hooks", {}).setdefault(event, []).append({**group, "hooks": [handler]})
     if with_server:
         server = {"command": python, "args": [*arguments, "mcp", "--hooked"]}
         if "memflow" not in (listed := servers.section(_SERVERS[agent])):

@@ -167,6 +167,26 @@ def test_a_subagent_gets_and_writes_nothing(host, home, monkeypatch):
 
 
 @both
+def test_a_subagent_may_read_through_the_tools_and_not_write(host, home):
+    def decision(tool, arguments, **who):
+        answer = host.send(
+            "PreToolUse", tool_name=f"mcp__memflow__memflow_{tool}", tool_input=arguments, **who
+        )
+        return answer and answer["hookSpecificOutput"]["permissionDecision"]
+
+    writes = [
+        ("remember", {"content": "x"}),
+        ("forget", {"action": "delete"}),
+        ("scratchpad", {"action": "clear"}),
+    ]
+    for call in writes:
+        assert decision(*call, agent_id="a1") == "deny" and decision(*call) == {}
+    assert decision("forget", {"action": "preview"}, agent_id="a1") == {}
+    assert decision("scratchpad", {"action": "read"}, agent_id="a1") == {}
+    assert not Home(home).outbox.exists()
+
+
+@both
 def test_a_secret_that_one_prompt_announces_is_hidden_in_all_later_hooks(host, home, memory):
     host.prompt("The wifi password is Tr0ub4dor77")
     host.reply("I will use Tr0ub4dor77 then.")

@@ -1,5 +1,6 @@
 """The real Codex and Claude Code. These run only when asked for; docs/agents.md says how."""
 
+import json
 import os
 import signal
 import socket
@@ -62,6 +63,40 @@ def test_a_session_is_stored_once_and_an_interrupted_turn_too(agent, model, memo
     imported = cli("import", agent.home / (".codex" if agent.name == "codex" else ".claude"), "--json")
     assert (imported["messages"], imported["new"]) == (7, 0)
     assert "in use" in cli("doctor").stdout
+
+
+def test_the_agent_can_remember_and_its_subagent_cannot(agent, model, memory, repository):
+    if agent.name == "codex":
+        remember, spawn = (
+            "mcp__memflow.memflow_remember",
+            ("multi_agent_v1.spawn_agent", {"message": "Errand."}),
+        )
+        options = ["-c", "mcp_servers.memflow.required=true"]
+        options += ["-c", 'mcp_servers.memflow.default_tools_approval_mode="approve"']
+    else:
+        errand = {"description": "Errand", "prompt": "Errand.", "run_in_background": False}
+        remember, spawn = "mcp__memflow__memflow_remember", ("Agent", errand)
+        options = ["--allowedTools", f"Agent,{remember}"]
+    parent, child = (
+        [(remember, {"content": "The parent's note."}), spawn],
+        [(remember, {"content": "The child's note."})],
+    )
+    told, has_tried = [], threading.Event()
+
+    def reply(request):
+        conversation = json.dumps(request.get("input") or request["messages"])
+        if script := parent if "Send someone" in conversation else child:
+            return script.pop(0)
+        if script is child:
+            told.append(conversation)
+            has_tried.set()
+        has_tried.wait(120)
+        return "Done."
+
+    model.reply = reply
+    agent.chat(repository("shop"), "Send someone", *options)
+    assert "read-only in subagents" in told[0]
+    assert contents(memory.list("fact")) == ["The parent's note."]
 
 
 def test_a_rule_reaches_the_other_agent_in_that_repository_only(

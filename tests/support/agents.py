@@ -27,6 +27,7 @@ class Model:
     """Speaks OpenAI's Responses and Anthropic's Messages.
 
     `script` holds its next replies: a text, a `(tool, arguments)` pair, or a function that gives one.
+    One of Codex's tools may be named as `namespace.tool`.
     """
 
     def __init__(self):
@@ -55,7 +56,9 @@ def _responses(reply):
     if isinstance(reply, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     else:
-        item = {"type": "function_call", "call_id": id, "name": reply[0], "arguments": json.dumps(reply[1])}
+        namespace, _, name = reply[0].rpartition(".")
+        item = {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(reply[1])}
+        item |= {"namespace": namespace} if namespace else {}
     return [
         {"type": "response.created", "response": {"id": id}},
         {"type": "response.output_item.done", "item": item | {"id": f"item_{id}"}},
