@@ -1,14 +1,18 @@
-"""Who is at the other end of a chat, from the details that Hermes starts a provider with."""
+"""Whose chat it is, and in which workspace and project, from the details that Hermes starts a provider with."""
 
 from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from memflow.client.handle import Handle
 from memflow.hermes.transcript import UNATTENDED
+from memflow.home.repositories import callers_project
+from memflow.records import checks
 from memflow.records import scope as scoping
 from memflow.records.scope import ANONYMOUS, OWNERS_PLATFORMS, Scope
 
@@ -18,9 +22,14 @@ _HASHED_SESSION = re.compile(r"api-[0-9a-f]{16}")
 
 
 class Caller:
-    def __init__(self, handle: Handle, session: str, details: Mapping[str, Any], workspace: str) -> None:
+    def __init__(self, handle: Handle, session: str, details: Mapping[str, Any]) -> None:
         self._platform = str(details.get("platform") or "cli").lower()
-        self._chat_id, self._workspace = details.get("chat_id"), workspace
+        self._chat_id, source = details.get("chat_id"), handle.settings().workspace_from
+        self._workspace = str(details.get("agent_workspace") or scoping.DEFAULT_WORKSPACE)
+        if source != "hermes":
+            self._workspace = scoping.workspace_of(
+                source, details.get("cwd") or os.environ.get("TERMINAL_CWD")
+            )
         has_one_reader = self._platform in (*OWNERS_PLATFORMS, _API)
         self._chat_type = details.get("chat_type") or ("dm" if has_one_reader else "unknown")
         # A kanban worker is an ordinary run of the command. Only its environment tells.
@@ -33,6 +42,11 @@ class Caller:
         is_one_group = bool(self.scope.chat and self._chat_id)  # which sees only what was said in it
         if self.scope.user == f"{self._platform}:{ANONYMOUS}" and not is_one_group:
             self._tell_apart(handle, session, str(details.get("gateway_session_key") or ""))
+        if source == "git":
+            from memflow.client.workspaces import own_workspace
+
+            self._workspace = own_workspace(handle, self.scope.user, self._workspace)
+            self.scope = self.scope._replace(workspace=checks.name("workspace", self._workspace))
 
     def scope_of(self, user_id: object) -> Scope:
         return scoping.of_chat(self._platform, user_id, self._chat_id, self._chat_type, self._workspace)
@@ -48,3 +62,20 @@ class Caller:
         if self.scope.user not in linked:
             self.scope = self.scope_of(f"{ANONYMOUS}:{session or os.urandom(8).hex()}")
             self.may_recall = not self.shares_session or self.scope.user in linked
+
+
+def project_of_chat(details: Mapping[str, Any]) -> str | None:
+    hermes = sys.modules.get("agent.runtime_cwd")  # in the desktop app, each session has its own folder
+    chosen = details.get("cwd")
+    if not chosen:
+        chosen = hermes.resolve_context_cwd() if hermes else os.environ.get("TERMINAL_CWD")
+    if not chosen and hermes and hermes.__file__ and _runs_in(Path(hermes.__file__).parents[1]):
+        return None  # a background Hermes starts in its own source tree, which is nobody's project
+    return callers_project(folder=chosen)
+
+
+def _runs_in(folder: Path) -> bool:
+    try:
+        return Path.cwd().resolve().is_relative_to(folder.resolve())
+    except OSError:  # the working directory is gone
+        return False

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_provider import handles
-from hermes_provider.caller import Caller
-from hermes_provider.folder import project_of_chat
+from hermes_provider.caller import Caller, project_of_chat
 from hermes_provider.mirror import Mirror
+from hermes_provider.takebacks import Takebacks
 from hermes_provider.turns import Turns, activity_of
 from hermes_provider.unfinished import Unfinished
 from hermes_provider.warm_up import WarmUp
@@ -27,7 +27,6 @@ from memflow.records.scope import Scope
 from memflow.text.display import defused
 
 if TYPE_CHECKING:
-    from hermes_provider.takebacks import Takebacks
     from memflow.client.forget import Forgot
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
@@ -40,17 +39,8 @@ class Chat:
         profile = Path(details.get("hermes_home") or hermes_home())
         self.handle = handles.handle_for(self, profile, python)
         self.session = _session(session)
-        source = self.handle.settings().workspace_from
-        workspace = str(details.get("agent_workspace") or scope.DEFAULT_WORKSPACE)
-        if source != "hermes":
-            workspace = scope.workspace_of(source, details.get("cwd") or os.environ.get("TERMINAL_CWD"))
-        if source == "git":
-            from memflow.client.workspaces import own_workspace
-
-            user = Caller(self.handle, self.session, details, workspace).scope.user
-            workspace = own_workspace(self.handle, user, workspace)
         self._details, self._project = details, project_of_chat(details)
-        self._caller = Caller(self.handle, self.session, details, workspace)
+        self._caller = Caller(self.handle, self.session, details)
         self.scope, self._speaker = self._caller.scope, details.get("user_name")
         self.writes = self._caller.is_person
         self.mirror = Mirror(self.handle, profile / "memories", enabled=self.writes)
@@ -78,8 +68,6 @@ class Chat:
         self._takebacks.start()
 
     def _new_takebacks(self) -> Takebacks:
-        from hermes_provider.takebacks import Takebacks
-
         return Takebacks(self.handle, self._profile if self.writes else None, self.session, self._platform)
 
     def rewound(self) -> None:
@@ -163,9 +151,8 @@ class Chat:
         tools, turn = self._tools[self.scope], self._turns.current
         if isinstance(arguments, Mapping):
             arguments = {key: self._hidden(value) for key, value in arguments.items()}
-        result = tools.call(
-            name, arguments, heard="" if turn.by_bot else frames.own_words(turn.message or "")
-        )
+        user_words = "" if turn.by_bot else frames.own_words(turn.message or "")
+        result = tools.call(name, arguments, user_words=user_words)
         turn.shown += tools.shown
         self._context.add(tools.shown)
         turn.forgot += tools.forgetting.forgot
@@ -175,7 +162,6 @@ class Chat:
             self._hide_request(tools.forgetting.forgot)
         elif tools.forgetting.previewed and (early := self._turns.note_forgetting()):
             self._append(Discard(ids=early))  # such a turn is not kept, but a compression captured its start
-        tools.forgetting.forgot, tools.forgetting.previewed, tools.remembered = [], [], []
         return result
 
     def _hide_request(self, forgot: Sequence[Forgot]) -> None:
@@ -332,10 +318,7 @@ class Chat:
 
     def _append(self, body: Body, session: str | None = None) -> None:
         if self.writes:
-            self.handle.outbox.capture(
-                events.make(self.scope, body, self.session if session is None else session)
-            )
-            self.handle.nudge()
+            self.handle.capture(events.make(self.scope, body, self.session if session is None else session))
 
 
 def paragraphs(*texts: str) -> str:

@@ -7,8 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from memflow.client.handle import logger
-from memflow.errors import describe
+from memflow.errors import describe, logger
 
 _DELAY_S = 0.1  # by then the hook and the prefetch after it are over, and no longer need the GIL
 _THREAD = "memflow-deferred"

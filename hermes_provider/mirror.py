@@ -7,13 +7,15 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from memflow.client.handle import Handle, logger
-from memflow.errors import describe
+from memflow.client.handle import Handle
+from memflow.client.undone import follow_reset
+from memflow.errors import describe, logger
 from memflow.hermes.transcript import text_of
 from memflow.home.paths import Stamp, stamp
 from memflow.records.bodies import Remember
 from memflow.records.rows import MIRRORED
 from memflow.records.scope import Scope
+from memflow.store.imports.hermes_undone import last_speaker
 
 _REVIEW_LASTS_S = 600  # how long after a turn Hermes' review of it may still write
 _FILE_CLOCK_LAGS_S = 0.01
@@ -53,8 +55,6 @@ class Mirror:
         return [name for name, path in self._paths.items() if stamp(path) not in (None, self._seen[name])]
 
     def follow_reset(self) -> None:
-        from memflow.client.undone import follow_reset
-
         if self._enabled:
             follow_reset(self._handle, self._folder)
 
@@ -82,8 +82,6 @@ class Mirror:
 
         So a write is of whoever had the last turn before it, or else is chatting now. Any other is the owner's.
         """
-        from memflow.store.imports.hermes_undone import last_speaker
-
         written += _FILE_CLOCK_LAGS_S
         with self._handle.reader.stores() as stores:
             if last := last_speaker(stores.outbox, written - _REVIEW_LASTS_S, written):

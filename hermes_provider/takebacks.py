@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from hermes_provider import deferred
 from memflow.client import undone
-from memflow.client.handle import Handle, logger
-from memflow.errors import StoreError, describe
+from memflow.client.handle import Handle
+from memflow.errors import StoreError, describe, logger
 from memflow.hermes import frames, transcript
 from memflow.hermes.transcript import Entry, content_of
 from memflow.store.imports import hermes_marks, hermes_undone

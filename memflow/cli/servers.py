@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from functools import partial
-from itertools import count
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from memflow.cli.command import command
 from memflow.cli.common import Caller, say
-from memflow.client.workspaces import scope_for, whereabouts
-from memflow.errors import MemflowError, StoreError
-from memflow.home.locks import FileLock
-from memflow.home.paths import Home
-from memflow.records import checks, events
-from memflow.records.scope import Scope
+from memflow.client.workspaces import scope_for
+from memflow.errors import MemflowError
 
 app = typer.Typer()
 
@@ -57,25 +51,6 @@ def ui(
         say("Stopped.")
 
 
-@contextmanager
-def _free_session(home: Home, scope: Scope) -> Iterator[str]:
-    """The first name that no running server has. So a restart finds its notes, and two agents keep theirs apart."""
-    base = f"mcp:{scope.workspace}"
-    with suppress(StoreError, OSError):  # no notes can be written to such a home, and each tool says why
-        home.create()
-    for number in count(1):
-        name = base if number == 1 else f"{base}:{number}"
-        try:
-            lock = FileLock(home.runtime / f"mcp-{events.digest(scope.user, name)}.lock")
-        except OSError:
-            break
-        with closing(lock):
-            if lock.acquire():
-                yield name
-                return
-    yield base
-
-
 @command(app, has_json=False)
 def mcp(
     caller: Caller,
@@ -85,21 +60,7 @@ def mcp(
     hooked: Annotated[bool, typer.Option("--hooked", help="The agent's hooks capture and recall.")] = False,
 ) -> None:
     """Serve the memory tools to an MCP client on stdio."""
-    from memflow.client.briefing import briefing_within
-    from memflow.tools.schemas import MCP_SCHEMAS, SCHEMAS
-    from memflow.tools.toolbox import Toolbox
-
-    handle, scope = caller.handle, caller.scope
-    if session is None:
-        session = caller.context.with_resource(_free_session(handle.home, scope))
-    name = checks.name("session", session)
     with _extra("mcp"):
         from memflow.tools.mcp import serve
 
-    def remark() -> str:
-        where = whereabouts(handle, scope)
-        return where.text if where.is_empty else ""
-
-    project = caller.project
-    toolbox = Toolbox(handle, scope, name, schemas=SCHEMAS if hooked else MCP_SCHEMAS, project=project)
-    serve(toolbox, remark, None if hooked else partial(briefing_within, handle, scope, project=project))
+    serve(caller.handle, caller.scope, caller.project, session, hooked=hooked)

@@ -78,5 +78,4 @@ class Recorder:
             from memflow.client.forget import hide_request
 
             hide_request(self._handle, turn, forgot)
-        self._handle.outbox.capture(turn)
-        self._handle.nudge()
+        self._handle.capture(turn)

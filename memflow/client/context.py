@@ -31,12 +31,10 @@ class Context:
         """Fixed for the session, so that the prompt cache holds. Only a forget changes it."""
         from memflow.client.briefing import briefing, refreshed
 
-        given = self._briefing
-        self._briefing = (
-            refreshed(self._handle, scope, given)
-            if given
-            else briefing(self._handle, scope, project=self._project)
-        )
+        if self._briefing:
+            self._briefing = refreshed(self._handle, scope, self._briefing)
+        else:
+            self._briefing = briefing(self._handle, scope, project=self._project)
         if has_tools:
             return self._briefing.text
         return self._briefing._replace(note="").text  # the note names a tool

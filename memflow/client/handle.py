@@ -8,8 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memflow.errors import MemflowError
-from memflow.errors import logger as logger
+from memflow.errors import MemflowError, logger
 from memflow.home import config
 from memflow.home.config import Settings
 from memflow.home.locks import is_held

@@ -94,8 +94,6 @@ class Session:
         return transcript.text_of(self._event.get(key))
 
     def handle(self, tell_model: Callable[[str], None]) -> None:
-        if self._is_delegated():
-            return
         match self._event["hook_event_name"]:
             case "SessionStart":
                 self._start(tell_model)
@@ -108,13 +106,6 @@ class Session:
             case "SessionEnd":
                 self._finish_turns()
                 self._append(Boundary("end"))
-
-    def _is_delegated(self) -> bool:
-        """Not every release of Codex names a subagent in its events. Its transcript's first line does."""
-        if self._agent != "codex" or not self._transcript:
-            return False
-        with open(self._transcript, "rb") as file:
-            return re.search(rb'"source": ?\{ ?"subagent"', file.readline()) is not None
 
     def _start(self, tell_model: Callable[[str], None]) -> None:
         from memflow.client.briefing import briefing
@@ -144,7 +135,7 @@ class Session:
             self._note_secrets(words)
             self._save()
             return
-        self._hear_secrets()
+        self._reread_secrets()
         self._note_secrets(words)
         self._recorder.start_turn(words)
         shown: list[str] = []
@@ -186,7 +177,7 @@ class Session:
         stopped, self._state["stopped"] = self._state.get("stopped"), events.digest(reply)[:4]
         if not (waiting or reply) or stopped == self._state["stopped"]:
             return
-        self._hear_secrets()
+        self._reread_secrets()
         may_leak = self._state.get("secrets") and not self._recorder.repeats.has_announced()
         turns = self._turns_since([digest for digest, _ in waiting], reply)
         turns = [turn for turn in turns if not (stopped and turn.said)]
@@ -224,9 +215,8 @@ class Session:
             else:
                 self._note_secrets(line.text)
                 said.append(line.text)
-        if (
-            reply and waiting and said and not (ids or turn.needs_reply)
-        ):  # logged in another form than it came
+        if reply and waiting and said and not (ids or turn.needs_reply):
+            # The transcript has the stored prompt in another form than the hook was given.
             said, ids = said[1:], [waiting.pop()[1]]
         if turn.forgets and ids:  # the request names what was to go, and so may the reply
             self._append(Trash(events.new_id("bin"), "request", ids=ids))
@@ -239,18 +229,19 @@ class Session:
         self._store(messages, key=turn.key(self._scope.user) if is_whole or turn.calls else None)
 
     def _note_secrets(self, text: str) -> None:
-        """A secret that was announced is hidden wherever it comes again. Only its place is written down."""
+        """A secret that was announced is hidden wherever it comes again. Only its offset is written down."""
         (repeats := Repeats()).hear("user", text)
         if repeats.has_announced():
             end = self._transcript.stat().st_size if self._transcript else 0
             reach = _NEAR_BYTES + len(json.dumps(text))
             self._state.setdefault("secrets", []).append([max(0, end - reach), end + reach])
 
-    def _hear_secrets(self) -> None:
-        for start, stop in self._state.get("secrets", ()) if self._transcript else ():
-            from memflow.hooks.transcripts import turns_between
+    def _reread_secrets(self) -> None:
+        if not (self._transcript and "secrets" in self._state):
+            return
+        from memflow.hooks.transcripts import turns_between
 
-            assert self._transcript
+        for start, stop in self._state["secrets"]:
             for turn in turns_between(self._agent, self._transcript, start, stop):
                 for line in (*turn.said, *turn.answers):
                     self._recorder.repeats.hear("earlier", line.text)
@@ -261,8 +252,7 @@ class Session:
             self._recorder.append(events.make(self._scope, turn, self._id)._replace(key=key))
 
     def _append(self, body: Body) -> None:
-        self._handle.outbox.capture(events.make(self._scope, body, self._id))
-        self._handle.nudge()
+        self._handle.capture(events.make(self._scope, body, self._id))
 
     def _save(self) -> None:
         self._handle.home.create()

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from itertools import count
 from typing import Any
 
 import anyio
 from mcp import types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from memflow import __version__
-from memflow.errors import MemflowError
-from memflow.tools.schemas import GUIDE, READ_ONLY
+from memflow.client.briefing import briefing
+from memflow.client.handle import Handle
+from memflow.client.workspaces import whereabouts
+from memflow.errors import MemflowError, StoreError
+from memflow.home.locks import FileLock
+from memflow.home.paths import Home
+from memflow.records import checks, events
+from memflow.records.scope import Scope
+from memflow.text.passages import count_tokens
+from memflow.tools.schemas import GUIDE, MCP_SCHEMAS, READ_ONLY, SCHEMAS
 from memflow.tools.toolbox import Toolbox
 
 # Not Hermes' guide, which promises capture and prefetch: an MCP server never sees the conversation.
@@ -39,36 +48,67 @@ def _tool(schema: dict[str, Any]) -> types.Tool:
     )
 
 
-def _instructions(remark: Callable[[], str], briefing: Callable[[int], str]) -> str:
+def _instructions(handle: Handle, scope: Scope, project: str | None) -> str:
     text = _INSTRUCTIONS
     with suppress(MemflowError):  # if memory cannot be read, the server still starts, and each tool says why
-        if (note := remark()) and len(note.encode()) < _room_after(text):  # each read repeats it
+        if (note := _elsewhere(handle, scope)) and len(note.encode()) < _room_after(
+            text
+        ):  # each read repeats it
             text += f"\n\n{note}"
-        text += f"\n\n{briefing(_room_after(text))}"
+        text += f"\n\n{_briefing_within(_room_after(text), handle, scope, project)}"
     return text.rstrip()
 
 
 def _room_after(text: str) -> int:
-    return _INSTRUCTIONS_BYTES - len(f"{text}\n\n".encode())
+    return max(0, _INSTRUCTIONS_BYTES - len(f"{text}\n\n".encode()))
 
 
-async def _serve(toolbox: Toolbox, remark: Callable[[], str], instructions: str) -> None:
+def _briefing_within(size: int, handle: Handle, scope: Scope, project: str | None) -> str:
+    """It is composed for a smaller budget and not cut off, so that what matters most stays."""
+    budget = handle.settings().briefing_max_tokens
+    while len((text := briefing(handle, scope, project=project, max_tokens=budget).text).encode()) > size:
+        budget = min(budget, count_tokens(text)) * 9 // 10
+    return text
+
+
+def _elsewhere(handle: Handle, scope: Scope) -> str:
+    """Where memory is, if this workspace has none."""
+    where = whereabouts(handle, scope)
+    return where.text if where.is_empty else ""
+
+
+@contextmanager
+def _free_session(home: Home, scope: Scope) -> Iterator[str]:
+    """The first name that no running server has. So a restart finds its notes, and two agents keep theirs apart."""
+    base = f"mcp:{scope.workspace}"
+    with suppress(StoreError, OSError):  # no notes can be written to such a home, and each tool says why
+        home.create()
+    for number in count(1):
+        name = base if number == 1 else f"{base}:{number}"
+        try:
+            lock = FileLock(home.runtime / f"mcp-{events.digest(scope.user, name)}.lock")
+        except OSError:
+            break
+        with closing(lock):
+            if lock.acquire():
+                yield name
+                return
+    yield base
+
+
+async def _serve(toolbox: Toolbox, handle: Handle, scope: Scope, instructions: str) -> None:
     def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         result = toolbox.call(name, arguments)
-        if name in READ_ONLY and "error" not in result and (note := remark()):
+        if name in READ_ONLY and "error" not in result and (note := _elsewhere(handle, scope)):
             result["workspace"] = note
         return result
 
     in_turn = anyio.CapacityLimiter(1)  # a toolbox is one conversation, so each call sees the one before
 
-    async def list_tools(
-        context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
-    ) -> types.ListToolsResult:
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(schema) for schema in toolbox.schemas])
 
-    async def call_tool(
-        context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = params.arguments or {}
         result = await anyio.to_thread.run_sync(call, params.name, arguments, limiter=in_turn)
         text = types.TextContent(type="text", text=json.dumps(result, ensure_ascii=False))
@@ -85,10 +125,9 @@ async def _serve(toolbox: Toolbox, remark: Callable[[], str], instructions: str)
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve(toolbox: Toolbox, remark: Callable[[], str], briefing: Callable[[int], str] | None) -> None:
-    """Answer until the client closes stdin.
-
-    `remark` says where memory is, if this workspace has none. `briefing` gives one within so many bytes.
-    There is none for an agent whose hooks do what the provider does.
-    """
-    anyio.run(_serve, toolbox, remark, _instructions(remark, briefing) if briefing else GUIDE)
+def serve(handle: Handle, scope: Scope, project: str | None, session: str | None, *, hooked: bool) -> None:
+    """Answer until the client closes stdin. A `hooked` agent gets the briefing and prefetch from its hooks."""
+    with _free_session(handle.home, scope) if session is None else nullcontext(session) as name:
+        schemas = SCHEMAS if hooked else MCP_SCHEMAS
+        toolbox = Toolbox(handle, scope, checks.name("session", name), schemas=schemas, project=project)
+        anyio.run(_serve, toolbox, handle, scope, GUIDE if hooked else _instructions(handle, scope, project))

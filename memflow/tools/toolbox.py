@@ -6,11 +6,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memflow.client.handle import Handle, logger
+from memflow.client.handle import Handle
 from memflow.client.memory import Client
 from memflow.client.reads import await_worker
 from memflow.client.scratchpad import Scratchpad
-from memflow.errors import InputError, MemflowError, describe
+from memflow.errors import InputError, MemflowError, describe, logger
 from memflow.recall import cuts
 from memflow.records import checks, events
 from memflow.records.authorship import AGENT
@@ -30,7 +30,7 @@ _USED = 3  # of a recall's results, those that count as deliberate use
 
 
 class Toolbox:
-    """One conversation's tools: `memflow_NAME` is the method `_NAME`. What they did is noted for the turn's capture."""
+    """One conversation's tools: `memflow_NAME` is the method `_NAME`. Each call notes what it did."""
 
     def __init__(
         self,
@@ -46,18 +46,18 @@ class Toolbox:
         self.session = session
         self.remembered: list[str] = []
         self.shown: list[str] = []  # the memories in the last call's result
-        self._heard = self._heard_before = ""
+        self._user_words = self._earlier_words = ""
         self._handle, self._scope, self._read_only = handle, scope, read_only
         self._memory = Client(handle, scope, COLD_START_S, project=project)
         self._notes = Client(handle, scope, COLD_START_S, AGENT, project=project)
         self._project = project
         self.forgetting = ForgetTool(handle, scope)
 
-    def call(self, name: object, arguments: object, *, heard: str = "") -> Result:
-        """Never raises: a failure is `{"error": ...}`. `heard` is the user's own words in this turn."""
-        if heard != self._heard:
-            self._heard_before, self._heard = self._heard, heard
-        self.shown = []
+    def call(self, name: object, arguments: object, *, user_words: str = "") -> Result:
+        """Never raises: a failure is `{"error": ...}`. `user_words` are the user's own in this turn."""
+        if user_words != self._user_words:
+            self._earlier_words, self._user_words = self._user_words, user_words
+        self.shown, self.remembered, self.forgetting.previewed, self.forgetting.forgot = [], [], [], []
         try:
             given = _checked(name, arguments, self.schemas)
             result: Result = getattr(self, str(name).removeprefix("memflow"))(**given)
@@ -90,10 +90,8 @@ class Toolbox:
             asked: Result = {"kind": "any" if "session_id" in filters else "fact"} | filters
             rows, zone = self._memory.list(limit=_RESULTS, offset=start, **asked), self._handle.zone()
             same = [name for name in ("topic", "category", "project") if name in filters]
-            page, total = (
-                [compact(row, zone, LINE_CHARS, self._project, same) for row in rows],
-                self._memory.count(**asked),
-            )
+            page = [compact(row, zone, LINE_CHARS, self._project, same) for row in rows]
+            total = self._memory.count(**asked)
         else:
             topics = self._memory.topics()
             page = [{**topic, "name": defused(topic["name"])} for topic in topics[start : start + _RESULTS]]
@@ -118,12 +116,12 @@ class Toolbox:
 
     def _remember(self, content: Any = None, **details: Any) -> Result:
         self._refuse_if_read_only()
-        text, heard = checks.text("content", content, checks.FACT_CHARS), UserMessage(self._heard)
+        text, said = checks.text("content", content, checks.FACT_CHARS), UserMessage(self._user_words)
         if "replaces" in details:
-            heard.check_replacement(text, self._memory.read(details["replaces"])["memory"])
-        details, note = heard.allowed(text, details)
+            said.check_replacement(text, self._memory.read(details["replaces"])["memory"])
+        details, note = said.allowed(text, details)
         # What the agent read elsewhere, or made of a question, must not come back as the user's wish.
-        memory = self._memory if heard.bears_out(text) else self._notes
+        memory = self._memory if said.bears_out(text) else self._notes
         result = memory.remember(text, session_id=self.session, **details)
         self.remembered.append(result["id"])
         return {**result, "note": note} if note and result["status"] == "stored" else {**result}
@@ -194,7 +192,7 @@ class Toolbox:
         with self._handle.reader.view(self._scope, turns=False) as view:
             pinned = view.rows([fact for fact in view.by_ids(ids) if fact.pinned])
         for fact in pinned:
-            if not any(UserMessage(said).names(fact) for said in (self._heard, self._heard_before)):
+            if not any(UserMessage(said).names(fact) for said in (self._user_words, self._earlier_words)):
                 raise InputError(
                     f"The user pinned {fact.id} and has not named it, so nothing was deleted. "
                     "Leave it out, or ask them to name it or to use `memflow forget`."
@@ -203,8 +201,7 @@ class Toolbox:
     def _note_use(self, rows: list[Row]) -> None:
         if not self._read_only and (ids := [row.id for row in rows if row.kind != "turn"]):
             try:
-                self._handle.outbox.capture(events.make(self._scope, Use(ids)))
-                self._handle.nudge()
+                self._handle.capture(events.make(self._scope, Use(ids)))
             except MemflowError as error:  # a full disk must not cost the answer
                 logger.warning("memflow: %s", error)
 

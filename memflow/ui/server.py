@@ -17,8 +17,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from memflow.client.handle import Handle, logger
-from memflow.errors import InputError, MemflowError, NotFound, describe
+from memflow.client.handle import Handle
+from memflow.errors import InputError, MemflowError, NotFound, describe, logger
 from memflow.hermes.hints import as_typed
 from memflow.records.scope import OWNER, Scope
 from memflow.ui import api, changes, chats, knowledge, prompt, subjects, tidying  # noqa: F401 - each adds its routes
