@@ -7,11 +7,11 @@ import math
 import os
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memflow.errors import InputError
-from memflow.home import last_good
-from memflow.home.files import read_text, write_whole
+from memflow.home.files import read_hint, read_text, write_whole
 from memflow.home.paths import Home
 from memflow.records import times
 from memflow.records.record import Fields
@@ -25,6 +25,9 @@ _SHAPES = {
     "_base_url": (r"https?://[^\s/@]+(/\S*)?", "an http:// or https:// URL with no password in it"),
     "_api_key_env": (r"[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable, not the key itself"),
 }
+# What holds while the settings have a fault, and no last good ones say otherwise.
+_MOST_PRIVATE = {"capture_steps": False, "workspace_from": "folder", "extraction": False}
+_NO_MODELS = {"extraction": False, "embedding_provider": "none", "worker_autostart": False}
 
 
 class Setting(NamedTuple):
@@ -181,7 +184,7 @@ class _Given(NamedTuple):
 def load_valid(home: Home) -> tuple[Settings, list[str]]:
     """The settings that hold, and what is wrong with those given. A fault never makes them less private."""
     values, faults, is_known = _given(home)
-    return Settings(**values if is_known else values | last_good.NO_MODELS), faults
+    return Settings(**values if is_known else values | _NO_MODELS), faults
 
 
 def load(home: Home, *, or_last_good: bool = False) -> Settings:
@@ -196,7 +199,7 @@ def _given(home: Home) -> _Given:
     overrides, wrong = _parsed(exported)
     values, faults, is_known = _from_file(home, overridden=exported.keys())
     faults += [f"{fault} It is set in {variable(key)}." for key, fault in wrong.items()]
-    return _Given(values | overrides | last_good.most_private(wrong), faults, is_known and not wrong)
+    return _Given(values | overrides | _most_private(wrong), faults, is_known and not wrong)
 
 
 def _from_file(home: Home, overridden: Collection[str] = ()) -> _Given:
@@ -208,22 +211,33 @@ def _from_file(home: Home, overridden: Collection[str] = ()) -> _Given:
         doubtful: Collection[str] = wrong
     except InputError as error:
         values, wrong, faults = {}, {}, [str(error)]
-        doubtful = last_good.named_in(home.config)
+        doubtful = []
+        with suppress(OSError, ValueError, InputError):  # the same fault again
+            # A file that does not parse still shows which settings its writer meant to set.
+            doubtful = re.findall(r"\w+", read_text(home.config, "replace").lower())
+    last_good, kept = home.runtime / "last-good-config.json", None
+    with suppress(OSError):  # a home that cannot keep them falls back on the most private settings
+        kept = read_hint(last_good).get("settings")
+        if not faults and kept != (values or None):
+            write_whole(last_good, json.dumps({"settings": values or None}), durable=False)
     if not faults:
-        last_good.keep(home, values)
         return _Given(values, [])
-    if (kept := last_good.find(home)) is None:
-        return _Given(last_good.most_private(doubtful if wrong else FIELDS) | values, faults, is_known=False)
+    if kept is None:
+        return _Given(_most_private(doubtful if wrong else FIELDS) | values, faults, is_known=False)
     # Half of a change could send a new server's conversations to the old one, so the worker takes none of it.
     safe = {
         key: value
         for key, value in values.items()
         if FIELDS[key].client or (key == "extraction" and not value)
     }
-    held = last_good.most_private(doubtful) | _parsed(kept)[0] | safe
+    held = _most_private(doubtful) | _parsed(kept)[0] | safe
     if any(key not in kept and key in (*doubtful, *values) for key in ("llm_model", "llm_base_url")):
         held["extraction"] = False  # the user is setting up another model, perhaps to leave this one
     return _Given(held | {"retention_days": None}, faults)  # nothing is erased on settings in doubt
+
+
+def _most_private(keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in _MOST_PRIVATE.items() if key in keys}
 
 
 def _parsed(given: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, str]]:

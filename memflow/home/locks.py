@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 if sys.platform == "win32":
@@ -57,8 +58,5 @@ class FileLock:
 def is_held(path: Path) -> bool:
     if not path.exists():
         return False
-    probe = FileLock(path)
-    try:
+    with closing(FileLock(path)) as probe:
         return not probe.acquire(shared=True)
-    finally:
-        probe.close()

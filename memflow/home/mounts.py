@@ -29,10 +29,7 @@ def _kind(folder: Path) -> str:
         mount, _, source = line.partition(" - ")
         mount_point = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), mount.split(" ")[4])
         kinds[mount_point] = source.split(" ")[0]
-    return next(
-        (kinds[mount_point] for mount_point in map(str, (folder, *folder.parents)) if mount_point in kinds),
-        "",
-    )
+    return next((kinds[str(path)] for path in (folder, *folder.parents) if str(path) in kinds), "")
 
 
 def forbids_wal(folder: Path) -> bool:

@@ -27,11 +27,13 @@ def project_of(folder: str | Path | None = None) -> str | None:
         root = next((parent for parent in (here, *here.parents) if (parent / ".git").exists()), None)
         if root is None or root == Path.home().resolve() or not here.exists():  # dotfiles are no project
             return None
-        stores, address = _lineage(root)
-        keys = [*filter(None, [address and digest(address)]), *map(_birth_of, stores)]
+        git_dirs, address = _lineage(root)
+        keys = [*filter(None, [address and digest(address)]), *map(_identity, git_dirs)]
     except (OSError, RuntimeError, ValueError):  # a folder that is gone or unreadable, or a path that is none
         return None
-    named = stores[0].parent if stores[0].name.startswith(".") else root  # a worktree takes its repository's
+    named = (
+        git_dirs[0].parent if git_dirs[0].name.startswith(".") else root
+    )  # a worktree takes its repository's
     return projects.label(
         checks.name("project", named.name or "root"), [key[: projects.KEY_CHARS] for key in keys]
     )
@@ -39,9 +41,8 @@ def project_of(folder: str | Path | None = None) -> str | None:
 
 def project_named(given: object) -> str | None:
     """A caller names a project by a word, or by the whole path of a folder in it. Nothing names none."""
-    if not (
-        name := checks.optional_name("project", str(given.absolute()) if isinstance(given, Path) else given)
-    ):
+    name = checks.optional_name("project", str(given.absolute()) if isinstance(given, Path) else given)
+    if not name:
         return None
     if not name.startswith(("/", "~")) and not PureWindowsPath(name).is_absolute():
         return name
@@ -54,42 +55,42 @@ def repository_of(checkout: Path) -> str | None:
     """The same for all worktrees and clones of one repository. A digest, since a remote's URL may hold a token."""
     if not (checkout.is_absolute() and (checkout / ".git").exists()):
         return None
-    stores, address = _lineage(checkout)
-    return digest(address or str(stores[-1]))
+    git_dirs, address = _lineage(checkout)
+    return digest(address or str(git_dirs[-1]))
 
 
 def _lineage(checkout: Path) -> tuple[list[Path], str | None]:
-    """A checkout's store, those on this machine that it was cloned from, and the remote behind them."""
-    seen = [store := _store_of(checkout)]
-    while origin := _origin(store):
+    """A checkout's git directory, those on this machine that it was cloned from, and the remote behind them."""
+    seen = [git_dir := _git_dir(checkout)]
+    while origin := _origin(git_dir):
         if address := _address(origin):
             return seen, address
         if origin.startswith("file://"):
             origin = unquote(re.sub(r"file://(/(?=[A-Za-z]:))?", "", origin))
-        if (store := _store_of(store.parent / origin)) in seen:
-            return [*seen, min(seen[seen.index(store) :])], None  # clones that name each other end alike
-        seen.append(store)
+        if (git_dir := _git_dir(git_dir.parent / origin)) in seen:
+            return [*seen, min(seen[seen.index(git_dir) :])], None  # clones that name each other end alike
+        seen.append(git_dir)
     return seen, None
 
 
-def _birth_of(store: Path) -> str:
-    """Git writes `description` once, as it makes a store. A rename keeps that file, and a new store has its own."""
-    if (description := store / "description").is_file():
+def _identity(git_dir: Path) -> str:
+    """Git writes `description` once, as it makes a repository. A rename keeps that file, and a clone has its own."""
+    if (description := git_dir / "description").is_file():
         found = description.stat()
         return digest(found.st_ino, found.st_mtime_ns)
-    return digest(store.stat().st_ino if store.exists() else str(store))
+    return digest(git_dir.stat().st_ino if git_dir.exists() else str(git_dir))
 
 
-def _store_of(checkout: Path) -> Path:
+def _git_dir(checkout: Path) -> Path:
     """The folder of a repository's history, which its worktrees share."""
-    store = checkout / ".git" if (checkout / ".git").exists() else checkout
-    if store.is_file():
-        store = checkout / _read(store).removeprefix("gitdir:").strip()
-    return (store / _read(store / "commondir").strip()).resolve()
+    git_dir = checkout / ".git" if (checkout / ".git").exists() else checkout
+    if git_dir.is_file():
+        git_dir = checkout / _read(git_dir).removeprefix("gitdir:").strip()
+    return (git_dir / _read(git_dir / "commondir").strip()).resolve()
 
 
-def _origin(store: Path) -> str:
-    remotes = dict(_REMOTE.findall(_read(store / "config")))
+def _origin(git_dir: Path) -> str:
+    remotes = dict(_REMOTE.findall(_read(git_dir / "config")))
     return str(remotes.get("origin") or next(iter(remotes.values()), ""))
 
 
@@ -98,8 +99,8 @@ def _address(origin: str) -> str | None:
     if short := _SCP_STYLE.fullmatch(origin):
         host, path = short.groups()
     elif "://" in origin and not origin.startswith("file://"):
-        place, _, path = origin.partition("://")[2].partition("/")
-        host = place.rpartition("@")[2].partition(":")[0]
+        authority, _, path = origin.partition("://")[2].partition("/")
+        host = authority.rpartition("@")[2].partition(":")[0]
     else:
         return None
     return f"{host}/{path.strip('/').removesuffix('.git')}".lower()

@@ -28,6 +28,13 @@ class Prompt(NamedTuple):
         turns = [("system", self.system), *shown, ("user", self.user)]
         return [{"role": role, "content": content} for role, content in turns]
 
+    def request(self) -> dict[str, Any]:
+        """Servers disagree on which models take the options, so each is sent only where it is needed."""
+        options = {"temperature": self.temperature, "max_tokens": self.max_tokens}
+        return {"messages": self.messages()} | {
+            name: value for name, value in options.items() if value is not None
+        }
+
     @property
     def tokens(self) -> int:
         return sum(count_tokens(message["content"]) for message in self.messages())
@@ -66,22 +73,16 @@ class Llm(Protocol):
     async def complete(self, prompt: Prompt) -> Reply: ...
 
 
-def reply_from(
-    prompt: Prompt,
-    content: object,
-    finish: str | None,
-    tokens: object,
-    *,
-    reasoning: object = None,
-    prompt_tokens: object = None,
-) -> Reply:
-    """Where a server reports no usage it is estimated, so that the daily cap still holds."""
-    text = _text_of(content)
-    if not text.strip() and (thought := _text_of(reasoning).strip()).endswith(("}", "]", "```")):
-        text = thought  # some servers file the whole reply under reasoning
+def reply_from(prompt: Prompt, choice: dict[str, Any], usage: dict[str, Any]) -> Reply:
+    """From a chat completion. Where a server reports no usage it is estimated, so that the daily cap still holds."""
+    message, tokens, counted = choice["message"], usage.get("total_tokens"), usage.get("prompt_tokens")
+    text = _text_of(message.get("content"))
+    reasoning = _text_of(message.get("reasoning_content") or message.get("reasoning")).strip()
+    if not text.strip() and reasoning.endswith(("}", "]", "```")):
+        text = reasoning  # some servers file the whole reply there
     if not isinstance(tokens, int) or tokens <= 0:
         tokens = prompt.tokens + count_tokens(text)
-    return Reply(text, finish, tokens, prompt_tokens if isinstance(prompt_tokens, int) else None)
+    return Reply(text, choice.get("finish_reason"), tokens, counted if isinstance(counted, int) else None)
 
 
 def _text_of(content: object) -> str:

@@ -28,9 +28,7 @@ class Limits:
 
     reply_tokens: int | None = None  # the server wants the reply capped
     prompt_tokens: int | None = None  # the largest prompt to send, by memflow's estimate
-    read_whole: int = (
-        _LEAST_CONTEXT  # the longest prompt that the server is known to have read, in its tokens
-    )
+    read_whole: int = _LEAST_CONTEXT  # the longest prompt that it is known to have read, in its tokens
     takes_temperature: bool = True
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from memflow.models.recipes import MULTILINGUAL, POOLING_FILE, PROMPTS_FILE
 
 CACHE = Path(constants.HF_HUB_CACHE)
 _ONNX = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-SAFETENSORS = "model.safetensors"
+SAFETENSORS, _PIECES = "model.safetensors", "sentencepiece.bpe.model"
 
 
 class ModelFiles(NamedTuple):
@@ -29,26 +30,28 @@ class ModelFiles(NamedTuple):
 def model_files(home: Home, name: str) -> ModelFiles:
     """A download shows the hub's progress bar on a terminal. A cached model makes no request."""
     folder = _folder(home, name)
-    find, source = (_in_folder, str(folder)) if folder else (_on_hub, name)
-    weights = find(source, (SAFETENSORS, *_ONNX) if name == MULTILINGUAL else _ONNX)
-    if folder and not weights and _in_folder(source, ("sentencepiece.bpe.model",)):
-        weights = find(source, (SAFETENSORS,))
+    find = partial(_in_folder, folder) if folder else partial(_on_hub, name)
+    weights = find(SAFETENSORS, *_ONNX) if name == MULTILINGUAL else find(*_ONNX)
+    if folder and not weights and find(_PIECES):
+        weights = find(SAFETENSORS)
     if weights and weights.name == SAFETENSORS:
-        tokenizer = find(source, ("config.json",)) and find(source, ("sentencepiece.bpe.model",))
-        if not tokenizer:
-            raise Outage(f"The embedding model {name} needs config.json and sentencepiece.bpe.model.")
+        if not (tokenizer := find("config.json") and find(_PIECES)):
+            raise Outage(f"The embedding model {name} needs config.json and {_PIECES}.")
     else:
-        tokenizer = find(source, ("tokenizer.json",))
+        tokenizer = find("tokenizer.json")
     if not weights or not tokenizer:
         raise Outage(
             f"The embedding model {name} has no {'tokenizer.json' if weights else 'onnx/model.onnx'}. "
             "Set embedding_model to an ONNX model's hub name or folder."
         )
     for data in _data_files(weights):
-        if not find(source, (f"onnx/{data}" if weights.parent.name == "onnx" else data,)):
+        if not find(f"onnx/{data}" if weights.parent.name == "onnx" else data):
             raise Outage(f"The embedding model {name} lacks {data}, which holds its weights. Set another.")
-    if not folder:
-        _fetch_recipe(name)
+    for file in () if folder else _recipe_names(name):
+        # A cached model must start offline. If a file arrives at a later start, the rows are embedded again.
+        if try_to_load_from_cache(name, file) is None:  # neither cached nor known to be absent
+            with suppress(Outage):
+                find(file)
     return ModelFiles(weights, tokenizer)
 
 
@@ -56,8 +59,7 @@ def recipe_files(home: Home, name: str) -> dict[str, Path]:
     """Those files on pooling and prefixes that are on this machine. It makes no request."""
     folder = _folder(home, name)
     found = {
-        file: _in_folder(str(folder), (file,)) if folder else _cached(name, file)
-        for file in _recipe_names(name)
+        file: _in_folder(folder, file) if folder else _cached(name, file) for file in _recipe_names(name)
     }
     return {file: path for file, path in found.items() if path}
 
@@ -65,14 +67,6 @@ def recipe_files(home: Home, name: str) -> dict[str, Path]:
 def _recipe_names(name: str) -> tuple[str, ...]:
     """The default model has none, and is not asked for them at every start."""
     return () if name == Settings().embedder_name else (POOLING_FILE, PROMPTS_FILE)
-
-
-def _fetch_recipe(repository: str) -> None:
-    """A cached model must start offline. If a file arrives at a later start, the rows are embedded again."""
-    for file in _recipe_names(repository):
-        if try_to_load_from_cache(repository, file) is None:  # neither cached nor known to be absent
-            with suppress(Outage):
-                _on_hub(repository, (file,))
 
 
 def _folder(home: Home, name: str) -> Path | None:
@@ -97,16 +91,14 @@ def _cached(repository: str, name: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def _in_folder(folder: str, names: tuple[str, ...]) -> Path | None:
-    return next((path for name in names if (path := Path(folder, name)).is_file()), None)
+def _in_folder(folder: Path, *names: str) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
 
 
-def _on_hub(repository: str, names: tuple[str, ...]) -> Path | None:
+def _on_hub(repository: str, *names: str) -> Path | None:
     try:
-        for name in names:
-            if cached := _cached(repository, name):
-                return cached
-        return next(filter(None, (_download(repository, name) for name in names)), None)
+        found = (get(repository, name) for get in (_cached, _download) for name in names)
+        return next(filter(None, found), None)
     except Exception as error:  # the hub raises its HTTP library's errors as well as its own
         raise Outage(
             f"Cannot download the embedding model {repository} ({type(error).__name__}). Check the network and "

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import anyio
@@ -51,8 +49,9 @@ class _Endpoint:
         try:
             yield
         except openai.APIStatusError as error:
-            asked = _retry_after(error.response.headers.get("retry-after"))
-            raise self._failure(error.body, error.status_code, asked) from None
+            raise self._failure(
+                error.body, error.status_code, error.response.headers.get("retry-after")
+            ) from None
         except (openai.APITimeoutError, TimeoutError):
             raise TimedOut(f"{self.who} did not answer in time. Check the server.") from None
         except openai.APIConnectionError:
@@ -69,26 +68,14 @@ class _Endpoint:
             code = str(error.get("code")) if isinstance(error, dict) else ""
             raise self._failure(error, int(code) if re.fullmatch(r"[45]\d\d", code) else 500, None)
 
-    def _failure(self, error: object, status: int, asked_s: float | None) -> ModelFailure:
+    def _failure(self, error: object, status: int, retry_after: str | None) -> ModelFailure:
         code, message = None, str(error)
         if isinstance(error, dict):
             code = error.get("code")
             details = error.get("metadata") or {}
             is_flagged = isinstance(details, dict) and "flagged_input" in details
             message = "flagged" if is_flagged else str(error)
-        return failures.from_status(self.who, status, code, asked_s, self._fix_login, message)
-
-
-def _retry_after(header: str | None) -> float | None:
-    if not header:
-        return None
-    try:
-        seconds = (
-            float(header) if header[0].isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
-        )
-    except ValueError:
-        return None  # an unreadable header gets the usual back-off
-    return min(seconds, 86_400.0) if seconds > 0 else None
+        return failures.from_status(self.who, status, code, retry_after, self._fix_login, message)
 
 
 class EndpointEmbedder:
@@ -133,8 +120,7 @@ class EndpointEmbedder:
         if (
             vectors.ndim != 2
             or len(vectors) != len(texts)
-            or not vectors.size
-            or not np.isfinite(vectors).all()
+            or not (vectors.size and np.isfinite(vectors).all())
         ):
             raise Unclear(
                 f"{self._endpoint.who} did not send one vector for each text. Check embedding_model."
@@ -154,23 +140,19 @@ class EndpointLlm:
 
     async def complete(self, prompt: Prompt) -> Reply:
         """Falls back from a schema as far as plain text, and keeps to what worked."""
-        *preferred, last = _FORMATS[_FORMATS.index(self.reply_format or _FORMATS[0]) :]
-        for reply_format in preferred:
+        untried = list(_FORMATS[_FORMATS.index(self.reply_format or _FORMATS[0]) :])
+        while True:
             try:
-                reply = await self._request(prompt, reply_format)
-                break
+                reply = await self._request(prompt, reply_format := untried.pop(0))
             except Unsupported:
-                continue
-        else:
-            reply = await self._request(prompt, reply_format := last)
-        self.reply_format = reply_format
-        return reply
+                if not untried:
+                    raise
+            else:
+                self.reply_format = reply_format
+                return reply
 
     async def _request(self, prompt: Prompt, reply_format: str) -> Reply:
-        body: dict[str, Any] = {"model": self._model, "messages": prompt.messages()}
-        # Servers disagree on which models take these, so each is sent only where it is needed.
-        optional = {"temperature": prompt.temperature, "max_tokens": prompt.max_tokens}
-        body |= {name: value for name, value in optional.items() if value is not None}
+        body = {"model": self._model, **prompt.request()}
         if reply_format != "text":
             body["response_format"] = {"type": reply_format}
         if reply_format == "json_schema":
@@ -179,14 +161,5 @@ class EndpointLlm:
         with endpoint.translated(), anyio.fail_after(self._timeout):
             answer: Any = await self._client.post("/chat/completions", body=body, cast_to=object)
             endpoint.raise_error_in(answer)
-            choice, usage = answer["choices"][0], answer.get("usage") or {}
-            endpoint.raise_error_in(choice)
-            message = choice["message"]
-            return reply_from(
-                prompt,
-                message.get("content"),
-                choice.get("finish_reason"),
-                usage.get("total_tokens"),
-                reasoning=message.get("reasoning_content") or message.get("reasoning"),
-                prompt_tokens=usage.get("prompt_tokens"),
-            )
+            endpoint.raise_error_in(choice := answer["choices"][0])
+            return reply_from(prompt, choice, answer.get("usage") or {})

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import time
+from email.utils import parsedate_to_datetime
 
 from memflow.errors import MemflowError
 
@@ -97,7 +99,7 @@ _AFFORDABLE = re.compile(r"only afford (\d+)")
 
 
 def from_status(
-    who: str, status: int, code: object, asked_s: float | None, fix_login: str, message: str = ""
+    who: str, status: int, code: object, retry_after: str | None, fix_login: str, message: str
 ) -> ModelFailure:
     """Servers quote the input in `message`, so it is read for the cause and never repeated.
 
@@ -105,6 +107,7 @@ def from_status(
     """
     label = f" ({code})" if isinstance(code, str) and re.fullmatch(r"[a-z_]{3,40}", code) else ""
     said, cause = f"{who} answered {status}{label}.", f"{code} {message[:2_000]}".lower()
+    asked_s = _seconds(retry_after) if retry_after else None
     if status == 401:
         return BadKey(f"{said} {fix_login}")
     if status == 402 or code == "insufficient_quota":
@@ -128,3 +131,15 @@ def from_status(
     if status == 500:
         return Unclear(f"{said} Check the server's log.")
     return Unsupported(f"{said} It refused the request; check the model's name and the server's log.")
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header is a number of seconds, or a date."""
+    try:
+        is_number = retry_after[0].isdigit()
+        seconds = (
+            float(retry_after) if is_number else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    except ValueError:
+        return None  # an unreadable header gets the usual back-off
+    return min(seconds, 86_400.0) if seconds > 0 else None

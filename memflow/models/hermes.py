@@ -25,6 +25,7 @@ _CHILD = Path(__file__).with_name("hermes_child.py")
 _WHO = "Hermes' model"
 _FIX = "Check that `hermes chat` works and that its key is in the profile's .env, or set llm_model."
 _MOVED = "Hermes' Python has moved. Start `hermes chat` once, or run `memflow install`."
+_SLOW = f"{_WHO} did not answer in time. Raise llm_timeout_s, or set llm_model."
 _START_S = 30.0
 
 
@@ -40,9 +41,7 @@ class HermesLlm:
         hermes, profile = find_hermes(self._home), self._home.profile
         if not hermes or not profile:
             raise Outage(_MOVED)
-        options = {"max_tokens": prompt.max_tokens, "temperature": prompt.temperature}
-        call = {"messages": prompt.messages(), "timeout": self._timeout}
-        call |= {name: value for name, value in options.items() if value is not None}
+        call = {"timeout": self._timeout, **prompt.request()}
         request = json.dumps({"root": hermes.root, "route": _route(profile)._asdict(), "call": call}).encode()
         try:
             with _child(hermes, profile) as child, anyio.fail_after(self._timeout + _START_S):
@@ -52,17 +51,10 @@ class HermesLlm:
                 )
                 answer = json.loads(output)
         except TimeoutError:
-            raise TimedOut(f"{_WHO} did not answer in time. Raise llm_timeout_s, or set llm_model.") from None
+            raise TimedOut(_SLOW) from None
         if "error" in answer:
             raise _failure(answer)
-        return reply_from(
-            prompt,
-            answer["content"],
-            answer["finish"],
-            answer["tokens"],
-            reasoning=answer["reasoning"],
-            prompt_tokens=answer["prompt_tokens"],
-        )
+        return reply_from(prompt, answer["choice"], answer["usage"])
 
 
 def _route(profile: Path) -> Route:
@@ -114,17 +106,10 @@ def _child(hermes: Hermes, profile: Path, without: Sequence[str] = ()) -> Iterat
 
 def _failure(answer: dict[str, Any]) -> ModelFailure:
     if isinstance(answer["status"], int):
-        asked = str(answer["retry_after"])
-        return failures.from_status(
-            _WHO,
-            answer["status"],
-            answer["code"],
-            float(asked) if asked.isdigit() else None,
-            _FIX,
-            answer["message"],
-        )
+        status, code, retry_after = answer["status"], answer["code"], answer["retry_after"]
+        return failures.from_status(_WHO, status, code, retry_after, _FIX, answer["message"])
     if "Timeout" in answer["error"]:
-        return TimedOut(f"{_WHO} did not answer in time. Raise llm_timeout_s, or set llm_model.")
+        return TimedOut(_SLOW)
     if answer["stage"] == "import":
         return Outage(
             f"Hermes' LLM client cannot be imported ({answer['error']}: {answer['message']:.200}). "

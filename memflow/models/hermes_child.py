@@ -141,14 +141,14 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _reply(completion: Any) -> dict[str, Any]:
+    """Some of Hermes' clients only imitate the OpenAI SDK's objects, so these are read field by field."""
     choice, usage = completion.choices[0], getattr(completion, "usage", None)
+    message = {
+        name: getattr(choice.message, name, None) for name in ("content", "reasoning_content", "reasoning")
+    }
     return {
-        "content": choice.message.content,
-        "reasoning": getattr(choice.message, "reasoning_content", None)
-        or getattr(choice.message, "reasoning", None),
-        "finish": getattr(choice, "finish_reason", None),
-        "tokens": getattr(usage, "total_tokens", None),
-        "prompt_tokens": getattr(usage, "prompt_tokens", None),
+        "choice": {"message": message, "finish_reason": getattr(choice, "finish_reason", None)},
+        "usage": {name: getattr(usage, name, None) for name in ("total_tokens", "prompt_tokens")},
     }
 
 

@@ -51,13 +51,12 @@ def recipe_for(settings: Settings, files: dict[str, Path]) -> Recipe:
     pooling = "mean"  # an endpoint does its own
     if settings.embedding_provider == "local":
         pooling = settings.embedding_pooling or _pooling(files.get(POOLING_FILE)) or known.pooling
+    query = prompts.get("query") or known.query_prefix
+    passage = prompts.get("document") or prompts.get("passage") or known.passage_prefix
     return Recipe(
         pooling,
-        _prefix(settings.embedding_query_prefix, prompts.get("query") or known.query_prefix),
-        _prefix(
-            settings.embedding_passage_prefix,
-            prompts.get("document") or prompts.get("passage") or known.passage_prefix,
-        ),
+        _prefix(settings.embedding_query_prefix, query),
+        _prefix(settings.embedding_passage_prefix, passage),
     )
 
 

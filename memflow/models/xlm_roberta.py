@@ -22,10 +22,8 @@ _START, _END, _UNKNOWN = 0, 2, 3  # XLM-RoBERTa's ids; any other is its piece's 
 class Encoder:
     def __init__(self, weights: Path, tokenizer: Path, most_tokens: int) -> None:
         # The same pieces as tokenizer.json, which the tokenizers library would hold in 300 MB.
-        self._pieces, self._most_tokens = (
-            SentencePieceProcessor(model_proto=tokenizer.read_bytes()),
-            most_tokens,
-        )
+        self._pieces = SentencePieceProcessor(model_proto=tokenizer.read_bytes())
+        self._most_tokens = most_tokens
         self._config = json.loads(weights.with_name("config.json").read_bytes())
         self._file, self._seeking = weights.open("rb", buffering=0), threading.Lock()
         weakref.finalize(self, self._file.close)

@@ -25,18 +25,15 @@ VERSION = 3
 MARK = "memflow_export"  # the first line's key, whose value is the version
 
 
-def _iso(seconds: float) -> str:
-    return times.moment(seconds).isoformat()
-
-
-Time = Annotated[float, BeforeValidator(lambda value: fields.moment("it", value)), PlainSerializer(_iso)]
+_AS_ISO = PlainSerializer(lambda seconds: times.moment(seconds).isoformat())
+Time = Annotated[float, BeforeValidator(lambda value: fields.moment("it", value)), _AS_ISO]
 Name = Annotated[str, BeforeValidator(lambda value: checks.name("it", value, blank=True))]
 Who = Annotated[str, BeforeValidator(lambda value: checks.name("it", value))]
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_:-]{1,80}$")]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-class Placed(BaseModel, frozen=True):
+class Scoped(BaseModel, frozen=True):
     user: Who
     workspace: Who
     chat: Name = ""
@@ -46,7 +43,7 @@ class Placed(BaseModel, frozen=True):
         return Scope(self.user, self.workspace, self.chat)
 
 
-class Stored(Placed, frozen=True):
+class Stored(Scoped, frozen=True):
     id: Key
     session_id: Name = ""
     created_at: Time
@@ -91,7 +88,7 @@ class LinkLine(BaseModel):
     person: Who
 
 
-class ForgottenLine(Placed, frozen=True):
+class ForgottenLine(Scoped, frozen=True):
     keys: list[Key]
     erases: bool = False  # someone asked for it, unlike retention, so it holds for any copy
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import heapq
 import json
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,8 @@ from memflow.store.reader import memory_alone
 from memflow.store.reports.export import Contents
 from memflow.store.sqlite import Connection
 from memflow.text.spans import ERASED
-from memflow.transfer import Progress, export_format, markdown, outputs, snapshots
+from memflow.transfer import Progress, markdown, snapshots
+from memflow.transfer.export_format import MARK, VERSION, dump
 
 FORMATS = ("jsonl", "markdown")
 Line = dict[str, Any]
@@ -48,32 +48,24 @@ def run(
     workspace: str | None,
     force: bool,
 ) -> dict[str, Any]:
-    outputs.check(path, handle.home, force=force)
+    snapshots.check_target(path, handle.home, force=force)
     handle.reader.refresh()
-    counts: Counter[str] = Counter()
     with (
         progress("Exporting") as advance,
         _snapshot(handle) as (db, outbox, fault),
         written(path.resolve()) as file,
     ):
         _refuse_if_a_forget_is_set_aside(db)
-        contents = Contents(db, outbox, user, workspace)
-        total = contents.count()
-
-        def count(row: Memory) -> None:
-            counts[row.kind] += 1
-            counts["unextracted"] += row.kind == "turn" and contents.is_unextracted(row)
-            advance(counts.total() - counts["unextracted"], total)
-
-        for text in (markdown.render if format == "markdown" else _json_lines)(contents, count):
+        contents = Contents(db, outbox, user, workspace, advance)
+        for text in markdown.render(contents) if format == "markdown" else map(_as_json, _lines(contents)):
             file.write(f"{text}\n".encode())
     return {
         "path": str(path),
         "format": format,
-        "messages": counts["turn"],
-        "facts": counts["fact"],
-        "episodes": counts["episode"],
-        "unextracted": counts["unextracted"],
+        "messages": contents.counts["turn"],
+        "facts": contents.counts["fact"],
+        "episodes": contents.counts["episode"],
+        "unextracted": contents.unextracted,
         "problems": [fault] if fault else [],
         "notes": [] if outbox else [_SALVAGED],
     }
@@ -110,44 +102,32 @@ def _refuse_if_a_forget_is_set_aside(db: Connection) -> None:
             )
 
 
-def _json_lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]:
-    for line in _lines(contents, count):
-        text = json.dumps(line, ensure_ascii=False)
-        yield text if text.isascii() and ERASED not in text else text.translate(_ESCAPES)
+def _as_json(line: Line) -> str:
+    text = json.dumps(line, ensure_ascii=False)
+    return text if text.isascii() and ERASED not in text else text.translate(_ESCAPES)
 
 
-def _lines(contents: Contents, count: Callable[[Memory], None]) -> Iterator[Line]:
-    def turns() -> Iterator[tuple[int, Line]]:
-        for turn in contents.rows("turn", "stored"):
-            count(turn)
-            yield turn.seq, _message(contents, turn)
-
-    yield {
-        export_format.MARK: export_format.VERSION,
-        "memflow": __version__,
-        "exported_at": times.iso(time.time()),
-    }
-    yield from (
-        export_format.dump("link", user=user, person=person) for user, person in contents.links.items()
-    )
-    # A forget keeps its place among the messages: what the user said after it may be extracted again.
+def _lines(contents: Contents) -> Iterator[Line]:
+    yield {MARK: VERSION, "memflow": __version__, "exported_at": times.iso(time.time())}
+    for user, person in contents.links.items():
+        yield dump("link", user=user, person=person)
+    turns = ((turn.seq, _message(contents, turn)) for turn in contents.rows("turn", "stored"))
     forgets = (
         (
             seq,
-            export_format.dump(
+            dump(
                 "forgotten", **forget.scope._asdict(), keys=keys, erases=not isinstance(forget.body, Discard)
             ),
         )
         for seq, forget, keys in contents.tombstones()
     )
-    yield from (line for _, line in heapq.merge(turns(), forgets, key=lambda pair: pair[0]))
+    # A forget keeps its place among the messages: what the user said after it may be extracted again.
+    yield from (line for _, line in heapq.merge(turns, forgets, key=lambda pair: pair[0]))
     for user, session, omitted in contents.omitted():
-        yield export_format.dump("omitted", user=user, session_id=session, digests=omitted)
+        yield dump("omitted", user=user, session_id=session, digests=omitted)
     for kind in ("fact", "episode"):
-        for row in contents.rows(kind, "said"):
-            count(row)
-            yield _fact(contents, row)
-    yield export_format.dump("end")
+        yield from (_fact(contents, row) for row in contents.rows(kind, "said"))
+    yield dump("end")
 
 
 def _stored(contents: Contents, row: Memory) -> Line:
@@ -156,7 +136,7 @@ def _stored(contents: Contents, row: Memory) -> Line:
 
 
 def _message(contents: Contents, turn: Memory) -> Line:
-    return export_format.dump(
+    return dump(
         "turn",
         **_stored(contents, turn),
         role=turn.role,
@@ -176,7 +156,7 @@ def _fact(contents: Contents, fact: Memory) -> Line:
     joined = [(other.id, "update") for change, other in earlier if change.target == fact.id]
     closers = {other.id for change, other in earlier if change.target == fact.id and change.how == "close"}
     replaces = dict(pair for pair in joined if pair[0] not in closers) | dict(own)
-    return export_format.dump(
+    return dump(
         fact.kind,
         **_stored(contents, fact),
         origin=fact.origin,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 from memflow.records import times
@@ -20,28 +20,23 @@ _INLINE = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<!
 _BLOCK = re.compile(r"^(?=[-+=#])|^\d{1,9}(?=[.)](?:\s|$))")
 
 
-def render(contents: Contents, count: Callable[[Memory], None]) -> Iterator[str]:
-    def counted(rows: Iterator[Memory]) -> Iterator[Memory]:
-        for row in rows:
-            count(row)
-            yield row
-
+def render(contents: Contents) -> Iterator[str]:
     now = time.time()
     yield f"{TITLE}\n\nMade on {times.day(now)}. Times are in UTC."
     for user, person in contents.links.items():
         if user != person:
             yield f"\n{_inline(user)} is {_inline(person)}."
     for num, scope in sorted(contents.scopes.items(), key=lambda item: item[1]):
-        facts = counted(contents.rows("fact", "category", num))
-        episodes, turns = counted(contents.rows("episode", "said", num)), counted(contents.conversations(num))
-        heading = f"\n## {_place(scope)}"
+        facts, episodes = contents.rows("fact", "category", num), contents.rows("episode", "said", num)
+        turns = contents.conversations(num)
+        heading = f"\n## {_scope_name(scope)}"
         for section in (_facts(contents, facts, now), _episodes(episodes), _conversations(turns)):
             for text in section:
                 yield f"{heading}\n{text}" if heading else text
                 heading = ""
 
 
-def _place(scope: Scope) -> str:
+def _scope_name(scope: Scope) -> str:
     workspace = "every workspace" if scope.workspace == EVERYWHERE else scope.workspace
     return _inline(f"{scope.user}, in {workspace}" + (f", group {scope.chat}" if scope.chat else ""))
 

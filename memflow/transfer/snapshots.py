@@ -1,11 +1,12 @@
-"""Consistent copies of SQLite files that another process may be writing."""
+"""What an export and a backup share: a consistent view of a home that is in use, and the file to write."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
-from memflow.errors import StoreDamaged
+from memflow.errors import InputError
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.ingest.apply import Ingest
@@ -16,7 +17,7 @@ from memflow.store.outbox import log
 from memflow.store.outbox.editor import LogEditor
 from memflow.store.outbox.write import Outbox
 from memflow.store.queue import state
-from memflow.store.reader import Reader, Stores
+from memflow.store.reader import Stores
 from memflow.store.sqlite import Connection
 
 _EVENTS = 50  # in memory at once, and each may be megabytes
@@ -63,15 +64,14 @@ def _ingest(db: Connection, editor: LogEditor, settings: Settings) -> None:
             Ingest(db, editor, settings).apply_batch(log.after(editor.reader, position, _EVENTS))
 
 
-def verify(home: Home) -> None:
-    """Raise unless both databases are whole, belong together and have a format that this memflow reads."""
-    for path in filter(lambda path: path.exists(), (home.outbox, home.memory)):
-        sqlite.check(path)
-    with closing(Reader(home)) as reader, reader.stores() as stores:
-        if not sqlite.stored_version(stores.outbox):
-            raise StoreDamaged(f"{home.outbox} is empty.")
-
-
-def holds_memory(home: Home) -> bool:
-    with closing(Reader(home)) as reader, reader.stores() as stores:
-        return bool(log.holds_memory(stores.outbox) or Outbox(home).spooled())
+def check_target(path: Path, home: Home, *, force: bool) -> None:
+    if not (home.outbox.exists() or home.memory.exists() or home.spool.exists()):
+        raise InputError(f"There is no memory in {home.path}. Check --home.")
+    if path.resolve() in vars(home).values() or path.suffix in (".db-wal", ".db-shm", ".db-journal"):
+        raise InputError(f"{path} belongs to the home itself. Choose another path.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Give the name of a file.")
+    if path.exists() and path.stat().st_size and not force:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or choose another path.")

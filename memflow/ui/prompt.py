@@ -11,8 +11,8 @@ from memflow.recall import chat
 from memflow.recall.lines import lines
 from memflow.records import checks
 from memflow.records.public import Row
-from memflow.text.clean import count_tokens
 from memflow.text.forms import shared_words
+from memflow.text.passages import count_tokens
 from memflow.text.terms import content_terms, terms
 from memflow.ui.call import COLD_START_S, PAGE, Call, Document, route
 from memflow.ui.cards import card

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 from typing import Literal
 
@@ -27,9 +28,14 @@ class Contents:
     """With `user`, that person's alone. With `workspace`, what is seen in it."""
 
     def __init__(
-        self, db: Connection, outbox: Connection | None, user: str | None, workspace: str | None
+        self,
+        db: Connection,
+        outbox: Connection | None,
+        user: str | None,
+        workspace: str | None,
+        advance: Callable[[int, int], object],
     ) -> None:
-        self._db, self._outbox = db, outbox
+        self._db, self._outbox, self._advance = db, outbox, advance
         links = memories.links(db)
         self._users = None if user is None else scoping.identities(user, links)
         self.links = {identity: person for identity, person in links.items() if self._covers(identity)}
@@ -40,27 +46,34 @@ class Contents:
             for num, scope in memories.scopes(db, self._users).items()
             if workspace is None or scope.workspace in seen
         }
+        query = f"SELECT count(*) FROM memories WHERE scope IN {LIST}"
+        (self._total,) = db.execute(query, (listed(self.scopes),)).fetchone()
+        self.counts: Counter[str] = Counter()  # of the rows that were read, by kind
+        self.unextracted = 0
 
     def _covers(self, user: str) -> bool:
         return self._users is None or user in self._users
 
-    def count(self) -> int:
-        query = f"SELECT count(*) FROM memories WHERE scope IN {LIST}"
-        return int(self._db.execute(query, (listed(self.scopes),)).fetchone()[0])
+    def _read(self, query: str, *values: object) -> Iterator[Memory]:
+        """The query sorts only numbers, so that no text goes through a temporary file."""
+        for (num,) in self._db.execute(query, values):
+            for row in memories.by_nums(self._db, [num]):
+                waiting = self._db.execute("SELECT 1 FROM jobs WHERE num = ? AND task = 'extract'", (num,))
+                self.unextracted += bool(waiting.fetchall())
+                self.counts[row.kind] += 1
+                self._advance(self.counts.total(), self._total)
+                yield row
 
     def rows(self, kind: str, order: Order, scope: int | None = None) -> Iterator[Memory]:
-        """Only the numbers are sorted, so that no text goes through a temporary file."""
         query = f"""SELECT num FROM memories WHERE kind = ? AND scope IN {LIST} AND shelf = {LIVE}
             ORDER BY {_ORDERS[order]}"""
-        for (num,) in self._db.execute(query, (kind, listed(self.scopes if scope is None else [scope]))):
-            yield from memories.by_nums(self._db, [num])
+        return self._read(query, kind, listed(self.scopes if scope is None else [scope]))
 
     def conversations(self, scope: int) -> Iterator[Memory]:
         """A scope's messages, a session at a time, the oldest session first."""
         query = """SELECT num FROM (SELECT num, at, session, min(at) OVER (PARTITION BY session) AS began
             FROM memories WHERE kind = 'turn' AND scope = ?) ORDER BY began, session, at, num"""
-        for (num,) in self._db.execute(query, (scope,)):
-            yield from memories.by_nums(self._db, [num])
+        return self._read(query, scope)
 
     def sources(self, memory: Memory) -> list[Source]:
         return [source for source in memories.sources_of(self._db, [memory.id]) if source.is_provenance]
@@ -80,9 +93,6 @@ class Contents:
 
     def awaits_details(self, fact: Memory) -> bool:
         return bool(jobs.spans(self._db, "detail", fact.num))
-
-    def is_unextracted(self, turn: Memory) -> bool:
-        return bool(jobs.spans(self._db, "extract", turn.num))
 
     def tombstones(self) -> Iterator[tuple[int, AnyEvent, list[str]]]:
         """The keys of what each forget erased, with its seq and its event, oldest first."""

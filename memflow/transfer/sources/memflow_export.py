@@ -18,6 +18,7 @@ from memflow.text.clean import scrub
 from memflow.text.redact import redact
 from memflow.text.spans import ERASED, erase
 from memflow.transfer import export_format
+from memflow.transfer.export_format import FactLine, ForgottenLine, LinkLine, MessageLine, OmittedLine, Stored
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources.documents import Document, at
 
@@ -26,7 +27,7 @@ _UNERASED = re.compile(f"[^{ERASED}]+")
 
 
 def read(intake: Intake, document: Document) -> None:
-    ended, arrived = False, _Arrived(intake)
+    ended, forgets = False, _LaterForgets(intake)
     for record in document.records(intake.advance):
         with at(record.location):
             fields = record.lowered()
@@ -36,25 +37,25 @@ def read(intake: Intake, document: Document) -> None:
                 continue
             kind, line = export_format.parse(fields)
             match line:
-                case export_format.MessageLine():
+                case MessageLine():
                     _message(intake, line)
-                    arrived.message(line)
-                case export_format.FactLine():
+                    forgets.message(line)
+                case FactLine():
                     _fact(intake, kind, line)
-                case export_format.LinkLine():
-                    _link(intake, line)
-                case export_format.ForgottenLine():
+                case LinkLine() if line.user not in intake.existing.linked:  # one made or undone here stands
+                    intake.stage("links", events.make(Scope(line.user), Link(line.person)))
+                case ForgottenLine():
                     _forgotten(intake, line)
-                    arrived.forgotten(line)
-                case export_format.OmittedLine():
+                    forgets.forgotten(line)
+                case OmittedLine():
                     _omitted(intake, line)
             ended = ended or kind == "end"
     if not ended:
         raise InputError(f"{document.name} is cut short: it has no end line. Copy or export it again.")
-    arrived.stage()
+    forgets.stage()
 
 
-class _Arrived:
+class _LaterForgets:
     """The forgets in an export that reach what this home took from an earlier one."""
 
     def __init__(self, intake: Intake) -> None:
@@ -63,13 +64,13 @@ class _Arrived:
         self._trimmed: dict[str, list[tuple[int, int]]] = {}
         self._trimming: dict[Scope, list[str]] = defaultdict(list)
 
-    def message(self, line: export_format.MessageLine) -> None:
+    def message(self, line: MessageLine) -> None:
         if ERASED in line.content and (own := self._intake.existing.text_of(line.id)):
             spans = [match.span() for match in re.finditer(f"{ERASED}+", line.content)]
             if erase(own, spans) != own and len(own) == len(line.content):
                 self._trimmed[line.id] = spans
 
-    def forgotten(self, line: export_format.ForgottenLine) -> None:
+    def forgotten(self, line: ForgottenLine) -> None:
         existing = self._intake.existing
         for key in line.keys if line.erases else ():
             if key.startswith("erased:"):
@@ -94,14 +95,14 @@ def _check_version(value: object) -> None:
         )
 
 
-def _content(line: export_format.Stored) -> str:
+def _content(line: Stored) -> str:
     """Redacted again, in case it was edited. The marks of erased text stay, since quotes count on them."""
     if not line.content.strip() or len(line.content) > 2 * checks.MESSAGE_CHARS:
         raise InputError("content is empty or far too long. Correct or remove the line.")
     return _UNERASED.sub(lambda part: redact(scrub(part[0])), line.content)
 
 
-def _message(intake: Intake, line: export_format.MessageLine) -> None:
+def _message(intake: Intake, line: MessageLine) -> None:
     text = _content(line)
     if len(text) != len(line.content):
         intake.scratch["resized", line.id] = len(text)
@@ -113,7 +114,7 @@ def _message(intake: Intake, line: export_format.MessageLine) -> None:
     intake.stage_if_new("messages", line.id, Event(line.scope, body, line.session_id, line.created_at))
 
 
-def _fact(intake: Intake, kind: str, line: export_format.FactLine) -> None:
+def _fact(intake: Intake, kind: str, line: FactLine) -> None:
     if intake.scratch["replaced", line.id] and not intake.scratch["fact", line.id]:
         raise InputError("this fact comes after the one that replaces it. Keep an export's lines in order.")
     intake.scratch["fact", line.id] = True
@@ -146,22 +147,15 @@ def _source(intake: Intake, turn: str, start: int, stop: int, how: str) -> Quote
     return Quote(turn, 0, size, how) if size and stop else Quote(turn, start, stop, how)
 
 
-def _link(intake: Intake, line: export_format.LinkLine) -> None:
-    """A link that was made or undone here stands."""
-    if line.user not in intake.existing.linked:
-        intake.stage("links", events.make(Scope(line.user), Link(line.person)))
-
-
-def _forgotten(intake: Intake, line: export_format.ForgottenLine) -> None:
+def _forgotten(intake: Intake, line: ForgottenLine) -> None:
     """Keeps later imports from bringing these back."""
-    existing = intake.existing
     for key in line.keys:
         intake.scratch["forgotten", key] = True
-    if keys := [key for key in line.keys if not existing.has_id(key)]:
+    if keys := [key for key in line.keys if not intake.existing.has_id(key)]:
         intake.stage("marks", events.make(line.scope, Discard(hashes=keys)))
 
 
-def _omitted(intake: Intake, line: export_format.OmittedLine) -> None:
+def _omitted(intake: Intake, line: OmittedLine) -> None:
     if missing := [digest for digest in line.digests if not intake.copies(digest, [line.session_id])]:
         body = Turn([Message(digest) for digest in missing])
         intake.stage("marks", Event(Scope(line.user), body, line.session_id, time.time()))
