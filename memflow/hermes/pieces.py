@@ -65,8 +65,10 @@ class _Parser:
         count = len(self._found)
         while True:
             self._at += len(space[0]) if (space := _SPACE.match(self._text, self._at)) else 0
-            for pattern, read in _OPENINGS:
-                if (opening := compiled(pattern).match(self._text, self._at)) and read(self, opening.end()):
+            for pattern, kind, end_of in _FRAMES:
+                opening = compiled(pattern).match(self._text, self._at)
+                if opening and (stop := end_of(self, opening.end())):
+                    self._take(kind, stop)
                     break
             else:
                 return len(self._found) > count
@@ -80,145 +82,130 @@ class _Parser:
         self._take("words", stop)
         self._take("context", self._end)
 
-    def _take(self, kind: Kind, stop: int) -> bool:
-        stop = max(stop, self._at)
-        self._found.append(Piece(kind, self._at, stop))
-        self._at = stop
-        return True
+    def _take(self, kind: Kind, stop: int) -> None:
+        self._found.append(Piece(kind, self._at, max(stop, self._at)))
+        self._at = max(stop, self._at)
 
-    def _first(self, pattern: str, start: int) -> re.Match[str] | None:
+    def _first(self, pattern: str, start: int) -> int:
+        """Where the next match ends, or 0 if there is none."""
         found = None if pattern in self._absent else compiled(pattern).search(self._text, start)
         if not found:
             self._absent.add(pattern)
-        return found
+        return found.end() if found else 0
 
-    def _last(self, pattern: str, start: int) -> re.Match[str] | None:
+    def _last(self, pattern: str, start: int) -> int:
         """The last, since framed text may imitate its frame's end."""
-        found = None
-        while later := self._first(pattern, found.end() if found else start):
-            found = later
-        return found
+        stop = 0
+        while later := self._first(pattern, stop or start):
+            stop = later
+        return stop
 
-    def _through(self, kind: Kind, closing: re.Match[str] | None) -> bool:
-        """A frame that does not close, as when a forget erased its end, lasts for its paragraph."""
-        closing = closing or self._first(r"\n\n", self._at)
-        return self._take(kind, closing.end() if closing else self._end)
+    def _words_between(self, start: int, closing: str) -> int:
+        """For a prompt of Hermes' own that has the user's words inside it, from `start` if that is not 0."""
+        if start:
+            self._take("machinery", start)
+            self._take("words", self._first(f"(?={closing})", start) or self._end)
+        return self._end
 
-    def _words_between(self, opening: re.Match[str] | None, closing: str) -> bool:
-        """For a prompt of Hermes' own that has the user's words inside it."""
-        if opening:
-            self._take("machinery", opening.end())
-            end = self._first(closing, opening.end())
-            self._take("words", end.start() if end else self._end)
-        return self._take("machinery", self._end)
+    # Each of these is given where a frame's opening ends, and gives where the frame ends. 0 says that it is none.
 
-    def whole(self, _: int) -> bool:
-        return self._take("machinery", self._end)
+    def opening(self, opened: int) -> int:
+        return opened
 
-    def mark(self, opened: int) -> bool:
-        return self._take("machinery", opened)
+    def whole(self, _: int) -> int:
+        return self._end
 
-    def note(self, opened: int) -> bool:
+    def paragraph(self, _: int) -> int:
+        """Also for a frame that does not close, as when a forget erased its end."""
+        return self._first(r"\n\n", self._at) or self._end
+
+    def note(self, _: int) -> int:
         """A note may hold a pair of brackets, as in a file's name. With no end, it is the user's own text."""
         closing = compiled(r"(?:[^\[\]]++|\[[^\[\]]*+\])*+\]").match(self._text, self._at + 1)
-        return self._take("machinery", closing.end()) if closing else False
+        return closing.end() if closing else 0
 
-    def report(self, opened: int) -> bool:
+    def report(self, opened: int) -> int:
         """When its turn is interrupted, Hermes joins the user's next message to it."""
-        closing = None if self._text.endswith("]", 0, self._end) else self._last(r"\]\n\n", opened)
-        is_whole = closing and self._text.find("\n", opened, closing.start()) >= 0  # not just its heading
-        return self._take("machinery", closing.end() if closing and is_whole else self._end)
+        stop = 0 if self._text.endswith("]", 0, self._end) else self._last(r"\]\n\n", opened)
+        is_whole = stop and self._text.find("\n", opened, stop - 3) >= 0  # not just its heading
+        return stop if is_whole else self._end
 
-    def skills_reload(self, opened: int) -> bool:
-        return self._through("machinery", self._first(r"\.\](?=\n|\Z)", opened))
+    def skills_reload(self, opened: int) -> int:
+        return self._first(r"\.\](?=\n|\Z)", opened) or self.paragraph(opened)
 
-    def summary(self, opened: int) -> bool:
-        closing = self._last(r"--- END OF CONTEXT SUMMARY[^\n]{0,200}---", opened)
-        return self._take("machinery", closing.end() if closing else self._end)
+    def summary(self, opened: int) -> int:
+        return self._last(r"--- END OF CONTEXT SUMMARY[^\n]{0,200}---", opened) or self._end
 
-    def merged_summary(self, opened: int) -> bool:
-        if closing := self._last(re.escape(wordings.MERGED_SUMMARY), opened):
-            inner = self._text[opened : closing.start()]
+    def merged_summary(self, opened: int) -> int:
+        if (stop := self._text.rfind(wordings.MERGED_SUMMARY, opened)) >= 0:
+            inner = self._text[opened:stop]
             if not wordings.is_summary(inner) and wordings.MERGED_SUMMARY not in inner:
                 self._take("machinery", opened)
-                self._found += [Piece(kind, opened + a, opened + b) for kind, a, b in parse(inner)]
-                self._at = closing.start()
-        return self._take("machinery", self._end)
+                self._found += [Piece(kind, opened + low, opened + high) for kind, low, high in parse(inner)]
+                self._at = stop
+        return self._end
 
-    def skill_command(self, opened: int) -> bool:
-        header = self._first(r"\n|\Z", opened)
-        if header and " skill bundle," in self._text[opened : header.start()]:
-            block = self._first(r"\n\n\[Loaded as part of ", opened)
-            asked = self._first(r"\nUser instruction: ", opened)
-            is_in_header = asked and (not block or asked.start() < block.start())
-            return self._words_between(asked if is_in_header else None, r"\n\n\[Loaded as part of ")
-        asked = self._last("alongside the skill invocation: ", opened)
-        return self._words_between(asked, r"\n\n\[Runtime note:")
+    def skill_command(self, opened: int) -> int:
+        if " skill bundle," not in self._text[opened:].partition("\n")[0]:
+            return self._words_between(
+                self._last("alongside the skill invocation: ", opened), r"\n\n\[Runtime note:"
+            )
+        skill = r"\n\n\[Loaded as part of "
+        asked, loaded = self._first(r"\nUser instruction: ", opened), self._first(skill, opened)
+        return self._words_between(0 if 0 < loaded < asked else asked, skill)  # else a skill says it
 
-    def learn_command(self, opened: int) -> bool:
+    def learn_command(self, opened: int) -> int:
         asked = self._first(r"\nTHE REQUEST:\n(?!the workflow we just went through in this)", opened)
         return self._words_between(asked, r"\n\nThe request is open-ended")
 
-    def all_context(self, opened: int) -> bool:
-        return self._take("context", self._end)
-
-    def loaded_skill(self, opened: int) -> bool:
+    def loaded_skill(self, opened: int) -> int:
         """A skill ends with its folder's name. With none, the user's message is the last paragraph."""
-        closing = self._first(wordings.SKILL_END, opened) or self._last(r"\n\n(?=\S)", opened)
-        return self._take("machinery", closing.end() if closing else self._end)
+        return self._first(wordings.SKILL_END, opened) or self._last(r"\n\n(?=\S)", opened) or self._end
 
-    def quote(self, opened: int) -> bool:
+    def quote(self, opened: int) -> int:
         last = self._text.rfind('"]\n\n', opened, opened + wordings.QUOTE_CHARS + 4)
-        if last >= 0:
-            return self._take("context", last + 2)
-        return self._through("context", self._first(r'"\](?=\s|\Z)', opened))
+        return last + 2 if last >= 0 else self._first(r'"\](?=\s|\Z)', opened) or self.paragraph(opened)
 
-    def description(self, opened: int) -> bool:
+    def description(self, opened: int) -> int:
         """The surest sign of its end is the hint that follows it."""
         sure = r"\](?=\n\[(?:If you need a closer look|You can examine it))|" + re.escape(wordings.END)
-        closing = self._first(sure, opened) or self._first(r"\](?=\n|\Z)", opened)
-        return self._through("context", closing)
+        return self._first(sure, opened) or self._first(r"\](?=\n|\Z)", opened) or self.paragraph(opened)
 
-    def history(self, opened: int) -> bool:
-        return self._through("context", self._last(wordings.HISTORY_ENDS, opened))
+    def history(self, opened: int) -> int:
+        return self._last(wordings.HISTORY_ENDS, opened) or self.paragraph(opened)
 
-    def paragraph(self, _: int) -> bool:
-        return self._through("context", None)
-
-    def aside(self, opened: int) -> bool:
-        return self._take("context", opened)
-
-    def file(self, opened: int) -> bool:
+    def file(self, opened: int) -> int:
         """Hermes marks no end. A caption follows a blank line, and a file's own text ends with a line break."""
-        closing = self._last(re.escape(wordings.END), opened)
-        if not closing and not self._text.endswith("\n"):
-            closing = self._last(r"\n\n\n", opened) or self._first(r"\n\n(?=[^\n]+\Z)", opened)
-        return self._take("context", closing.end() if closing else self._end)
+        stop = self._last(re.escape(wordings.END), opened)
+        if not stop and not self._text.endswith("\n"):
+            stop = self._last(r"\n\n\n", opened) or self._first(r"\n\n(?=[^\n]+\Z)", opened)
+        return stop or self._end
 
-    def erased(self, opened: int) -> bool:
+    def erased(self, opened: int) -> int:
         """A forget may have erased the opening of a frame, whose end still shows what it was."""
-        closing = self._last(rf'{wordings.HISTORY_ENDS}|{re.escape(wordings.END)}|"\](?=\n\n)', opened)
-        return self._take("context", closing.end()) if closing else False
+        return self._last(rf'{wordings.HISTORY_ENDS}|{re.escape(wordings.END)}|"\](?=\n\n)', opened)
 
 
-_OPENINGS: tuple[tuple[str, Callable[[_Parser, int], bool]], ...] = (
-    (wordings.MARKS, _Parser.mark),
-    (wordings.NOTES, _Parser.note),
-    (f"{wordings.NOTICES}|{wordings.NUDGES}", _Parser.whole),
-    (wordings.REPORTS, _Parser.report),
-    (r"\[USER INITIATED SKILLS RELOAD:", _Parser.skills_reload),
-    (r"\[CONTEXT (?:COMPACTION|SUMMARY\])", _Parser.summary),
-    (r"\[PRIOR CONTEXT.*", _Parser.merged_summary),
-    (r"\[(?:IMPORTANT|SYSTEM): The user has invoked the ", _Parser.skill_command),
-    (r"\[/learn\] The user wants", _Parser.learn_command),
-    (r"\[/plan — plan mode\]", _Parser.all_context),  # where the user's request ends in it is not known
-    (re.escape(wordings.BOT), _Parser.all_context),
-    (r'\[(?:IMPORTANT|SYSTEM): The "[^\n]{1,200}" skill is auto-loaded', _Parser.loaded_skill),
-    (r'\[Replying to(?: [^\n:"]{1,80})?: "', _Parser.quote),
-    (wordings.DESCRIPTIONS, _Parser.description),
-    (wordings.HISTORY, _Parser.history),
-    (r"\[Quoted message\]:|\[The user shared a location pin\.\]", _Parser.paragraph),
-    (r"\[Content of [^\n]{1,300}\]:\n", _Parser.file),
-    (r"\[System(?: note)?: [^\n]{40,2000}\](?=\n\n|\Z)", _Parser.aside),  # a note of a newer Hermes, perhaps
-    (f"{ERASED}+", _Parser.erased),
+# How each frame opens, what it holds, and how its end is found.
+_FRAMES: tuple[tuple[str, Kind, Callable[[_Parser, int], int]], ...] = (
+    (wordings.MARKS, "machinery", _Parser.opening),
+    (wordings.NOTES, "machinery", _Parser.note),
+    (f"{wordings.NOTICES}|{wordings.NUDGES}", "machinery", _Parser.whole),
+    (wordings.REPORTS, "machinery", _Parser.report),
+    (r"\[USER INITIATED SKILLS RELOAD:", "machinery", _Parser.skills_reload),
+    (r"\[CONTEXT (?:COMPACTION|SUMMARY\])", "machinery", _Parser.summary),
+    (r"\[PRIOR CONTEXT.*", "machinery", _Parser.merged_summary),
+    (r"\[(?:IMPORTANT|SYSTEM): The user has invoked the ", "machinery", _Parser.skill_command),
+    (r"\[/learn\] The user wants", "machinery", _Parser.learn_command),
+    (r"\[/plan — plan mode\]", "context", _Parser.whole),  # nothing marks the user's request in it
+    (re.escape(wordings.BOT), "context", _Parser.whole),
+    (r'\[(?:IMPORTANT|SYSTEM): The "[^\n]{1,200}" skill is auto-loaded', "machinery", _Parser.loaded_skill),
+    (r'\[Replying to(?: [^\n:"]{1,80})?: "', "context", _Parser.quote),
+    (wordings.DESCRIPTIONS, "context", _Parser.description),
+    (wordings.HISTORY, "context", _Parser.history),
+    (r"\[Quoted message\]:|\[The user shared a location pin\.\]", "context", _Parser.paragraph),
+    (r"\[Content of [^\n]{1,300}\]:\n", "context", _Parser.file),
+    # Perhaps a note of a newer Hermes.
+    (r"\[System(?: note)?: [^\n]{40,2000}\](?=\n\n|\Z)", "context", _Parser.opening),
+    (f"{ERASED}+", "context", _Parser.erased),
 )

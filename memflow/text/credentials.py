@@ -11,8 +11,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from memflow.text.assignments import Assignment, holds_secret, is_placeholder, is_plain_word, looks_random
 from memflow.text.patterns import compiled, lazy_pattern
-from memflow.text.secrets import Assignment, holds_secret, is_placeholder, is_plain_word, looks_random
 from memflow.text.terms import is_unspaced
 
 MARK = "[REDACTED]"
@@ -104,7 +104,7 @@ _OPTION = (
     rf"|\s(?:-u|--user) ['\"]?[\w.@-]{{1,80}}+:(?!\d{{1,5}}\s))(?=\S{{0,40}}?[\d!@#%])(?=[^\s$<-]\S{{5}}){_VALUE}"
 )
 
-_ROUND = r"(?:first|second|third|last|next|final|single|multi|forward|backward|render|low|high|band|_to|\d)$"
+_NTH = r"(?:first|second|third|last|next|final|single|multi|forward|backward|render|low|high|band|_to|\d)$"
 
 # Every key shape but a JWT has a run of 16 such characters, which prose seldom has; finding one takes a microsecond.
 _KEY_CHARACTERS = bytes(120 if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(256))
@@ -119,7 +119,7 @@ _ANNOUNCING = {
     "keys": "токен 密钥 密鑰 秘钥 令牌 トークン apiキー 토큰",
     "is": "is ist lautet es est é è это — 是 为 為 は 는 은",
 }
-_SIGN_OR_ODD = lazy_pattern("[:=0-9@#$%^&*!]")
+_SIGN_OR_SYMBOL = lazy_pattern("[:=0-9@#$%^&*!]")
 _Match = re.Match[str]
 
 
@@ -138,7 +138,7 @@ def without_credentials(text: str, review: Callable[[_Match, str], str] = lambda
         rules[1:1] = _BY_SHAPE if b"x" * 16 in runs or "eyJ" in text else _BY_SHAPE[1:]
     if any(map(has, _SECRET_WORDS)):
         rules += _BY_NAME
-    if not text.isascii() or _SIGN_OR_ODD.search(text):
+    if not text.isascii() or _SIGN_OR_SYMBOL.search(text):
         rules.append(_in_any_language(text.isascii()))
     for rule in rules:
         if any(map(has, rule.needs)):
@@ -191,9 +191,10 @@ def _key_shape(match: _Match) -> str:
 
 
 def _cookies(match: _Match) -> str:
-    def cookie(one: _Match) -> str:
-        is_secret = _SESSION.search(one["name"]) or (looks_random(one["value"]) and len(one["value"]) >= 16)
-        return _literal(one) if is_secret and one["name"].lower() not in ("path", "domain") else one[0]
+    def cookie(pair: _Match) -> str:
+        name, value = pair["name"], pair["value"]
+        is_secret = _SESSION.search(name) or (looks_random(value) and len(value) >= 16)
+        return _literal(pair) if is_secret and name.lower() not in ("path", "domain") else pair[0]
 
     return _with_value(match, _COOKIE.sub(cookie, match["value"]))
 
@@ -202,8 +203,8 @@ def _named(match: _Match) -> Assignment:
     password = match["password"] or ""
     before = match.string[max(0, match.start() - _LINE_CHARS) : match.start()].rpartition("\n")[2]
     # `db_pass` is a password and `first_pass` is not.
-    is_round = password.lower()[1:] == "pass" and re.search(_ROUND, before[-12:].lower())
-    is_password, is_vague = bool(password and not is_round), bool(match["vague"] or is_round)
+    is_numbered = password.lower()[1:] == "pass" and re.search(_NTH, before[-12:].lower())
+    is_password, is_vague = bool(password and not is_numbered), bool(match["vague"] or is_numbered)
     return Assignment(match["name"], _parts(match)[1], is_password, is_vague, match["suffix"], before=before)
 
 
@@ -214,21 +215,20 @@ def _field(match: _Match) -> str:
 def _assignment(match: _Match) -> str:
     opening, _, closing = _parts(match)
     after = closing + match.string[match.end() : match.end() + _LINE_CHARS].partition("\n")[0]
-    one = _named(match)._replace(sign=match["sign"], quoted=bool(opening), after=after)
+    assignment = _named(match)._replace(sign=match["sign"], quoted=bool(opening), after=after)
     # In `input("Password: ") or ""`, the quote that follows the name closes a string and opens none.
-    closes = (
-        opening and opening not in one.sign and one.before.count(opening) % 2 and one.value[0] in " ),+.;]}"
-    )
-    return _if(not closes and holds_secret(one), match)
+    in_string = opening and opening not in assignment.sign and assignment.before.count(opening) % 2
+    closes = in_string and assignment.value[0] in " ),+.;]}"
+    return _if(not closes and holds_secret(assignment), match)
 
 
 def _announced(match: _Match) -> str:
     """After a colon, any word that ends its line is a password. After "is", it must look like one."""
     opening, value, _ = _parts(match)
     ends_line = re.match(r" *(?:[\r\n，。]|$)", match.string[match.end() : match.end() + 9])
-    is_odd = len(value) >= 4 and (any(map(str.isdigit, value)) or re.search(r"[!@#$%^&*]\w", value))
+    is_mixed = len(value) >= 4 and (any(map(str.isdigit, value)) or re.search(r"[!@#$%^&*]\w", value))
     is_word = match["sign"] and (opening or (ends_line and not is_unspaced(value)))
-    is_secret = is_odd or (is_word and (match["password"] or not is_plain_word(value)))
+    is_secret = is_mixed or (is_word and (match["password"] or not is_plain_word(value)))
     return _if(bool(is_secret) and not is_placeholder(value), match)
 
 

@@ -211,24 +211,7 @@ def _fit(word: str, stem: str, longest_ending: int) -> int:
     return CLOSE if len(ending) <= max(2, shared - 2) else LOOSE
 
 
-def are_forms(one: str, other: str) -> bool:
-    """Whether two words may be forms of one word, in any language. Unrelated short words can pass."""
-    if term_of(fold(one)) == term_of(fold(other)):
-        return True
-    return any(
-        sought.fit(stem) >= (LOOSE if len(stem.stem) > OPENING else CLOSE)
-        for first, second in ((one, other), (other, one))
-        for sought in sought_in(first).values()
-        for stem in stems_in(second)
-    )
-
-
 def shared_words(text: str, other: str) -> set[str]:
-    """The terms of `text` of which `other` holds a form. Surer than `are_forms`, as sentences show their language."""
-    return forms_in(other, set(terms(text)), sought_in(text))
-
-
-def forms_in(text: str, wanted: set[str], sought: Mapping[str, Sought]) -> set[str]:
-    """The wanted terms that a text holds, as they are or in a form of the sought words."""
-    forms = forms_among(stems_in(text), sought)
-    return wanted & {*index_terms(text), *(term for term, found in forms.items() if found)}
+    """The terms of `text` that `other` holds, as they are or in another form."""
+    forms = forms_among(stems_in(other), sought_in(text))
+    return set(terms(text)) & {*index_terms(other), *(term for term, found in forms.items() if found)}

@@ -73,7 +73,7 @@ def written_in(script: str) -> tuple[Language, ...]:
 
 @cache
 def signs() -> dict[str, tuple[str, ...]]:
-    """Each marker word and each telling letter, with the languages other than English that have it."""
+    """Each marker word and each distinctive letter, with the languages other than English that have it."""
     found: dict[str, tuple[str, ...]] = {}
     for language in languages().values():
         for sign in {*language.markers, *language.letters} if language.name != ENGLISH else ():

@@ -29,28 +29,22 @@ def redact(text: str) -> str:
 @lru_cache(maxsize=4)  # each hook of a turn is given the same message
 def redact_and_list(text: str) -> tuple[str, Sequence[str]]:
     """The text without its secrets, and the secrets."""
-    from memflow.text import (
-        shapes,
-        told,
-        told_values,
-    )  # here, so that Hermes' start-up does not wait for them
+    from memflow.text import prose_secrets, prose_values, secret_shapes  # so that Hermes starts sooner
 
     secrets: list[str] = []
 
     def review(match: re.Match[str], redacted: str) -> str:
         if redacted == match[0] or _is_harmless(match):
             return match[0]
-        if (
-            "password" in match.re.groupindex
-            and not match.groupdict().get("name")
-            and told_values.is_term(match["value"])
-        ):
+        is_prose = "password" in match.re.groupindex and not match.groupdict().get("name")
+        if is_prose and prose_values.is_technical_term(match["value"]):
             return match[0]  # "the password is 2FA-protected"
-        secrets.append(_taken(match[0], redacted))
+        before, _, after = redacted.partition(MARK)
+        secrets.append(match[0][len(before) : len(match[0]) - len(after)])
         return redacted
 
     text = without_credentials(text, review)
-    for find in (shapes.find, told.find):
+    for find in (secret_shapes.find, prose_secrets.find):
         spans = list(find(text))
         secrets += [text[start:stop] for start, stop in spans]
         text = marked(text, spans)
@@ -74,8 +68,3 @@ def _is_harmless(match: re.Match[str]) -> bool:
         owner = _LAST_WORD.findall(match.string[max(0, match.start() - 40) : match.start()])[0]
         return bool(_VARIABLE.fullmatch(match["value"])) and not _ACCOUNT.search(owner)
     return name == "api_key" and bool(_LABEL.fullmatch(match["value"])) and "key" in match["value"]
-
-
-def _taken(whole: str, redacted: str) -> str:
-    before, _, after = redacted.partition(MARK)
-    return whole[len(before) : len(whole) - len(after)]

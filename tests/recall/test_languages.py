@@ -7,7 +7,7 @@ import pytest
 import Stemmer
 
 from memflow.store.keywords.holders import Holders
-from memflow.text.forms import are_forms, shared_words
+from memflow.text.forms import shared_words
 from memflow.text.languages import languages
 
 # A language, a stored sentence, and other forms of its words.
@@ -116,6 +116,4 @@ def test_forgetting_can_ask_for_every_form(indexed):
         (forms,) = holders.forms("собака").values()
         found = holders.rows(holders.nums(frozenset(forms)))
     assert {row.id for row in found} == set(said[:2])
-    assert are_forms("собака", "собакой") and are_forms("المفتاح", "مفتاح") and are_forms("ran", "running")
-    assert not are_forms("собака", "собор") and not are_forms("car", "carpet")
     assert shared_words("Живёт в Тарту с собакой", "Ваша собака здорова") == {"собакои"}

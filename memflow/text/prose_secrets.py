@@ -1,4 +1,4 @@
-"""Secrets that are told in a sentence: a word announces one, and a value near it has the shape of that kind."""
+"""Secrets in prose: a name such as "PIN" announces one, and a value near it has the shape of that kind."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from memflow.text import prose_values as values
 from memflow.text import secret_words as words
-from memflow.text import told_values as values
+from memflow.text.assignments import is_placeholder
 from memflow.text.patterns import compiled, lazy_pattern
-from memflow.text.secrets import is_placeholder
+from memflow.text.prose_values import Token
 from memflow.text.spans import Span
-from memflow.text.told_values import Token
 
 _MOST_TOKENS = 16  # after the name
 _CHARS_AFTER, _CHARS_BEFORE = 600, 100
@@ -40,13 +40,13 @@ _LONG_WORD = lazy_pattern(r"(?<![^\s'\"])[^\s'\"`]{7,60}+(?=['\"]?\s)")
 
 
 def find(text: str) -> Iterator[Span]:
-    if text.isascii() and len(text) < 100 and values.needs_no_name(text):
-        yield 0, len(text)  # alone in a message, it answers a question
+    if text.isascii() and len(text) < 100 and values.is_password_on_its_own(text):
+        yield 0, len(text)  # a message that is only a password
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     for name, has_ending, kind in _names(text.isascii()):
         if name not in lowered:
             continue
-        mentions = list(_places(lowered, name, has_ending))
+        mentions = list(_occurrences(lowered, name, has_ending))
         # Each reads only as far as its neighbours, so that a text full of names is still read once.
         for number, (start, stop) in enumerate(mentions):
             first = max(start - _CHARS_BEFORE, mentions[number - 1][1] if number else 0)
@@ -69,7 +69,7 @@ def _names(is_ascii: bool) -> list[tuple[str, bool, str]]:
     ]
 
 
-def _places(lowered: str, name: str, has_ending: bool) -> Iterator[Span]:
+def _occurrences(lowered: str, name: str, has_ending: bool) -> Iterator[Span]:
     """Where a name stands as a word of a sentence, and not within another word or a variable."""
     start = lowered.find(name)
     while start >= 0:
@@ -118,11 +118,11 @@ def _values_before(kind: str, text: str, span: Span) -> Iterator[Span]:
     """As in "hunter2 is my password", and "I typed Hunter#2, but it says wrong password"."""
     if kind not in ("password", "pin", "code", "key") or span[1] - span[0] < 8:
         return
-    if (told := _VALUE_FIRST.search(text, *span)) and not is_placeholder(told["value"]):
-        token = Token(told["value"].rstrip(","), told.start("value"), "to", "", is_quoted=False, lead="")
+    if (found := _VALUE_FIRST.search(text, *span)) and not is_placeholder(found["value"]):
+        token = Token(found["value"].rstrip(","), found.start("value"), "to", "", is_quoted=False, lead="")
         yield from values.READERS[kind](token, text)
     for word in _LONG_WORD.finditer(text, *span) if kind == "password" else ():
-        if values.needs_no_name(value := word[0].rstrip(".,")):
+        if values.is_password_on_its_own(value := word[0].rstrip(".,")):
             yield word.start(), word.start() + len(value)
 
 
@@ -143,10 +143,10 @@ def _tokens(text: str, span: Span, lead: str) -> Iterator[Token]:
         value = whole if match["quoted"] else whole.rstrip(".,;:)?…")
         following = _NEXT_WORD.match(text, match.end(), match.end() + 30) if value == whole else None
         is_code = not match["quoted"] and _CODE.search(value)
-        if value and (not is_code or values.may_hold_signs(value)):
+        if value and (not is_code or values.may_hold_operators(value)):
             start, after = match.start(part), following[1].lower() if following else ""
             yield Token(value, start, before, after, part == "quoted", lead + text[span[0] : start].lower())
         if is_code:
             return
         sentences += whole.endswith((".", "?"))
-        before = {":": ":", ".": "the"}.get(whole[-1], value.lower())  # after a full stop, nothing is offered
+        before = {":": ":", ".": "the"}.get(whole[-1], value.lower())  # a new sentence offers no value

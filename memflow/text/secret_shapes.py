@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from memflow.text import secret_words
+from memflow.text.assignments import is_placeholder
 from memflow.text.patterns import compiled, lazy_pattern
-from memflow.text.secrets import is_placeholder
 from memflow.text.spans import Span
 
 _VALUE = r"(?P<value>\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'`|;-][^\s\"'`|;]{2,200}+)"

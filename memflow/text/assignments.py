@@ -42,11 +42,11 @@ _ABOUT = lazy_pattern(
 class Assignment(NamedTuple):
     """One `name = value`, in the wide sense: `"name": "value"` and `<name>value</name>` are too."""
 
-    name: str  # from its telling word on
+    name: str  # from the word that suggests a secret, such as `token`, to its end
     value: str
     is_password: bool = False  # people choose these, so any word may be one
     is_vague: bool = False  # `key`, `pass` or `auth`, which name much else
-    suffix: str = ""  # what follows the telling word
+    suffix: str = ""  # what follows that word in the name
     sign: str = "="
     quoted: bool = True
     before: str = ""  # the rest of its line
@@ -69,7 +69,7 @@ def is_plain_word(value: str) -> bool:
 
 
 def holds_secret(assignment: Assignment) -> bool:
-    value, shouted = assignment.value, assignment.name.isupper()
+    value, is_upper_case = assignment.value, assignment.name.isupper()
     if is_placeholder(value) or _ABOUT.search(assignment.name) or _ADDRESS.fullmatch(value):
         return False
     if _CONSTANT.fullmatch(value) and (_NAMES_A_SECRET.search(value) or not assignment.is_password):
@@ -78,7 +78,7 @@ def holds_secret(assignment: Assignment) -> bool:
         return False
     if assignment.is_vague and assignment.suffix[:1].isalpha():
         return False  # another word, such as authors
-    if assignment.is_vague or (assignment.suffix and not shouted) or assignment.suffix == "S":
+    if assignment.is_vague or (assignment.suffix and not is_upper_case) or assignment.suffix == "S":
         return looks_random(value)  # `primary_key`, `token_count` and `max_tokens` hold no secret
     assigned, plain_word = assignment.quoted or "=" in assignment.sign, is_plain_word(value)
     if assignment.is_password:
@@ -90,7 +90,7 @@ def holds_secret(assignment: Assignment) -> bool:
         len(value) <= _SHORT_LABEL and _LABEL.fullmatch(value) and assignment.name == "api_key"
     ):
         return False
-    if not shouted and len(value) < 16 and (value.isdigit() or (plain_word and assignment.sign != "=")):
+    if not is_upper_case and len(value) < 16 and (value.isdigit() or (plain_word and assignment.sign != "=")):
         return False  # `max_token=100000`, or "Unexpected token: 'function'"
     # After a colon it may be prose: "the secret: patience".
     return assigned or len(value) >= 20 or (not plain_word and any(map(str.isdigit, value)))
@@ -117,45 +117,25 @@ def _is_code(assignment: Assignment) -> bool:
     if name[0].lower().replace("_", "").endswith(assignment.name.lower().strip("_.-").replace("_", "")) and (
         len(parts) > 1 or name[0] == assignment.name
     ):
-        return not (
-            assignment.name.isupper() and assignment.sign in ("=", ": ")
-        )  # api_key=api_key, but not in a .env file
+        # `api_key=api_key` is code, but not in a .env file.
+        return not (assignment.name.isupper() and assignment.sign in ("=", ": "))
     return _is_in_code(assignment, is_compound=len(parts) > 1 or bool(_NAMES_A_SECRET.search(value)))
 
 
 def _is_in_code(assignment: Assignment, is_compound: bool) -> bool:
+    """Whether the rest of the line shows it to be part of a program."""
+    name, value, sign = assignment.name, assignment.value, assignment.sign
     before, after = assignment.before, assignment.after.strip()
-    in_brackets = any(
-        before.count(opening) > before.count(closing) for opening, closing in ("()", "[]", "{}")
-    )
-    if (
-        in_brackets
-        or assignment.sign[0] in "\"'"
-        or re.search(r"\b(?:self|this|cls)\.\w*$|\b(?:const|let|var) ", before)
-    ):
+    in_brackets = any(before.count(pair[0]) > before.count(pair[1]) for pair in ("()", "[]", "{}"))
+    if in_brackets or after[:1] == ")" or "):" in value:
         return True
-    if after[:1] == ")" or "):" in assignment.value:
+    if sign[0] in "\"'" or re.search(r"\b(?:self|this|cls)\.\w*$|\b(?:const|let|var) ", before):
         return True
-    if re.match(r"(?:or|and|if|is|not)\b ?\S|[|?+=]", after) and (
-        " =" in assignment.sign or after.endswith(",")
-    ):
+    if re.match(r"(?:or|and|if|is|not)\b ?\S|[|?+=]", after) and (" =" in sign or after.endswith(",")):
         return True
-    is_indented = before[:1].isspace()
-    if (
-        after[:1] == ","
-        and re.match(r",(?: ?#| \w+=|$)", after)
-        and (is_indented or is_compound)
-        and not assignment.name.isupper()
-    ):
-        return True
-    if " =" not in assignment.sign:
-        return (
-            "=" in assignment.sign
-            and "." in assignment.value
-            and is_compound
-            and not assignment.is_password
-            and assignment.name.islower()
-        )
-    return (
-        is_compound or (is_indented and not assignment.is_password) or bool(re.search(r"[.,] ?\w*$", before))
-    )
+    is_indented, is_password = before[:1].isspace(), assignment.is_password
+    if re.match(r",(?: ?#| \w+=|$)", after) and (is_indented or is_compound) and not name.isupper():
+        return True  # a keyword argument
+    if " =" not in sign:
+        return "=" in sign and "." in value and is_compound and not is_password and name.islower()
+    return is_compound or (is_indented and not is_password) or bool(re.search(r"[.,] ?\w*$", before))

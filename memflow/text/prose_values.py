@@ -50,7 +50,7 @@ _ONE_CODE = (
 _FIRST_CODE = lazy_pattern(_ONE_CODE)
 _NEXT_CODE = lazy_pattern(rf"(?:[\s,;、，/|*•`\"'-]|\band\b|\b\d{{1,2}}[.)]){{1,12}}+{_ONE_CODE}")
 _LIST_CHARS = 1_200
-_UNSPEAKABLE = lazy_pattern(r"\d|[b-df-hj-np-tv-xz]{4}|q[^u]", re.I)
+_UNPRONOUNCEABLE = lazy_pattern(r"\d|[b-df-hj-np-tv-xz]{4}|q[^u]", re.I)
 _ANSWER = lazy_pattern(r"[A-Z]\w+(?: [A-Z]\w+){0,3}(?![\w ]*\?)|\w+(?=[.,\n]|$)")
 
 
@@ -68,6 +68,7 @@ class Token(NamedTuple):
 
     @property
     def is_stated(self) -> bool:
+        """Whether it follows the name, a colon or a word such as "is"."""
         return self.before in ("", ":") or self.before in words.IS
 
     @property
@@ -81,31 +82,32 @@ class Token(NamedTuple):
         return re.search(pattern, self.lead) is not None
 
 
-def is_term(value: str) -> bool:
+def is_technical_term(value: str) -> bool:
     """Whether it has digits or symbols for a reason of its own: a standard, a date, a measure, an address."""
     return bool(_TERM.fullmatch(value.rstrip(".,;)!?")))
 
 
-def needs_no_name(value: str) -> bool:
+def is_password_on_its_own(value: str) -> bool:
+    """Whether it needs no name beside it."""
     return _is_strong(value) and (len(value) >= 24 or bool(_SYMBOL.search(value)))
 
 
-def may_hold_signs(value: str) -> bool:
-    """Whether it may be a secret although it has a sign that code has, such as `=`."""
+def may_hold_operators(value: str) -> bool:
+    """Whether it may be a secret although it has a character that suggests code, such as `=`."""
     return _is_strong(value) or bool(_KEY.fullmatch(value))
 
 
-def _is_odd(value: str) -> bool:
+def _is_mixed(value: str) -> bool:
     """Letters with digits or symbols, as no word has."""
     if len(value) < 5 or value.isalpha() or " " in value or not any(map(str.isalpha, value)):
         return False
     has_other = any(map(str.isdigit, value)) or _SYMBOL.search(value.rstrip("!?").strip("*"))
-    return bool(has_other) and not is_term(value) and not _PIECE_OF_CODE.search(value)
+    return bool(has_other) and not is_technical_term(value) and not _PIECE_OF_CODE.search(value)
 
 
 def _is_strong(value: str) -> bool:
-    """So odd that it is no name of a host, a product or a variable either."""
-    if len(value) < 7 or not _is_odd(value) or not any(map(str.isdigit, value)):
+    """So mixed that it is no name of a host, a product or a variable either."""
+    if len(value) < 7 or not _is_mixed(value) or not any(map(str.isdigit, value)):
         return False
     if re.search(r"[(\[{\\=]|@[a-z-]+\d*$", value):
         return False
@@ -121,7 +123,7 @@ def _password(token: Token, text: str) -> Iterator[Span]:
     value = token.value
     if (
         _is_strong(value)
-        or (token.is_offered and _is_odd(value) and not _is_a_name(token))
+        or (token.is_offered and _is_mixed(value) and not _is_a_name(token))
         or _is_chosen(token)
     ):
         yield token.span
@@ -156,7 +158,11 @@ def _is_chosen(token: Token) -> bool:
         return True  # generated
     if token.is_quoted:
         in_code = re.search(r"[=\"`(#\n]|(?<!\w)'", token.lead[:-1]) or re.search(r"[_(]|^[A-Z]+$", value)
-        return not in_code and not is_term(value) and (bool(token.before) or token.follows("password .$"))
+        return (
+            not in_code
+            and not is_technical_term(value)
+            and (bool(token.before) or token.follows("password .$"))
+        )
     # In a comment, on another line, or said of something else, as in "the password manager is".
     if token.follows(
         r"[#\n]|pass(?:word|phrase|wort)s?[ -](?!(?:is|was|for|to|on|of|at|btw|ist|lautet|für|vom|zum) )\w"
@@ -201,12 +207,12 @@ def _login(token: Token, text: str) -> Iterator[Span]:
     """A name and a password, as in "admin / hunter2" and "admin:hunter2"."""
     if pair := re.fullmatch(r"[A-Za-z][\w.@-]{1,60}[:/]([^/:]+)", token.value):
         if _is_strong(pair[1]) or (
-            _is_odd(pair[1]) and token.is_offered and token.follows("login|log in|cred")
+            _is_mixed(pair[1]) and token.is_offered and token.follows("login|log in|cred")
         ):
             yield token.start + pair.start(1), token.span[1]
     elif _is_strong(token.value):
         yield token.span
-    elif _is_odd(token.value) and token.after not in ("and", "with"):
+    elif _is_mixed(token.value) and token.after not in ("and", "with"):
         is_the_account = re.match(r"(?i),? ?(?:/|pass|pw)", text[token.span[1] : token.span[1] + 6])
         lead_ins = r"(?:\w /|(?:wi-?fi|login)(?: is|:)|key is|(?:login|log in) (?:with|as|is) \S+ and) $"
         if token.follows(lead_ins) and not is_the_account:
@@ -215,7 +221,7 @@ def _login(token: Token, text: str) -> Iterator[Span]:
 
 def _key(token: Token, text: str) -> Iterator[Span]:
     value = token.value
-    if not _KEY.fullmatch(value) or is_term(value) or token.before in words.ABOUT:
+    if not _KEY.fullmatch(value) or is_technical_term(value) or token.before in words.ABOUT:
         return
     if token.follows(r"\b(?:id|commit|sha\d*|hash|fingerprint|checksum|digest|public)\b[^,.]{0,12}$"):
         return
@@ -258,10 +264,10 @@ def _codes(token: Token, text: str) -> Iterator[Span]:
     stop = token.start + _LIST_CHARS
     code = _FIRST_CODE.match(text, token.start, stop)
     is_listed = token.is_offered or token.lead.rstrip(".) ")[-1:].isdigit() or token.before in ("*", "•")
-    if not code or not is_listed or is_term(code[0]) or re.fullmatch(r"[A-Z]{2,6}-\d+", code[0]):
+    if not code or not is_listed or is_technical_term(code[0]) or re.fullmatch(r"[A-Z]{2,6}-\d+", code[0]):
         return
     while code and (
-        _UNSPEAKABLE.search(code["code"]) or re.fullmatch(r"[A-Z]{4,6}(?:-[A-Z]{4,6})+", code["code"])
+        _UNPRONOUNCEABLE.search(code["code"]) or re.fullmatch(r"[A-Z]{4,6}(?:-[A-Z]{4,6})+", code["code"])
     ):
         yield code.span("code")
         code = _NEXT_CODE.match(text, code.end(), stop)
