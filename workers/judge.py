@@ -27,8 +27,9 @@ from memflow.store.memory.view import View
 from memflow.store.outbox import log as outbox_log
 from memflow.store.queue import backlog, competence, state
 from memflow.store.sqlite import Connection
-from memflow.text.clean import ERASED, clip, is_blank
+from memflow.text.clean import clip
 from memflow.text.sentences import whole_sentences
+from memflow.text.spans import ERASED, is_blank
 from workers.embed import Embedding
 from workers.llm_jobs import Calls
 from workers.loop import AGAIN, REST, Loop, log

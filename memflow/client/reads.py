@@ -15,8 +15,8 @@ from memflow.records import checks, times
 from memflow.records.public import Row
 from memflow.records.times import When
 from memflow.store.memory import listing
-from memflow.text.clean import mark_forgotten
 from memflow.text.redact import redact
+from memflow.text.spans import mark_forgotten
 
 _AROUND = 3  # messages on each side
 

@@ -77,7 +77,7 @@ def message(role: str, text: str) -> Message | None:
 
 @lru_cache(maxsize=1)  # a turn's start and its end ask about the same text
 def current_digests(role: str, text: str) -> Sequence[str]:
-    """Its digest, and the one that it has once Hermes has masked it. Enough to match two hooks of one turn."""
+    """A message's digest, plain and with Hermes' masks. Two hooks of one turn may be given it in either form."""
     forms = dict.fromkeys((text, masks.as_handed_over(text)))
     return [said.digest for form in forms if (said := message(role, form))]
 

@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-# While this file is in a home, no process uses a WAL there. It binds the host of a container too,
-# which sees the same folder on a local disk.
+# While this file is in a home, no process uses a WAL there. That includes a container's host,
+# which sees the same folder on a local disk and could not tell by itself.
 NO_WAL = "wal.off"
 _TABLE = Path("/proc/self/mountinfo")
 _FROM_A_HOST = {"virtiofs", "9p", "drvfs", "fakeowner", "osxfs", "vboxsf", "prl_fs", "vmhgfs", "lxfs"}

@@ -225,7 +225,7 @@ def _forgetting(outbox: Connection) -> list[AnyEvent]:
 
 
 def _as_listed(home: Home, event: AnyEvent) -> AnyEvent:
-    """It takes what it lists and is not swept again, or it would reach what other machines have said since."""
+    """A forget of only the ids that it lists. Searched for again, it would reach what was said since."""
     body = event.body
     if isinstance(body, Trash):
         body = body._replace(roots=(), seen=None)

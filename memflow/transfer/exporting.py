@@ -149,7 +149,7 @@ def _message(contents: Contents, turn: Memory) -> Line:
 
 
 def _fact(contents: Contents, fact: Memory) -> Line:
-    """A change is written on the later of its two facts, so that an import has met both."""
+    """A replacement is written with the later of its two facts, so that an import has read both by then."""
     changes = contents.changes(fact)
     earlier = [(change, other) for change, other in changes if (other.at, other.num) < (fact.at, fact.num)]
     own = [(other.id, change.how) for change, other in earlier if change.fact == fact.id]

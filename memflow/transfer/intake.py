@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -24,8 +24,11 @@ from memflow.text import similarity
 from memflow.text.clean import clip
 from memflow.text.redact import MARK, redact
 from memflow.transfer import Advance
+from memflow.transfer.sources import documents
+from memflow.transfer.sources.fields import Dates
 
 T = TypeVar("T")
+RecordReader = Callable[["Intake", dict[str, Any], Dates], None]
 ROWS = ("messages", "facts", "episodes")
 _MOST_WARNINGS = 20
 
@@ -112,6 +115,13 @@ class Intake:
             yield file
             number += 1
         self.advance = whole
+
+    def read_records(self, document: documents.Document, read: RecordReader, time_key: str) -> None:
+        """Call `read` with each record of a file. The order of day and month is taken from those in `time_key`."""
+        dates = Dates(document, [time_key], self.options.day_first)
+        for record in document.records(self.advance):
+            with documents.at(record.location):
+                read(self, documents.lowered(record.fields), dates)
 
     def _imported(self, scope: Scope) -> dict[str, list[Memory]]:
         """The facts of earlier imports by their `ref`, or by the name of their note. Newest first."""

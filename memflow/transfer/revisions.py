@@ -21,19 +21,20 @@ def take_record(
     hash, changed = _hash(scope, content), details.get("touched") or at
     same = [fact for fact in versions if events.fact_hash(scope, fact.content) == hash]
     old = next((fact for fact in versions if fact.valid_to is None), None)
-    # Ids as short as "1" recur in other files.
+    # A `ref` as short as "1" recurs in other files, so its first time must match too.
     is_same_record = len(ref) >= 16 or any(abs(fact.at - at) < 1 for fact in versions)
     if old and is_same_record and old not in same:
         if changed < old.at:
             intake.skip("older wording of a fact that came in before")
             return None
+        # A wording that was there before needs a new id.
         name = (name, old.id) if same and changed > old.at else name
         at, details["replaces"] = changed, [*details.get("replaces", ()), (old.id, "update")]
-    elif old in same:
+    elif old and old in same:
         intake.found["facts"] += 1
-        if details.get("retired") and old:
+        if details.get("retired"):
             _retire(intake, scope, old, details["retired"])
-        return old.id if old else None
+        return old.id
     return intake.fact(scope, name, content, at, ref=ref or None, **details)
 
 

@@ -1,5 +1,6 @@
 import json
 from contextlib import closing, nullcontext
+from functools import partial
 
 import pytest
 
@@ -44,6 +45,11 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def save(write):
+    return partial(write, "chat.jsonl")
 
 
 def spoken(home, user="owner", workspace="hermes"):

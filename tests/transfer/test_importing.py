@@ -15,15 +15,6 @@ from tests.transfer.conftest import bring
 from tests.transfer.test_transcripts import LINES, jsonl
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(data):
-        (path := tmp_path / "chat.jsonl").write_bytes(data.encode() if isinstance(data, str) else data)
-        return path
-
-    return save
-
-
 def test_the_command_estimates_imports_and_refuses(llm, cli, home, memory, save):
     llm.knows("My café is in Tartu", "The user has a café in Tartu.")
     dry = cli("import", save(jsonl()), "--dry-run", "--json")

@@ -35,15 +35,6 @@ def dated(*times):
     return jsonl([line | {"timestamp": time} for line, time in zip(LINES, times, strict=True)])
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(data):
-        (path := tmp_path / "chat.jsonl").write_bytes(data.encode() if isinstance(data, str) else data)
-        return path
-
-    return save
-
-
 TABLE = """timestamp,session_id,role,content
 2024-03-14T09:30:00Z,s,user,My café is in Tartu.
 2024-04-02T09:31:00Z,s,assistant,"Noted."

@@ -49,9 +49,8 @@ def _take(intake: Intake, chat: Chat, turn: AgentTurn) -> None:
     intake.skip("remark between tool calls", len(turn.remarks) + len(turn.replies) - len(answers))
     lines = [("user", line) for line in turn.said]
     if turn.first_call and intake.options.steps and (digest := steps.digest(turn.calls.values())):
-        lines.append(
-            (STEPS, LoggedText(digest, answers[-1].at if answers else turn.last_at, turn.first_call.name))
-        )
+        when = answers[-1].at if answers else turn.last_at
+        lines.append((STEPS, LoggedText(digest, when, turn.first_call.name)))
     if answers:
         lines.append(("assistant", answers[-1]._replace(text=turn.reply_text)))
     if (key := turn.key(chat.scope.user)) and intake.existing.has_key(key):

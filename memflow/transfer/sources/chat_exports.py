@@ -10,7 +10,6 @@ from memflow.hermes.transcript import text_of
 from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import Chat, Intake
 from memflow.transfer.sources import fields
-from memflow.transfer.sources.documents import Document, at
 
 # ChatGPT wraps in private-use marks a citation, which goes, or a named thing, whose name is part of the sentence.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]{0,200}",\\s*"([^"]{0,500})"[^\ue200\ue201]*+\ue201')
@@ -25,20 +24,6 @@ _STAND_IN = re.compile(r"```\s*This block is not supported on your current devic
 _SENDERS = {"human": "user", "user": "user", "assistant": "assistant"}
 
 
-def read_chatgpt(intake: Intake, document: Document) -> None:
-    dates = fields.Dates(document, ("create_time",), intake.options.day_first)
-    for record in document.records(intake.advance):
-        with at(record.location):
-            _chatgpt(intake, record.lowered(), dates)
-
-
-def read_claude(intake: Intake, document: Document) -> None:
-    dates = fields.Dates(document, ("created_at",), intake.options.day_first)
-    for record in document.records(intake.advance):
-        with at(record.location):
-            _claude(intake, record.lowered(), dates)
-
-
 def _branch(nodes: dict[str, Fields], leaf: str, parent_key: str) -> list[str]:
     """The ids from the root to the leaf."""
     branch: dict[str, None] = {}
@@ -48,7 +33,7 @@ def _branch(nodes: dict[str, Fields], leaf: str, parent_key: str) -> list[str]:
     return list(reversed(branch))
 
 
-def _chatgpt(intake: Intake, conversation: Fields, dates: fields.Dates) -> None:
+def read_chatgpt(intake: Intake, conversation: Fields, dates: fields.Dates) -> None:
     nodes = conversation.get("mapping")
     if not isinstance(nodes, dict) or not all(isinstance(node, dict) for node in nodes.values()):
         raise InputError("a conversation needs mapping, an object of its nodes. Export it again.")
@@ -107,7 +92,7 @@ def _object(what: str, value: object) -> Fields:
     return value
 
 
-def _claude(intake: Intake, conversation: Fields, dates: fields.Dates) -> None:
+def read_claude(intake: Intake, conversation: Fields, dates: fields.Dates) -> None:
     branch = messages = fields.objects("chat_messages", conversation.get("chat_messages"))
     by_id = {str(message.get("uuid")): message for message in messages}
     parents = [str(message.get("parent_message_uuid") or "") for message in messages]

@@ -30,8 +30,10 @@ class SourceRecord(NamedTuple):
     fields: dict[str, Any]
     envelope: dict[str, Any] | None = None  # the object round its list; whole only once the list was read
 
-    def lowered(self) -> dict[str, Any]:
-        return {key.strip().lower(): value for key, value in self.fields.items()}
+
+def lowered(fields: dict[str, Any]) -> dict[str, Any]:
+    """People type keys in any letter case."""
+    return {key.strip().lower(): value for key, value in fields.items()}
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import Any
 from memflow.errors import InputError
 from memflow.records import checks, times
 from memflow.records.rows import CATEGORIES
-from memflow.transfer.sources.documents import Document
+from memflow.transfer.sources.documents import Document, lowered
 
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
 _ASIDE = re.compile(r"\([^)]*\)|\[[^\]]*\]")  # "(Sat)", "[Europe/Paris]"
@@ -32,13 +32,13 @@ class Dates:
     """The times of one file. A date such as 14/03/2024 anywhere in it settles how its 02/04/2024 is read."""
 
     def __init__(self, document: Document, keys: Sequence[str], day_first: bool | None) -> None:
-        self._document, self._keys, self._day_first = document, keys, day_first
+        self.document, self._keys, self._day_first = document, keys, day_first
 
     def read(self, what: str, value: object) -> float:
         try:
             return moment(what, value, self._day_first)
         except AmbiguousDate:
-            lines = (record.lowered() for record in self._document.records())
+            lines = (lowered(record.fields) for record in self.document.records())
             shown = {shows_day_first(line.get(key)) for line in lines for key in self._keys} - {None}
             if len(shown) != 1:
                 raise

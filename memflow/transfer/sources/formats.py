@@ -33,7 +33,7 @@ from memflow.transfer.sources import (
     transcripts,
     unknown,
 )
-from memflow.transfer.sources.documents import Document
+from memflow.transfer.sources.documents import Document, lowered
 
 _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")  # a large export comes in parts
 _BACKED_UP = re.compile(r"(?:.*/)?memories\.json")  # OpenMemory's
@@ -175,13 +175,13 @@ def _json_format(document: Document) -> Format:
         record = next(document.records(), None)
     except InputError as error:
         raise InputError(f"{error} {unknown.FORMATS}") from error
-    line, given = (record.lowered(), record.fields) if record else ({}, {})
+    line, given = (lowered(record.fields), record.fields) if record else ({}, {})
     if export_format.MARK in line:
         return "memflow", memflow_export.read
     if "mapping" in line:
-        return "chatgpt", chat_exports.read_chatgpt
+        return "chatgpt", partial(Intake.read_records, read=chat_exports.read_chatgpt, time_key="create_time")
     if "chat_messages" in line:
-        return "claude", chat_exports.read_claude
+        return "claude", partial(Intake.read_records, read=chat_exports.read_claude, time_key="created_at")
     if mem0.recognises(line):
         return "mem0", mem0.read
     if hermes_files.is_session(line):
@@ -196,4 +196,4 @@ def _json_format(document: Document) -> Format:
         return "claude-code", partial(agent_sessions.read, claude_code.ClaudeCodeLog)
     if line and not {"role", "content", "session_id", "messages"} & line.keys():
         raise unknown.refusal(document.name, f"JSON with the keys {unknown.some(given)}")
-    return "transcript", transcripts.read
+    return "transcript", partial(Intake.read_records, read=transcripts.read, time_key="timestamp")

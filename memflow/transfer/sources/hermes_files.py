@@ -12,7 +12,7 @@ from memflow.home.files import read_hint
 from memflow.store.imports.foreign import Fields
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields, hermes_sessions, hermes_state
-from memflow.transfer.sources.documents import Document, at
+from memflow.transfer.sources.documents import Document, at, lowered
 
 _SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]+")
 
@@ -35,14 +35,14 @@ def read_sessions(intake: Intake, document: Document) -> None:
     rows = []
     for record in document.records(intake.advance):
         with at(record.location):
-            whole = record.lowered()
+            whole = lowered(record.fields)
             for session in fields.objects("segments", whole.get("segments") or [whole]):
                 rows.append(_set_aside(intake, document, session))
     _take(intake, document, rows)
 
 
 def read_log(intake: Intake, document: Document) -> None:
-    lines = [record.lowered() for record in document.records(intake.advance)]
+    lines = [lowered(record.fields) for record in document.records(intake.advance)]
     platform = next((line["platform"] for line in lines if line.get("platform")), None)
     begun = next((line["timestamp"] for line in lines if line.get("timestamp")), document.changed)
     session = {"id": Path(document.name).stem, "source": platform, "started_at": begun, "messages": lines}

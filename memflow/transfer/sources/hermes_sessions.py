@@ -89,7 +89,7 @@ def _ancestry(rows: dict[str, Fields], id: str) -> list[Fields]:
 
 
 def _continues(child: Fields, parent: Fields) -> bool:
-    """A subagent has no user, and runs before its parent has ended."""
+    """Whether the child carries on its parent's chat. A subagent has no user, and starts while its parent runs."""
     times = child["started_at"], parent["ended_at"]
     began_before = all(isinstance(time, int | float) for time in times) and times[0] < times[1] - 1
     was_split = parent["end_reason"] in ("compression", "branched") and not began_before

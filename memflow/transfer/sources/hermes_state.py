@@ -180,24 +180,19 @@ class _SessionReader:
                 intake.skip("reply to a forgotten message")
                 continue
             role, text, when = message[:3]
-            # A reply that was captured has its steps, or had them until a forget.
-            if (
-                message is messages[-1]
-                and role == "assistant"
-                and activity.steps
-                and not self._was_captured(text)
-            ):
-                intake.steps(self._chat, activity.steps.values(), when)
-            if said := intake.message(
-                self._chat, role, text, when, speaker=speaker if role == "user" else ""
-            ):
+            if message is messages[-1] and role == "assistant" and activity.steps:
+                self._hand_in_steps(activity, message)
+            name = speaker if role == "user" else ""
+            if said := intake.message(self._chat, role, text, when, speaker=name):
                 intake.existing.add_opening(self._chat.scope.user, role, said.text, when, said.id)
                 if erased := role == "user" and intake.is_erased(said):
                     intake.scratch["erased", self._key(message)] = True
 
-    def _was_captured(self, reply: str) -> bool:
-        digests = transcript.digests_of_any_format("assistant", reply)
-        return any(self._intake.existing.captured(digest, self._session.family) for digest in digests)
+    def _hand_in_steps(self, activity: Activity, reply: HermesMessage) -> None:
+        """Only with a reply that is new here. One that was captured has its steps, or had them until a forget."""
+        digests = transcript.digests_of_any_format(reply.role, reply.text)
+        if not any(self._intake.existing.captured(digest, self._session.family) for digest in digests):
+            self._intake.steps(self._chat, activity.steps.values(), reply.at)
 
     def _speaker(self, message: HermesMessage) -> str:
         """In a shared thread Hermes writes a name before each message. The reply is that person's too."""
@@ -216,7 +211,10 @@ class _SessionReader:
         return self._session.family[0], events.digest(message.role, text.strip())
 
     def _copies(self, turn: list[HermesMessage]) -> list[bool]:
-        """Rows have no lasting ids, so words decide. But "yes" twice in a chat is two messages."""
+        """Which of a turn's messages Hermes copied from earlier ones. Rows have no lasting ids, so the text decides.
+
+        A short message such as "yes" may really be said twice, so it is a copy only where Hermes makes copies.
+        """
         intake, here = self._intake, self._session.id
         earlier = [intake.scratch["said", self._key(message)] for message in turn]
         self._turns += 1

@@ -11,7 +11,7 @@ from memflow.store.imports.foreign import Fields
 from memflow.transfer import Advance, revisions
 from memflow.transfer.intake import Intake
 from memflow.transfer.sources import fields
-from memflow.transfer.sources.documents import Document, SourceRecord, at, unwatched
+from memflow.transfer.sources.documents import Document, SourceRecord, at, lowered, unwatched
 
 _TIMES = ("created_at", "updated_at", "expiration_date")
 _COMMAND_PAGE = 100  # what `mem0 list` prints unless it is told otherwise
@@ -40,7 +40,7 @@ def read(intake: Intake, document: Document) -> None:
         if page is not None:
             envelope = next(waiting)
         with at(record.location):
-            _fact(intake, record.lowered(), {} if record.envelope is None else envelope, dates)
+            _fact(intake, lowered(record.fields), {} if record.envelope is None else envelope, dates)
         count += 1
     for page in pages:
         intake.skip("relation of the graph", len(fields.items(page.get("relations"))))
@@ -63,7 +63,7 @@ def _memories(
 
 def _unwrapped(record: SourceRecord) -> list[SourceRecord]:
     """The command's `data` is a list, which has been opened already, or else one memory or one page."""
-    output = record.lowered()
+    output = lowered(record.fields)
     if not _is_output(output) or "memory" in output:
         return [record]
     if not isinstance(data := output.get("data"), dict):

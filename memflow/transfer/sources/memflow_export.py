@@ -20,7 +20,7 @@ from memflow.text.spans import ERASED, erase
 from memflow.transfer import export_format
 from memflow.transfer.export_format import FactLine, ForgottenLine, LinkLine, MessageLine, OmittedLine, Stored
 from memflow.transfer.intake import Intake
-from memflow.transfer.sources.documents import Document, at
+from memflow.transfer.sources.documents import Document, at, lowered
 
 _AS_THEY_ARE = {"id", "origin", "detailed", "kept", "pinned", "uses", "ref", "replaces"}
 _UNERASED = re.compile(f"[^{ERASED}]+")
@@ -30,7 +30,7 @@ def read(intake: Intake, document: Document) -> None:
     ended, forgets = False, _LaterForgets(intake)
     for record in document.records(intake.advance):
         with at(record.location):
-            fields = record.lowered()
+            fields = lowered(record.fields)
             if export_format.MARK in fields:
                 _check_version(fields[export_format.MARK])
                 ended = False

@@ -12,7 +12,7 @@ from memflow.records.scope import Scope
 from memflow.transfer.intake import Chat, Intake
 from memflow.transfer.sources import fields, unknown
 from memflow.transfer.sources.csv_records import Header
-from memflow.transfer.sources.documents import Document, SourceRecord, at
+from memflow.transfer.sources.documents import Document, lowered
 
 _REQUIRED = ("role", "content", "timestamp")
 _OPTIONAL = ("session_id", "user", "workspace", "project", "speaker", "ref")
@@ -20,17 +20,13 @@ _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assi
 _UNSPOKEN = ("system", "developer", "tool", "function")
 
 
-def read(intake: Intake, document: Document) -> None:
-    dates = fields.Dates(document, ("timestamp",), intake.options.day_first)
-    for record in document.records(intake.advance):
-        with at(record.location):
-            line = record.lowered()
-            if "messages" in line and "role" not in line:
-                _conversation(intake, line, dates, document.changed)
-            elif missing := [key for key in _REQUIRED if key not in line]:
-                raise InputError(f"{missing[0]} is missing. A transcript line has {', '.join(_REQUIRED)}.")
-            else:
-                _message(intake, line, dates)
+def read(intake: Intake, line: dict[str, Any], dates: fields.Dates) -> None:
+    if "messages" in line and "role" not in line:
+        _conversation(intake, line, dates)
+    elif missing := [key for key in _REQUIRED if key not in line]:
+        raise InputError(f"{missing[0]} is missing. A transcript line has {', '.join(_REQUIRED)}.")
+    else:
+        _message(intake, line, dates)
 
 
 def read_table(header: Header, intake: Intake, document: Document) -> None:
@@ -42,13 +38,12 @@ def read_table(header: Header, intake: Intake, document: Document) -> None:
     known = {*_REQUIRED, *_OPTIONAL, "steps", "time", ""}
     if unread := [name for name in header.names if name not in known]:
         intake.warn(f"These columns were not read: {unknown.some(unread)}.")
-    read(intake, document)
+    intake.read_records(document, read, "timestamp")
 
 
-def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, saved: float) -> None:
+def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates) -> None:
     """`{"messages": [...]}`, as chat APIs and mem0 take it. It seldom has times or an id."""
-    listed = fields.objects("messages", chat["messages"])
-    messages = [SourceRecord("", message).lowered() for message in listed]
+    messages = list(map(lowered, fields.objects("messages", chat["messages"])))
     if any("role" not in message for message in messages):
         raise InputError(f"each of messages needs a role and a content. {unknown.FORMATS}")
     spoken = [message for message in messages if fields.keyword(message["role"]) not in _UNSPOKEN]
@@ -69,7 +64,7 @@ def _conversation(intake: Intake, chat: dict[str, Any], dates: fields.Dates, sav
         else:
             got = "the time of their chat" if when else "the time at which the file was saved"
             intake.warn(f"Some messages have no time. They got {got}.")
-            line["timestamp"] = (when or saved - len(messages) / 1000) + number / 1000
+            line["timestamp"] = (when or dates.document.changed - len(messages) / 1000) + number / 1000
             name = line["session_id"], number, digests.format_1("", fields.content(line["content"]))
         _message(intake, line, dates, name)
 
