@@ -27,7 +27,7 @@ from memflow.records.scope import Scope
 from memflow.text.display import defused
 
 if TYPE_CHECKING:
-    from memflow.client.forget import Forgot
+    from memflow.client.forget_requests import Forgot
     from memflow.client.scratchpad import Scratchpad
     from memflow.tools.toolbox import Toolbox
 
@@ -166,7 +166,7 @@ class Chat:
 
     def _hide_request(self, forgot: Sequence[Forgot]) -> None:
         """The turn may never be synced, so its message is stored now, less what repeats the secret."""
-        from memflow.client.forget import hide_stored_request
+        from memflow.client.forget_requests import hide_stored_request
 
         self._unfinished.store_current()
         hide_stored_request(self.handle, self.scope, self._turns.note_forgetting(), forgot)

@@ -16,7 +16,7 @@ from memflow.records.bodies import Message, Turn
 from memflow.records.events import Event
 
 if TYPE_CHECKING:
-    from memflow.client.forget import Forgot
+    from memflow.client.forget_requests import Forgot
 
 _UNSYNCED = 8  # interrupted turns are never synced, so only so many are kept
 

@@ -10,7 +10,7 @@ import typer
 
 from memflow.cli import tables
 from memflow.cli.command import command
-from memflow.cli.common import Caller
+from memflow.cli.common import Caller, say
 from memflow.cli.ids import id_among, memory_id
 from memflow.client.forget import Forgotten, Preview
 from memflow.client.trash import Trashed
@@ -168,7 +168,7 @@ def _excerpt(row: Row) -> str:
 
 @command(trash_app, "")
 def list_trash(caller: Caller) -> None:
-    rows, how = caller.memory.trash(), as_typed("To bring one back: `memflow trash restore ID`")
+    rows, how = caller.memory.preview_empty_trash(), as_typed("To bring one back: `memflow trash restore ID`")
     caller.report({"results": rows}, lambda: _show_trash(rows, caller.zone, how))
 
 
@@ -195,13 +195,17 @@ def empty(
     yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only list.")] = False,
 ) -> None:
     """Erase all that is in the trash, for good."""
-    client = caller.memory
     if yes:
-        rows = client.empty_trash()
-        done = f"Erased {_count(len(rows))}. {_PURGING}"
-        return caller.report({"results": rows, "erased": True}, done)
-    rows, how = client.trash(), "Nothing was erased. Add --yes to erase all of this for good."
-    return caller.report({"results": rows, "erased": False}, lambda: _show_trash(rows, caller.zone, how))
+        rows = caller.memory.empty_trash()
+        caller.report({"results": rows, "erased": True}, f"Erased {_count(len(rows))}. {_PURGING}")
+        if later := len(caller.memory.trash()):
+            say(f"Kept {_count(later)} that came after your listing. `memflow trash` shows them.", "yellow")
+    else:
+        rows, how = (
+            caller.memory.preview_empty_trash(),
+            "Nothing was erased. Add --yes to erase all of this for good.",
+        )
+        caller.report({"results": rows, "erased": False}, lambda: _show_trash(rows, caller.zone, how))
 
 
 def _show_restored(rows: Sequence[Trashed]) -> None:

@@ -16,7 +16,7 @@ from memflow.text.clean import clip
 from memflow.text.redact import MARK
 
 if TYPE_CHECKING:
-    from memflow.client.forget import Forgot
+    from memflow.client.forget_requests import Forgot
 
 _SCANNED_CHARS = 20_000  # of a prompt while its reply waits, and of a tool's input or output
 
@@ -75,7 +75,7 @@ class Recorder:
         """One durable write. A turn in which the agent `forgot` something is hidden, as it may name that."""
         turn = self.screened(turn)
         if forgot:
-            from memflow.client.forget import hide_request
+            from memflow.client.forget_requests import hide_request
 
             hide_request(self._handle, turn, forgot)
         self._handle.capture(turn)

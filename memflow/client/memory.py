@@ -7,7 +7,8 @@ from typing import Self
 
 from memflow.client.capture import Recorder
 from memflow.client.facts import Facts
-from memflow.client.forgetting import Forgetting
+from memflow.client.forget import Forgetting
+from memflow.client.forget_user import ForgettingUser
 from memflow.client.handle import Handle
 from memflow.client.messages import Messages
 from memflow.client.rejected import Rejections
@@ -19,7 +20,7 @@ from memflow.home.repositories import callers_project
 from memflow.records.scope import OWNER, Scope
 
 
-class _AllOperations(Messages, Facts, Forgetting, Trashing, Rejections, Upkeep):
+class _AllOperations(Messages, Facts, Forgetting, ForgettingUser, Trashing, Rejections, Upkeep):
     pass
 
 

@@ -1,30 +1,25 @@
-"""A forget's mentions, for a person or the agent to choose from, and the guess at the turn that asked for it."""
+"""A forget's mentions, for a person, the agent or the LLM to choose from."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from memflow.client.handle import Handle
 from memflow.forgetting import preview
 from memflow.forgetting.mentions import FOR_A_PERSON, Finder, Subject
 from memflow.forgetting.plan import Plan
+from memflow.hermes.model import describe_llm
+from memflow.home import judge_jobs
 from memflow.records.bodies import Mentions
 from memflow.records.public import Row
 from memflow.records.removals import Removal
-from memflow.records.rows import Memory, phrase_digest
-from memflow.records.scope import EVERYWHERE
+from memflow.records.rows import phrase_digest
+from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
-from memflow.text.forms import shared_words
-from memflow.text.identifiers import identifiers
-from memflow.text.sentences import whole_sentences
-from memflow.text.similarity import gist
-from memflow.text.spans import Span, is_blank, mark_forgotten
-from memflow.text.terms import words
+from memflow.text.spans import is_blank, mark_forgotten
 
-_CODE = re.compile(r"(?!(?:19|20)\d\d$)(?=.*\d).{4,}")  # a word with a digit, other than a year
 Found = dict[str, tuple[list[Sequence[int]], list[str]]]  # by row, likeliest first: spans and phrase digests
 
 
@@ -64,19 +59,23 @@ def search(
     return found
 
 
+def _listings(view: View) -> list[Mentions]:
+    """The mentions that each forget here has left."""
+    logged = log.of_kind(view.outbox, Mentions, 0) if view.outbox else []
+    return [event.body for event in logged if view.sees(event.scope)]
+
+
 def earlier(view: View, names: Collection[str]) -> Found:
     """What the forgets of these ids, or of this session, left."""
     found: Found = {}
-    for event in log.of_kind(view.outbox, Mentions, 0) if view.outbox and names else ():
-        if view.sees(event.scope) and any(root in names for root in event.body.roots):
-            found |= {id: (list(spans), list(phrases)) for id, spans, phrases in event.body.found}
+    for listing in _listings(view) if names else ():
+        if any(root in names for root in listing.roots):
+            found |= {id: (list(spans), list(phrases)) for id, spans, phrases in listing.found}
     return found
 
 
-def was_listed(view: View, name: str) -> bool:
-    """Whether an id or a session has been forgotten here."""
-    found = log.of_kind(view.outbox, Mentions, 0) if view.outbox else []
-    return any(view.sees(event.scope) and name in event.body.roots for event in found)
+def was_forgotten(view: View, name: str) -> bool:
+    return any(name in listing.roots for listing in _listings(view))
 
 
 def listed(view: View, found: Found, going: Removal) -> list[Row]:
@@ -92,27 +91,17 @@ def listed(view: View, found: Found, going: Removal) -> list[Row]:
     return [replace(row, quotes=left) for row, left in zip(preview.shown(view, rows), quotes, strict=True)]
 
 
-def echoes(subjects: Iterable[str], text: str) -> list[Span]:
-    """The sentences that have half of a subject's words, or one of its codes.
-
-    A request to forget often names the secret, and so does the reply. It is a guess, good only for the trash.
-    """
-    wanted = [(subject, gist(subject), _codes(subject)) for subject in subjects]
-
-    def is_echo(sentence: str) -> bool:
-        return any(
-            codes & _codes(sentence) or 2 * len(terms & shared_words(subject, sentence)) >= len(terms) > 0
-            for subject, terms, codes in wanted
-        )
-
-    return [span for span in whole_sentences(text) if is_echo(text[slice(*span)])]
-
-
-def _codes(text: str) -> set[str]:
-    return identifiers(text) | set(filter(_CODE.fullmatch, words(text)))
-
-
-def requests(plan: Plan) -> list[Memory]:
-    """The messages of the turns in which the agent previewed this forget."""
-    sources = plan.view.sources_of([root.id for root in plan.roots])
-    return plan.view.by_ids({source.turn for source in sources if not source.is_provenance})
+def ask_the_judge(
+    handle: Handle,
+    scope: Scope,
+    subjects: Sequence[Subject],
+    roots: Sequence[str],
+    head: int,
+    only: Sequence[str] = (),
+) -> bool:
+    """Before the forget is appended, so that a kill between the two loses no job. False if there is no LLM."""
+    if not (subjects and describe_llm(handle.home, handle.settings())):
+        return False
+    job = judge_jobs.JudgeJob(judge_jobs.new_name(), scope, subjects, roots, head, only)
+    judge_jobs.write(handle.home, job)
+    return True

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import TypedDict
 
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError, NotFound
+from memflow.home import previews
 from memflow.records import checks, events, times
 from memflow.records.bodies import Amend, Replace, Untrash
 from memflow.records.events import AnyEvent, Event
@@ -19,6 +21,7 @@ from memflow.store.memory import trash
 from memflow.store.memory.view import View
 from memflow.text.spans import ERASED, is_blank, mark_forgotten
 
+_TRASH = "\0trash"  # names its preview, as no id or session can
 REASONS = {
     "agent": "The agent forgot it.",
     "judged": "The LLM judged that it tells something that was forgotten.",
@@ -58,7 +61,7 @@ class Trashing(Operations):
     @operation
     def trash(self) -> list[Trashed]:
         """What can still be restored, from all of this user's workspaces, newest first."""
-        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
+        with self._with_trash() as view:
             return _listed(view, entries(view))
 
     @operation
@@ -66,14 +69,12 @@ class Trashing(Operations):
         """Bring rows back from the trash, each with all that went with it. Gives what came back."""
         if checks.flag("all", all) == (id is not None):
             raise InputError("Give the ids to restore, or all=True.")
-        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
+        with self._with_trash() as view:
             held = entries(view)
             found = held if all else holding(held, checked_ids(id))
             names = {entry.body.name for entry in found}
-            staying = {
-                row["id"]: row
-                for row in _listed(view, [entry for entry in held if entry.body.name not in names])
-            }
+            others = [entry for entry in held if entry.body.name not in names]
+            staying = {row["id"]: row for row in _listed(view, others)}
             restored = [row for row in _listed(view, found) if _comes_back(row, staying.get(row["id"]))]
             facts = [row for row in view.by_ids({row["id"] for row in restored}) if row.kind == "fact"]
         if found:
@@ -85,14 +86,28 @@ class Trashing(Operations):
         return restored
 
     @operation
+    def preview_empty_trash(self) -> list[Trashed]:
+        """As `trash`, and the next `empty_trash` within an hour erases no more than this gave."""
+        with self._with_trash() as view:
+            previews.note(self._handle.home, Scope(self._scope.user), [_TRASH], view.head)
+            return _listed(view, entries(view))
+
+    @operation
     def empty_trash(self) -> list[Trashed]:
-        """Erase all that is in the trash. Gives what that was."""
-        with self._handle.reader.whole_view(self._scope, with_trash=True) as view:
-            emptied = _listed(view, found := entries(view))
+        """Erase all that is in the trash, but for what came after a preview. Gives what that was."""
+        seen = previews.take(self._handle.home, Scope(self._scope.user), [_TRASH])
+        with self._with_trash() as view:
+            found = entries(view)
+            later = {entry.body.name for entry in found if seen is not None and entry.seq > seen}
+            found = [entry for entry in found if entry.body.name not in later]
+            emptied = _listed(view, found)
         if found:
             self._handle.outbox.append(emptying(found))
             self._handle.wake()
         return emptied
+
+    def _with_trash(self) -> AbstractContextManager[View]:
+        return self._handle.reader.whole_view(self._scope, with_trash=True)
 
 
 def checked_ids(given: object) -> list[str]:
@@ -167,11 +182,9 @@ def _joined_to_its_twin(view: View, fact: Memory) -> list[AnyEvent]:
     """If the user has said the fact again meanwhile, the restored one becomes its history."""
     twins = (twin for twin in view.twins(fact.content, view.scope) if twin.event_date == fact.event_date)
     twin = repeated(twins, time.time()) if fact.valid_to is None else None
-    return (
-        [events.make(view.scope, Replace(twin.id, [(fact.id, "update")]))]
-        if twin and twin.id != fact.id
-        else []
-    )
+    if not twin or twin.id == fact.id:
+        return []
+    return [events.make(view.scope, Replace(twin.id, [(fact.id, "update")]))]
 
 
 def emptying(found: Sequence[Event[Trash]]) -> list[AnyEvent]:

@@ -100,7 +100,6 @@ def follow_reset(handle: Handle, folder: Path) -> None:
 
 def _take_back_notes(handle: Handle, path: Path) -> None:
     """With their earlier wordings, which would otherwise hold again. What the user pinned stays."""
-    from memflow.client.forget import undo
     from memflow.store.memory import listing, memories
 
     with handle.reader.stores() as stores:
@@ -112,6 +111,26 @@ def _take_back_notes(handle: Handle, path: Path) -> None:
             ids = [fact.id for fact in listing.written_here(view, facts) if not fact.pinned]
         if ids and not path.exists():  # an editor may take a file away for a moment as it saves
             undo(handle, scope, ids)
+
+
+def undo(handle: Handle, scope: Scope, ids: Sequence[str]) -> None:
+    """Trash what the host took back, and what rests on it alone. What a person has restored stays."""
+    from memflow.forgetting import plan as plans
+    from memflow.forgetting.preview import trashing
+
+    with handle.reader.whole_view(scope) as view:
+        turns: dict[int, list[Memory]] = {}
+        for row in view.named(ids):
+            turns.setdefault(row.seq, []).append(row)
+        # An import logs each message apart, and a fact may rest on several of them.
+        together = plans.undoing(view, [row for rows in turns.values() for row in rows])
+        parts = [plans.undoing(view, rows) for rows in turns.values()]
+        if sum(len(part.facts()) for part in parts) < len(together.facts()):
+            parts = [together]
+        added = []
+        for part in parts:
+            added += trashing(part, "undone", ["undone", part.roots[0].id])
+    handle.append(added)
 
 
 class _Captured:
@@ -130,7 +149,5 @@ class _Captured:
         self.rows = sorted(rows.values(), key=lambda row: (row.at, row.num < 0, row.num))
 
     def undo(self, ids: Sequence[str]) -> None:
-        from memflow.client.forget import undo
-
         for scope in {self._scopes[id] for id in ids}:
             undo(self._handle, scope, [id for id in ids if self._scopes[id] == scope])

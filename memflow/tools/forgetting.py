@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from memflow.client import forget
-from memflow.client.forget import Forgot
+from memflow.client.forget_requests import Forgot
 from memflow.client.handle import Handle
 from memflow.client.memory import Client
 from memflow.errors import InputError

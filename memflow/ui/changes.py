@@ -74,7 +74,7 @@ def restore(call: Call) -> Document:
 @route("POST", "empty")
 def empty(call: Call) -> Document:
     """Only if the trash is as the page showed it."""
-    if _fingerprint(call.memory.trash()) != call.given.get("seen"):
+    if _fingerprint(call.memory.preview_empty_trash()) != call.given.get("seen"):
         raise InputError("The trash has changed since it was listed. Cancel, and look at it again.")
     return {"erased": len(call.memory.empty_trash())}
 

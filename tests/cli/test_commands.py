@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from memflow.client.forget import Request, forget
+
 ROW = {"id", "kind", "content", "created_at", "session_id", "role", "ref", "category", "tags", "importance"}
 STATUS = {"state", "worker_pid", "turns", "facts", "pending", "dead", "problems"}
 
@@ -39,6 +41,24 @@ def test_a_fact_from_remember_to_forget(cli):
 )
 def test_bad_input_exits_2_and_names_the_choices(cli, arguments, named):
     assert named in cli(*arguments, code=2).stderr
+
+
+@pytest.mark.parametrize("listing", [["trash"], ["trash", "empty"]])
+def test_emptying_the_trash_erases_no_more_than_was_listed(memory, cli, no_worker, listing):
+    def trashed(text):
+        forget(memory._handle, memory._scope, Request([id := memory.remember(text)["id"]]), by_agent=True)
+        return id
+
+    trashed("The shed is green")
+    mistaken = trashed("The gate is red")
+    assert "shed" in cli(*listing).stdout
+    unseen = trashed("The pond is deep")
+    cli("trash", "restore", mistaken)
+    done = cli("trash", "empty", "--yes")
+    assert "Erased 1 row." in done.stdout and "Kept 1 row" in done.stderr
+    assert [row["id"] for row in memory.trash()] == [unseen]
+    memory.restore(unseen)
+    assert [row.content for row in memory.list()] == ["The pond is deep", "The gate is red"]
 
 
 def test_text_reaches_the_terminal_as_text(memory, cli):

@@ -1,6 +1,6 @@
 """A restore leaves nothing of a mistaken forget behind, and a forget erases no more than its preview."""
 
-from memflow.client import forget
+from memflow.client import undone
 from memflow.records import events
 from memflow.records.bodies import Quote, Repeat
 from tests.support.tools import contents, tool
@@ -43,7 +43,7 @@ def test_a_restored_fact_that_is_undone_lets_its_predecessor_hold_again(memory, 
     memory.restore(new)
     memory.drain(60)
     assert contents(memory.list()) == ["The user lives in Oslo."]
-    forget.undo(memory._handle, memory._scope, [new])
+    undone.undo(memory._handle, memory._scope, [new])
     memory.drain(60)
     assert contents(memory.list()) == ["The user lives in Tartu."]
 
