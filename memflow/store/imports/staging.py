@@ -25,6 +25,7 @@ _OPENING_CHARS = 200
 _SAME_TURN_S = 6 * 3600
 _SCHEMA = """
     CREATE TABLE scratch (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE counts (key TEXT PRIMARY KEY, times INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE staged (event TEXT NOT NULL);
     CREATE TABLE pending (id TEXT, digest TEXT, session TEXT, seq INTEGER);
     CREATE INDEX pending_by_id ON pending (id);
@@ -58,8 +59,9 @@ class Staging:
 
     def count(self, *key: object) -> int:
         """How often this key has come up, this time included."""
-        times = self["count", key] = (self["count", key] or 0) + 1
-        return int(times)
+        query = "INSERT INTO counts VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET times = times + 1"
+        self.db.execute(query, (name := digest(key),))
+        return int(self.db.execute("SELECT times FROM counts WHERE key = ?", (name,)).fetchone()[0])
 
     def add(self, event: AnyEvent) -> None:
         self.db.execute("INSERT INTO staged VALUES (?)", (json.dumps(to_list(event), ensure_ascii=False),))

@@ -26,6 +26,7 @@ class ClaudeCodeLog(AgentLog):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._line_ids: set[str] = set()
+        self._followed: set[str] = set()  # the lines that a prompt came after
 
     def _read_line(self, line: Fields) -> None:
         kind, message = line.get("type"), fields.mapping(line.get("message"))
@@ -84,8 +85,9 @@ class ClaudeCodeLog(AgentLog):
             if not turn.needs_reply and (parent := str(line.get("parentUuid"))) in self._line_ids:
                 turn.after = parent
                 # A second prompt after one line replaces the first, and all that followed it.
-                begun = [earlier.after for earlier in self.turns if earlier.said]
-                self._undo(len(begun) - begun.index(parent) if parent in begun else 0)
+                while parent in self._followed and any(earlier.after == parent for earlier in self.turns):
+                    self._undo(1)
+                self._followed.add(parent)
             self.turns.append(turn)
         elif whole:
             self._notice()
