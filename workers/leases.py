@@ -18,7 +18,7 @@ from memflow.errors import InputError, MemflowError, SyncError, Unreachable, des
 from memflow.home.files import write_whole
 from memflow.records import scope as scoping
 from memflow.records.events import AnyEvent
-from memflow.store.memory import memories
+from memflow.store.memory import memories, people
 from memflow.store.outbox import shared
 from memflow.store.queue import backlog, jobs
 from memflow.store.queue.jobs import Job
@@ -73,7 +73,7 @@ class Leases(Loop):
             return []
         if not self.syncer.is_online or member.behind:
             return [num for num, scope in memories.scopes(db).items() if member.covers(scope.user)]
-        links = memories.links(db) if self._taken else {}
+        links = people.links(db) if self._taken else {}
         users = {user for person in self._taken for user in scoping.identities(person, links)}
         return list(memories.scopes(db, users))
 
@@ -271,4 +271,4 @@ class Leases(Loop):
 
 def _whose(db: Connection, job: Job) -> tuple[str, str]:
     user = memories.scope_of(db, job.scope).user
-    return user, scoping.person(user, memories.links(db))
+    return user, scoping.person(user, people.links(db))

@@ -6,21 +6,15 @@ import shlex
 from collections.abc import Collection, Mapping
 
 from memflow.records import scope
-from memflow.records.bodies import Link
 from memflow.records.scope import ANONYMOUS, OWNER, OWNERS_PLATFORMS
-from memflow.store.memory import memories
-from memflow.store.outbox import log
-from memflow.store.queue import state
+from memflow.store.memory import people
 from memflow.store.reader import Stores
-from memflow.store.reports import totals
 
 
 def known(stores: Stores) -> tuple[list[str], dict[str, str]]:
     """Every identity, and the person that each linked one has joined."""
-    position = state.position(stores.db).seq
-    links = memories.links(stores.db)
-    links |= {event.scope.user: event.body.person for event in log.of_kind(stores.outbox, Link, position)}
-    users = sorted({*totals.users(stores.db), *links, *log.users(stores.outbox, position)})
+    links = people.links(stores.db, stores.outbox)
+    users = sorted({*links, *(user for user, _ in people.with_rows(stores.db, stores.outbox))})
     return users, {user: person for user in users if (person := scope.person(user, links)) != user}
 
 

@@ -12,7 +12,7 @@ from memflow.home.repositories import project_of, repository_of
 from memflow.records import checks, events, projects
 from memflow.records.bodies import Checkout
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE, OWNER, Scope, workspace_of
-from memflow.store.memory import checkouts
+from memflow.store.memory import people
 
 _NAMED = 5
 _SUCCESSOR = re.compile(rf"#[0-9a-f]{{{projects.KEY_CHARS}}}$")  # what `own_workspace` adds to a path
@@ -35,10 +35,8 @@ def scope_for(handle: Handle, user: str, workspace: str | None) -> Scope:
 
 def whereabouts(handle: Handle, scope: Scope) -> Whereabouts:
     """Where memory is, for a caller who finds none. An owner who has none at all is told of other users."""
-    from memflow.store.reports import audit
-
     with handle.reader.stores() as stores:
-        scopes = sorted(Scope(*pair) for pair in audit.workspaces(stores))
+        scopes = sorted(Scope(*pair) for pair in people.with_rows(stores.db, stores.outbox))
     with handle.reader.view(scope, depth=0) as view:
         own = [other for other in scopes if other.user in view.identities]
         is_empty = not any(view.sees(other) and other.workspace != EVERYWHERE for other in own)
@@ -79,7 +77,7 @@ def note_checkouts(handle: Handle, scope: Scope) -> None:
     if not os.access(handle.home.path, os.W_OK) or not (label := _label(handle, folder)):
         return
     with handle.reader.view(scope, depth=0) as view:
-        paths = {scope.workspace, *checkouts.workspaces(view.db, view.outbox, view.position, view.identities)}
+        paths = {scope.workspace, *people.workspaces(view.db, view.identities, view.outbox)}
         logged = {path: view.repositories.get(path, "") for path in sorted(paths)}
     unlabelled = repository_of(Path(folder))  # what format 2 logged
 

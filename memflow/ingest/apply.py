@@ -18,12 +18,12 @@ from memflow.records.rows import Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.store.memory import (
     aside,
-    checkouts,
     derived,
     episodes,
     generations,
     history,
     memories,
+    people,
     rejections,
     trash,
 )
@@ -201,9 +201,9 @@ class Ingest:
                 if body.clears_context:
                     memories.set_context(db, event.session, event.at, [])
             case bodies.Link():
-                memories.link(db, event.scope.user, body.person)
+                people.add_link(db, event.scope.user, body.person)
             case bodies.Checkout():
-                checkouts.put(db, event.scope, body.repository)
+                people.add_checkout(db, event.scope, body.repository)
             case Command():
                 self._command(body, event)
 

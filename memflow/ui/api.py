@@ -14,7 +14,7 @@ from memflow.recall.options import checked_query
 from memflow.records import checks, times
 from memflow.records.rows import CATEGORIES, LIVE, SHELVED, Memory, Source
 from memflow.records.scope import EVERYWHERE, Scope
-from memflow.store.memory import generations, listing
+from memflow.store.memory import generations, listing, people
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
@@ -32,7 +32,7 @@ _FILTERS = ("kind", "category", "since", "until", "history")
 @route("GET", "scopes")
 def _scopes(call: Call) -> Document:
     with call.handle.reader.stores() as stores:
-        scopes = audit.workspaces(stores) | {call.caller[:2]}
+        scopes = people.with_rows(stores.db, stores.outbox) | {call.caller[:2]}
         users = sorted({user for user, _ in scopes}) if call.by_owner else [call.caller.user]
         choices = []
         for user in users:

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from memflow.records.bodies import Link, Turn
+from memflow.records.bodies import Turn
 from memflow.records.events import AnyEvent, digest, from_list, to_list
 from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store import sqlite
-from memflow.store.memory import listing, memories, trash
+from memflow.store.memory import listing, memories, people, trash
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import state
@@ -90,8 +90,7 @@ class Existing:
         position = state.position(self._db).seq
         pending = self._outbox.execute(_PENDING, (position,))
         self._scratch.executemany("INSERT INTO pending VALUES (?, ?, ?, ?)", pending)
-        links = log.of_kind(self._outbox, Link, position)
-        self.linked = memories.links(self._db).keys() | {event.scope.user for event in links}
+        self.linked = people.links(self._db, self._outbox).keys()
         self._forgotten: set[str] = set()
         self._spans: dict[str, list[Sequence[int]]] = {}
         for event in log.removals(self._outbox, position):

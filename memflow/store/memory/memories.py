@@ -149,14 +149,6 @@ def scope_of(db: Connection, num: int) -> Scope:
     return Scope(*db.execute("SELECT user, workspace, chat FROM scopes WHERE num = ?", (num,)).fetchone())
 
 
-def links(db: Connection) -> dict[str, str]:
-    return dict(db.execute("SELECT user, person FROM links"))
-
-
-def link(db: Connection, user: str, person: str) -> None:
-    db.execute("INSERT OR REPLACE INTO links VALUES (?, ?)", (user, person))
-
-
 def context(db: Connection, session: str) -> tuple[float, list[str]]:
     """Since when a chat's turns are still in its context, and the ids that were put there."""
     row = db.execute("SELECT since, shown FROM contexts WHERE session = ?", (session,)).fetchone()

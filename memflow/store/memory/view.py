@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from memflow.errors import NotFound, OutOfTime
 from memflow.records import scope as scoping
-from memflow.records.bodies import Amend, Boundary, Link, Note, Remember, Reopen, Replace, Turn, Untrash
+from memflow.records.bodies import Amend, Boundary, Note, Remember, Reopen, Replace, Turn, Untrash
 from memflow.records.checks import OVERLAID
 from memflow.records.events import AnyEvent, Event, fact_hash, note_id
 from memflow.records.removals import Removal
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import Scope
 from memflow.records.times import Zone
-from memflow.store.memory import aside, checkouts, history, memories, rejections, trash
+from memflow.store.memory import aside, history, memories, people, rejections, trash
 from memflow.store.memory.overlay import Overlay
 from memflow.store.memory.rejections import Rejection
 from memflow.store.outbox import log
@@ -63,11 +63,9 @@ class View:
         self.position = state.position(db).seq
         self.head = log.head(outbox) if outbox else 0
         behind = outbox if self.head > self.position else None
-        self.links = memories.links(db)
-        for event in log.of_kind(behind, Link, self.position) if behind else ():
-            self.links[event.scope.user] = event.body.person
+        self.links = people.links(db, behind)
         self.identities = scoping.identities(scope.user, self.links)
-        self.repositories = checkouts.repositories(db, behind, self.position, self.identities)
+        self.repositories = people.repositories(db, self.identities, behind)
         self.workspaces = scoping.checkouts_of(scope.workspace, self.repositories)
         self._seen = _EveryWorkspace() if every_workspace else self.workspaces
         stored = {

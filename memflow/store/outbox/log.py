@@ -88,11 +88,6 @@ def after(db: Connection, position: int, most: int) -> list[AnyEvent]:
     return [decode(row) for row in db.execute(AFTER, (position, most))]
 
 
-def users(db: Connection, after: int) -> list[str]:
-    query = "SELECT DISTINCT user FROM events WHERE seq > ? AND kind IN ('turn', 'remember')"
-    return [user for (user,) in db.execute(query, (after,))]
-
-
 def has_key(db: Connection, key: str) -> bool:
     return db.execute("SELECT 1 FROM events WHERE key = ?", (key,)).fetchone() is not None
 

@@ -12,8 +12,6 @@ from memflow.records.rows import KINDS, Memory
 from memflow.records.scope import Scope
 from memflow.store.memory import memories
 from memflow.store.memory.view import View
-from memflow.store.queue import state
-from memflow.store.reader import Stores
 from memflow.store.sqlite import LIST, Connection, listed
 
 
@@ -78,15 +76,6 @@ def opening(view: View, session: str) -> Memory | None:
     where = f"kind = 'turn' AND session = ? AND scope IN {LIST} ORDER BY at, num LIMIT 1"
     first = view.select(where, session, listed(view.scope_nums))
     return next(iter(first or view.session(session)), None)
-
-
-def workspaces(stores: Stores) -> set[tuple[str, str]]:
-    """Each (user, workspace) that holds a row, or will once the worker has caught up."""
-    stored = (
-        "SELECT user, workspace FROM scopes WHERE EXISTS (SELECT 1 FROM memories WHERE scope = scopes.num)"
-    )
-    unread = "SELECT DISTINCT user, workspace FROM events WHERE seq > ? AND kind IN ('turn', 'remember')"
-    return {*stores.db.execute(stored), *stores.outbox.execute(unread, (state.position(stores.db).seq,))}
 
 
 def differences(view: View) -> list[Difference]:

@@ -13,7 +13,7 @@ from memflow.records.events import AnyEvent
 from memflow.records.removals import Discard
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import EVERYWHERE, Scope
-from memflow.store.memory import checkouts, erasure, history, memories
+from memflow.store.memory import erasure, history, memories, people
 from memflow.store.outbox import log
 from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
@@ -36,10 +36,10 @@ class Contents:
         advance: Callable[[int, int], object],
     ) -> None:
         self._db, self._outbox, self._advance = db, outbox, advance
-        links = memories.links(db)
+        links = people.links(db)
         self._users = None if user is None else scoping.identities(user, links)
         self.links = {identity: person for identity, person in links.items() if self._covers(identity)}
-        repositories = checkouts.repositories(db, None, 0, self._users or ())
+        repositories = people.repositories(db, self._users or ())
         seen = {EVERYWHERE, *scoping.checkouts_of(workspace or EVERYWHERE, repositories)}
         self.scopes = {
             num: scope

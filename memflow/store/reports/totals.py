@@ -18,11 +18,6 @@ def rows(db: Connection) -> dict[str, int]:
     return {"turns": counts.get("turn", 0), "facts": facts, "episodes": db.execute(query).fetchone()[0]}
 
 
-def users(db: Connection) -> list[str]:
-    query = "SELECT DISTINCT user FROM scopes WHERE EXISTS (SELECT 1 FROM memories WHERE scope = scopes.num)"
-    return [user for (user,) in db.execute(query)]
-
-
 def dead(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM jobs WHERE dead = 1").fetchone()[0])
 
