@@ -16,7 +16,7 @@ from memflow.client.handle import Handle
 from memflow.errors import StoreError, describe, logger
 from memflow.hermes import frames, transcript
 from memflow.hermes.transcript import Entry, content_of
-from memflow.store.imports import hermes_marks, hermes_undone
+from memflow.store.imports import hermes_deletions, hermes_undone
 
 # These keep the transcript in a list. /retry and the TUI's /undo shorten it, and change nothing in state.db.
 _HOLDS_A_LIST = ("cli", "tui", "desktop")
@@ -50,9 +50,9 @@ class Takebacks:
         """Before the briefing is made. After an /undo, a gateway calls no hook and starts a new provider."""
         for path in self._databases():
             with self._looking():
-                only = None if hermes_marks.any_gone(self._handle.home, path) else self._session
+                only = None if hermes_deletions.any_gone(self._handle.home, path) else self._session
                 undone.follow_deletions(self._handle, path, only)
-                mark = hermes_marks.load(self._handle.home, path, self._session).get(self._session)
+                mark = hermes_deletions.load(self._handle.home, path, self._session).get(self._session)
                 self._resumed[path] = mark.last if mark else 0
         self.rewound()
 
@@ -73,7 +73,9 @@ class Takebacks:
         """The reply waits for a full look only if something was taken back, or the last one is still due."""
         with self._looking():
             home, session = self._handle.home, self._session
-            self._is_due |= not all(hermes_marks.is_intact(home, path, session) for path in self._databases())
+            self._is_due |= not all(
+                hermes_deletions.is_intact(home, path, session) for path in self._databases()
+            )
         if self._is_due:
             self.look()
         else:

@@ -11,9 +11,9 @@ from memflow.home.files import read_hint, write_whole
 from memflow.home.paths import default_profile, identity
 from memflow.records.rows import MIRRORED, Memory
 from memflow.records.scope import Scope
-from memflow.store.imports import hermes_marks, hermes_undone
-from memflow.store.imports.hermes_marks import Mark
-from memflow.store.imports.hermes_undone import Marked
+from memflow.store.imports import hermes_deletions, hermes_undone
+from memflow.store.imports.hermes_deletions import Watermark
+from memflow.store.imports.hermes_undone import HermesRow
 
 _CLIENT_HOLDS_HISTORY = ("acp", "api_server")  # a shorter transcript from these may be a new conversation
 
@@ -41,27 +41,27 @@ def take_back(handle: Handle, state_db: Path, session: str, dropped: Collection[
     """The turns that are flagged as undone, and those whose rows are `dropped`: Hermes left them unflagged."""
     from memflow.hermes.undone import undone_among  # most chats never need it
 
-    marked = hermes_undone.messages(state_db, session)
-    marked = [row._replace(undone=True) if row.id in dropped else row for row in marked]
+    hermes_rows = hermes_undone.messages(state_db, session)
+    hermes_rows = [row._replace(undone=True) if row.id in dropped else row for row in hermes_rows]
     captured = _Captured(handle, session)
-    captured.undo(undone_among(captured.rows, marked))
+    captured.undo(undone_among(captured.rows, hermes_rows))
 
 
 def follow_deletions(handle: Handle, state_db: Path, only: str | None = None) -> None:
     """An edit and a gateway's /retry delete a session's latest rows, and `hermes sessions delete` all of them."""
-    marks, rewritten, deleted = hermes_marks.changes(handle.home, state_db, only)
+    marks, rewritten, deleted = hermes_deletions.changes(handle.home, state_db, only)
     if deleted and only is not None:  # its branches must be looked at too
-        marks, rewritten, deleted = hermes_marks.changes(handle.home, state_db)
+        marks, rewritten, deleted = hermes_deletions.changes(handle.home, state_db)
     for session, mark in rewritten.items():
         _follow_rewrite(handle, state_db, session, mark)
-    known = hermes_marks.load(handle.home, state_db) if deleted else {}
+    known = hermes_deletions.load(handle.home, state_db) if deleted else {}
     for session, mark in deleted.items():
         for origin in (session, *mark.holds):
             marks |= _follow_deletion(handle, state_db, origin, _heirs(known | marks, session, origin))
-    hermes_marks.save(handle.home, state_db, marks)
+    hermes_deletions.save(handle.home, state_db, marks)
 
 
-def _follow_rewrite(handle: Handle, state_db: Path, session: str, mark: Mark) -> None:
+def _follow_rewrite(handle: Handle, state_db: Path, session: str, mark: Watermark) -> None:
     from memflow.hermes.undone import cut_off
 
     if mark.source not in _CLIENT_HOLDS_HISTORY:
@@ -70,17 +70,19 @@ def _follow_rewrite(handle: Handle, state_db: Path, session: str, mark: Mark) ->
         captured.undo(cut_off(rows, hermes_undone.messages(state_db, session)))
 
 
-def _heirs(marks: Mapping[str, Mark | None], deleted: str, origin: str) -> dict[str, Mark]:
+def _heirs(marks: Mapping[str, Watermark | None], deleted: str, origin: str) -> dict[str, Watermark]:
     return {
         id: mark for id, mark in marks.items() if mark and (mark.parent == deleted or origin in mark.holds)
     }
 
 
-def _follow_deletion(handle: Handle, state_db: Path, session: str, heirs: dict[str, Mark]) -> dict[str, Mark]:
+def _follow_deletion(
+    handle: Handle, state_db: Path, session: str, heirs: dict[str, Watermark]
+) -> dict[str, Watermark]:
     """What a branch has copied stays until that is deleted too. Gives the marks of the branches, which say so."""
     from memflow.hermes.undone import without_copies
 
-    copies: list[Marked] = [row for heir in heirs for row in hermes_undone.messages(state_db, heir)]
+    copies: list[HermesRow] = [row for heir in heirs for row in hermes_undone.messages(state_db, heir)]
     captured = _Captured(handle, session)
     captured.undo(without_copies(captured.rows, copies))
     return {heir: mark._replace(holds=tuple({*mark.holds, session})) for heir, mark in heirs.items()}

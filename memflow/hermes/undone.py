@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memflow.hermes import frames, transcript
 from memflow.records.rows import Memory
-from memflow.store.imports.hermes_undone import Marked
+from memflow.store.imports.hermes_undone import HermesRow
 
 _CLOCKS_DIFFER_S = 60  # a gateway's rows carry the time of the platform's server
 
@@ -32,9 +32,9 @@ class _HermesTurn(NamedTuple):
         return self.opens(turn) and (self.answers(turn) or self.opening == self.reply)
 
 
-def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
+def undone_among(captured: Sequence[Memory], hermes_rows: Sequence[HermesRow]) -> list[str]:
     """The ids of undone turns. A turn that was said again stays, as often as it stands in Hermes."""
-    in_hermes, turns = _hermes_turns(marked), _turns(captured)
+    in_hermes, turns = _hermes_turns(hermes_rows), _turns(captured)
     ids: list[str] = []
     for (opening, reply), count in Counter(copy[:2] for copy in in_hermes if copy.undone).items():
         last = max(index for index, copy in enumerate(in_hermes) if copy.undone and copy.opening == opening)
@@ -64,9 +64,9 @@ def undone_among(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[s
     return list(dict.fromkeys(ids))
 
 
-def cut_off(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
+def cut_off(captured: Sequence[Memory], hermes_rows: Sequence[HermesRow]) -> list[str]:
     """The ids of the turns after the last one that still stands, in a session that Hermes cut short."""
-    live = [row for row in marked if not (row.undone or row.compacted)]
+    live = [row for row in hermes_rows if not (row.undone or row.compacted)]
     summaries = [index for index, row in enumerate(live) if frames.is_summary(row.content)]
     in_hermes = _hermes_turns(live[summaries[-1] :] if summaries else live)
     turns = _user_turns(captured)
@@ -82,7 +82,7 @@ def cut_off(captured: Sequence[Memory], marked: Sequence[Marked]) -> list[str]:
     return [] if summaries else ids  # a summary may stand for any of them
 
 
-def without_copies(captured: Sequence[Memory], elsewhere: Sequence[Marked]) -> list[str]:
+def without_copies(captured: Sequence[Memory], elsewhere: Sequence[HermesRow]) -> list[str]:
     """The ids of a deleted session's messages, less the turns that another session still holds."""
     copies = _hermes_turns([row for row in elsewhere if not row.undone])
     held = {
@@ -91,24 +91,21 @@ def without_copies(captured: Sequence[Memory], elsewhere: Sequence[Marked]) -> l
     return [row.id for row in captured if row.id not in held]
 
 
-def _hermes_turns(marked: Sequence[Marked]) -> list[_HermesTurn]:
-    groups: list[list[Marked]] = []
-    for row in marked:
+def _hermes_turns(hermes_rows: Sequence[HermesRow]) -> list[_HermesTurn]:
+    groups: list[list[HermesRow]] = []
+    for row in hermes_rows:
         try:
             row = row._replace(content=transcript.stored_text(row.content))
         except (ValueError, RecursionError):
             row = row._replace(content="")  # damaged, so it matches nothing
-        if (
-            not groups
-            or transcript.starts_a_turn(row.role, row.content)
-            or groups[-1][0].undone != row.undone
-        ):
+        starts_a_turn = transcript.starts_a_turn(row.role, row.content)
+        if not groups or starts_a_turn or groups[-1][0].undone != row.undone:
             groups.append([])
         groups[-1].append(row)
     found = []
     for group in groups:
         if said := [row for row in group if transcript.message(row.role, row.content)]:
-            # After a notice, only the reply was stored.
+            # If Hermes itself began the turn, only the reply was stored.
             first, last = said[0] if said[0].role == "user" else said[-1], said[-1]
             opening, reply = (
                 frozenset(transcript.digests_of_any_format(row.role, row.content)) for row in (first, last)
@@ -129,7 +126,7 @@ def _user_turns(captured: Sequence[Memory]) -> list[list[Memory]]:
 
 def _turns(captured: Sequence[Memory]) -> list[list[Memory]]:
     """Each turn's rows, its opening message first."""
-    # The reply to a notice has no user's message before it. It is a turn too, with the steps of its event.
+    # A reply to one of Hermes' own notices has no user's message before it. It is a turn too, with its steps.
     by_event: dict[int, list[Memory]] = {}
     for row in captured:
         by_event.setdefault(row.seq, []).append(row)

@@ -40,14 +40,20 @@ class Prompt(NamedTuple):
         return sum(count_tokens(message["content"]) for message in self.messages())
 
 
-class Embedder(Protocol):
-    """Blocking. Gives one unit vector for each text."""
+class Embedder:
+    """Blocking. Gives one unit vector for each text. A subclass runs the model."""
 
-    batch_size: int
+    batch_size = 1
+    query_prefix = passage_prefix = ""  # some models must be told which of the two a text is
 
-    def embed(self, texts: Sequence[str]) -> Matrix: ...
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        return self._encode([self.passage_prefix + text for text in texts], None)
 
-    def embed_query(self, text: str, timeout: float) -> Matrix: ...
+    def embed_query(self, text: str, timeout: float) -> Matrix:
+        return self._encode([self.query_prefix + text], timeout)
+
+    def _encode(self, texts: Sequence[str], timeout: float | None) -> Matrix:
+        raise NotImplementedError
 
 
 class Reply(NamedTuple):

@@ -15,7 +15,7 @@ from memflow.hermes.model import OPENAI_URL
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models import failures, keys, proxies
-from memflow.models.base import Prompt, Reply, normalised, reply_from, short_retries
+from memflow.models.base import Embedder, Prompt, Reply, normalised, reply_from, short_retries
 from memflow.models.failures import ModelFailure, Outage, Refused, TimedOut, Unclear, Unsupported
 from memflow.records.query import Matrix
 
@@ -78,7 +78,7 @@ class _Endpoint:
         return failures.from_status(self.who, status, code, retry_after, self._fix_login, message)
 
 
-class EndpointEmbedder:
+class EndpointEmbedder(Embedder):
     batch_size = 64
 
     def __init__(self, home: Home, settings: Settings) -> None:
@@ -91,11 +91,9 @@ class EndpointEmbedder:
         if settings.embedding_dimensions:
             self._body["dimensions"] = settings.embedding_dimensions
 
-    def embed(self, texts: Sequence[str]) -> Matrix:
-        return short_retries(self._fitted)(texts)
-
-    def embed_query(self, text: str, timeout: float) -> Matrix:
-        return self._request([text], timeout)
+    def _encode(self, texts: Sequence[str], timeout: float | None) -> Matrix:
+        """A query has a deadline, and so no second try."""
+        return short_retries(self._fitted)(texts) if timeout is None else self._request(texts, timeout)
 
     def _fitted(self, texts: Sequence[str], halvings: int = 2) -> Matrix:
         try:

@@ -3,26 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models.base import Embedder, Llm
 from memflow.models.recipes import Recipe, recipe_for
-from memflow.records.query import Matrix
-
-
-class _Prefixed:
-    """An embedder that is told whether a text is a query or a passage."""
-
-    def __init__(self, embedder: Embedder, recipe: Recipe) -> None:
-        self._embedder, self._recipe, self.batch_size = embedder, recipe, embedder.batch_size
-
-    def embed(self, texts: Sequence[str]) -> Matrix:
-        return self._embedder.embed([self._recipe.passage_prefix + text for text in texts])
-
-    def embed_query(self, text: str, timeout: float) -> Matrix:
-        return self._embedder.embed_query(self._recipe.query_prefix + text, timeout)
 
 
 def embedder_identity(settings: Settings, home: Home | None = None) -> str:
@@ -39,16 +24,20 @@ def embedder_identity(settings: Settings, home: Home | None = None) -> str:
 
 
 def load_embedder(home: Home, settings: Settings) -> Embedder:
+    embedder: Embedder
     if settings.embedding_provider == "local":
         from memflow.models.download import model_files
         from memflow.models.local import LocalEmbedder
 
         files = model_files(home, settings.embedder_name)
-        recipe = _recipe(home, settings)
-        return _Prefixed(LocalEmbedder(settings.embedder_name, files, recipe.pooling), recipe)
-    from memflow.models.endpoint import EndpointEmbedder
+        recipe = _recipe(home, settings)  # after the download, which may bring it
+        embedder = LocalEmbedder(settings.embedder_name, files, recipe.pooling)
+    else:
+        from memflow.models.endpoint import EndpointEmbedder
 
-    return _Prefixed(EndpointEmbedder(home, settings), _recipe(home, settings))
+        embedder, recipe = EndpointEmbedder(home, settings), _recipe(home, settings)
+    embedder.query_prefix, embedder.passage_prefix = recipe.query_prefix, recipe.passage_prefix
+    return embedder
 
 
 def _recipe(home: Home, settings: Settings) -> Recipe:

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from memflow.models.base import normalised
+from memflow.models.base import Embedder, normalised
 from memflow.models.download import SAFETENSORS, ModelFiles
 from memflow.models.failures import Outage
 from memflow.records.query import Matrix
@@ -17,7 +17,7 @@ _TOKENS = 256
 _POOLED_TOKEN = {"cls": 0, "last": -1}
 
 
-class LocalEmbedder:
+class LocalEmbedder(Embedder):
     # One text a call: nothing is spent on padding, a quantised model's output does not depend on
     # the text's neighbours, and a recall never waits behind a long batch.
     batch_size = 1
@@ -25,19 +25,16 @@ class LocalEmbedder:
     def __init__(self, name: str, files: ModelFiles, pooling: str) -> None:
         self._pooling = pooling
         try:
-            self._encode = _encoder(files)
+            self._run = _encoder(files)
         except Exception as error:  # the libraries raise plain Exception subclasses
             fix = f"Delete {files.weights.parent} to download it again, or set another embedding_model."
             raise Outage(f"Cannot load the embedding model {name} ({type(error).__name__}). {fix}") from error
 
-    def embed(self, texts: Sequence[str]) -> Matrix:
+    def _encode(self, texts: Sequence[str], timeout: float | None) -> Matrix:
         return normalised(np.stack([self._pooled(text) for text in texts]))
 
-    def embed_query(self, text: str, timeout: float) -> Matrix:
-        return self.embed([text])
-
     def _pooled(self, text: str) -> Matrix:
-        output = self._encode(text)
+        output = self._run(text)
         if output.ndim == 2:  # else the model has pooled its tokens itself
             output = output.mean(axis=0) if self._pooling == "mean" else output[_POOLED_TOKEN[self._pooling]]
         return output

@@ -33,7 +33,7 @@ _COLUMNS = (
 _QUOTED = re.compile(r"""["']([^"']+)["']""")  # a list of uids is JSON in state.db, and a list in an export
 
 
-class Marked(NamedTuple):
+class HermesRow(NamedTuple):
     id: int
     at: float
     role: str
@@ -52,26 +52,19 @@ def sessions(path: Path, only: str | None = None) -> dict[str, int]:
         return dict(db.execute(query, values))
 
 
-def messages(path: Path, session: str, **equal: object) -> list[Marked]:
+def messages(path: Path, session: str, **equal: object) -> list[HermesRow]:
     """The user's and the assistant's, in order."""
     with opened(path) as db:
         found = Foreign(db).rows("messages", _COLUMNS, "id", session_id=session, **equal)
         rows = [row for row in found if row["role"] in ("user", "assistant")]
-    undone = undone_places(rows)
-    return [
-        Marked(
-            row["id"],
-            row["timestamp"] or 0,
-            row["role"],
-            _content(row),
-            index in undone,
-            bool(row["compacted"]),
-        )
-        for index, row in enumerate(rows)
-    ]
+    undone, messages = undone_indexes(rows), []
+    for index, row in enumerate(rows):
+        flags = index in undone, bool(row["compacted"])
+        messages.append(HermesRow(row["id"], row["timestamp"] or 0, row["role"], _content(row), *flags))
+    return messages
 
 
-def undone_places(rows: Iterable[Fields]) -> set[int]:
+def undone_indexes(rows: Iterable[Fields]) -> set[int]:
     """Which of a session's rows were undone, by their indexes in it.
 
     A compression flags the originals of the messages that it carries over just as undone rows are flagged. Their

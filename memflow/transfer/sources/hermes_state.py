@@ -12,7 +12,7 @@ from memflow.hermes import frames, transcript
 from memflow.hermes.transcript import Activity, is_forget_call
 from memflow.records import checks, events
 from memflow.store.imports.foreign import Fields, Foreign
-from memflow.store.imports.hermes_undone import undone_places
+from memflow.store.imports.hermes_undone import undone_indexes
 from memflow.text import similarity
 from memflow.transfer.intake import Chat, Intake
 from memflow.transfer.sources import fields, hermes_sessions
@@ -83,7 +83,7 @@ def take(intake: Intake, session: Session, rows_of: Callable[[str], Iterable[Fie
         intake.scratch["delegated", session.id] = True
         intake.skip(hermes_sessions.UNATTENDED_SESSION, count)
     else:
-        _SessionReader(intake, session).read(rows_of(session.id), undone_places(rows_of(session.id)), source)
+        _SessionReader(intake, session).read(rows_of(session.id), undone_indexes(rows_of(session.id)), source)
     if count:
         intake.scratch["session", session.id] = True
     return count

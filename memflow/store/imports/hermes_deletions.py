@@ -1,4 +1,4 @@
-"""What Hermes deleted from its state.db, found by comparing each session with how it stood at the last look.
+"""What Hermes deleted from its state.db, found by comparing each session with how it stood at the last check.
 
 Hermes never gives a message's id out twice. So a row was deleted only if the file is the same one, has counted past
 that id, and has no row with it. A file that was replaced or restored fails one of the three.
@@ -25,8 +25,8 @@ _SCHEMA = """CREATE TABLE IF NOT EXISTS marks (
     path TEXT, session TEXT, seen REAL, mark TEXT, PRIMARY KEY (path, session)) WITHOUT ROWID"""
 
 
-class Mark(NamedTuple):
-    """One session at one look. It holds no text."""
+class Watermark(NamedTuple):
+    """How far one session had got at one check. It holds no text."""
 
     file: int  # the identity of state.db
     last: int  # the id of the session's newest message
@@ -34,7 +34,7 @@ class Mark(NamedTuple):
     ended: bool
     source: str
     parent: str  # what it was branched or compressed from, which Hermes drops when that is deleted
-    seen: float
+    seen: float  # when it was checked
     since: float = 0.0  # when the file was last found replaced: it need not hold what was said before
     holds: tuple[str, ...] = ()  # deleted sessions of whose turns it has copies
 
@@ -42,9 +42,9 @@ class Mark(NamedTuple):
 class Changes(NamedTuple):
     """`rewritten` and `deleted` have each session's earlier mark. In `marks`, None drops one."""
 
-    marks: dict[str, Mark | None]
-    rewritten: dict[str, Mark]
-    deleted: dict[str, Mark]
+    marks: dict[str, Watermark | None]
+    rewritten: dict[str, Watermark]
+    deleted: dict[str, Watermark]
 
 
 def changes(home: Home, path: Path, only: str | None = None) -> Changes:
@@ -73,7 +73,7 @@ def changes(home: Home, path: Path, only: str | None = None) -> Changes:
 
 
 def is_intact(home: Home, path: Path, session: str) -> bool:
-    """Whether the session still has its newest message of the last look. Quicker than `changes`."""
+    """Whether the session still has its newest message of the last check. Quicker than `changes`."""
     if not (mark := load(home, path, session).get(session)):
         return True
     with hermes_undone.opened(path) as db:
@@ -82,21 +82,20 @@ def is_intact(home: Home, path: Path, session: str) -> bool:
 
 def any_gone(home: Home, path: Path) -> bool:
     """Whether a session that has a mark is no longer there. Quicker than `changes` for all."""
-    with _ledger(home) as ledger:
-        marked = set(ledger.execute("SELECT session FROM marks WHERE path = ?", (str(path),)))
+    with _marks_db(home) as marks:
+        marked = set(marks.execute("SELECT session FROM marks WHERE path = ?", (str(path),)))
     with hermes_undone.opened(path) as db:
         return bool(marked and marked - set(db.execute("SELECT id FROM sessions")))
 
 
-def _marks(db: Connection, path: Path, only: str | None) -> dict[str, Mark]:
+def _marks(db: Connection, path: Path, only: str | None) -> dict[str, Watermark]:
     seen, file = time.time(), identity(path) or 0
     query = f"""SELECT id, (SELECT max(id) FROM messages WHERE session_id = sessions.id),
         started_at, ended_at, source, parent_session_id FROM sessions {"" if only is None else "WHERE id = ?"}"""
+    rows = db.execute(query, () if only is None else (only,))
     return {
-        session: Mark(file, last, started, ended is not None, source, parent or "", seen)
-        for session, last, started, ended, source, parent in db.execute(
-            query, () if only is None else (only,)
-        )
+        session: Watermark(file, last, started, ended is not None, source, parent or "", seen)
+        for session, last, started, ended, source, parent in rows
         if last
     }
 
@@ -106,19 +105,19 @@ def _session_of(db: Connection, message: int) -> str | None:
     return row[0] if row else None
 
 
-def _is_same_file(db: Connection, path: Path, session: str, old: Mark) -> bool:
+def _is_same_file(db: Connection, path: Path, session: str, old: Watermark) -> bool:
     (counted,) = db.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'").fetchone()
     is_reused = _session_of(db, old.last) not in (None, session)
     return identity(path) == old.file and (counted or 0) >= old.last and not is_reused
 
 
-def _may_be_pruned(db: Connection, gone: Mark) -> bool:
+def _may_be_pruned(db: Connection, gone: Watermark) -> bool:
     """Pruning deletes just as a person does. But it takes only sessions that have ended, and all past some age."""
     foreign = Foreign(db)
     is_young = time.time() - gone.started < _YOUNG_S
     runs = foreign.rows("state_meta", ["value"], key="last_auto_prune")
     was_auto_pruned = any(float(run["value"]) >= gone.seen for run in runs)
-    if not gone.ended and (is_young or not was_auto_pruned):  # an old one may have ended since the last look
+    if not gone.ended and (is_young or not was_auto_pruned):  # an old one may have ended since the last check
         return False
     exempt = [name for name in ("archived", "pinned") if name in foreign.columns("sessions")]
     prunable = " AND ".join(["ended_at IS NOT NULL", *(f"NOT ifnull({name}, 0)" for name in exempt)])
@@ -128,20 +127,20 @@ def _may_be_pruned(db: Connection, gone: Mark) -> bool:
     return not db.execute(older, (gone.source, gone.started)).fetchone()
 
 
-def load(home: Home, path: Path, only: str | None = None) -> dict[str, Mark]:
+def load(home: Home, path: Path, only: str | None = None) -> dict[str, Watermark]:
     where, values = ("", ()) if only is None else ("AND session = ?", (only,))
-    with _ledger(home) as db:
+    with _marks_db(home) as db:
         rows = db.execute(f"SELECT session, mark FROM marks WHERE path = ? {where}", (str(path), *values))
-        return {session: Mark(*json.loads(mark)) for session, mark in rows}
+        return {session: Watermark(*json.loads(mark)) for session, mark in rows}
 
 
-def save(home: Home, path: Path, marks: Mapping[str, Mark | None]) -> None:
-    """The worker and the chats all look, and the latest look stands."""
+def save(home: Home, path: Path, marks: Mapping[str, Watermark | None]) -> None:
+    """The worker and the chats all check, and the latest check stands."""
     if not marks:
         return
     upsert = """INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT (path, session)
         DO UPDATE SET seen = excluded.seen, mark = excluded.mark WHERE excluded.seen >= seen"""
-    with _ledger(home) as db, sqlite.transaction(db):
+    with _marks_db(home) as db, sqlite.transaction(db):
         for session, mark in marks.items():
             if mark:
                 db.execute(upsert, (str(path), session, mark.seen, json.dumps(mark)))
@@ -150,7 +149,7 @@ def save(home: Home, path: Path, marks: Mapping[str, Mark | None]) -> None:
 
 
 @contextmanager
-def _ledger(home: Home) -> Iterator[Connection]:
+def _marks_db(home: Home) -> Iterator[Connection]:
     """No backup holds it. Without it nothing counts as deleted, so a damaged one is begun again."""
     path = home.runtime / "hermes-sessions.db"
     if not path.exists():
