@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from memflow.records.public import Row
 from memflow.records.rows import Memory
 from memflow.store.memory import dated, history, listing, public
 from memflow.store.memory.public import Moment
@@ -43,6 +44,16 @@ def outdated(view: View, passages: Sequence[tuple[Memory, Span]], moment: Moment
             if successor and fact.at <= row.at < successor.at and _repeats(stated, fact, successor):
                 found.add(id)
     return found
+
+
+def without_partly_outdated(view: View, rows: Sequence[Row], moment: Moment) -> list[Row]:
+    """No label is true of an outdated message that also states a fact which holds, so its facts stand for it."""
+    outdated = {row.id for row in rows if row.outdated and row.kind == "turn"}
+    quotes = [source for source in view.sources_in(outdated) if source.is_provenance] if outdated else []
+    quoting = view.by_ids({source.memory for source in quotes}) if quotes else []
+    current = {row.id for row in quoting if row.kind == "fact" and not moment.has_ended(row)}
+    mixed = {source.turn for source in quotes if source.memory in current}
+    return [row for row in rows if row.id not in mixed]
 
 
 def _repeats(stated: Sequence[frozenset[str]], fact: Memory, successor: Memory) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memflow.recall import cuts
+from memflow.recall import cuts, plans
 from memflow.recall.render import render
 from memflow.recall.search import search
 from memflow.recall.selection import MOST_FACTS
@@ -14,6 +14,8 @@ from memflow.records.query import Lines, Nearest, Query
 from memflow.store.memory.view import View
 from memflow.text.passages import count_tokens
 
+_LIST = 5  # matches in one topic
+
 
 def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Lines:
     return lines(view, query, search(view, query, nearest))
@@ -21,8 +23,10 @@ def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Line
 
 def lines(view: View, query: Query, rows: Sequence[Row]) -> Lines:
     zone, topics = times.zone(query.zone), cuts.listed_topics(view, rows, query.now)
-    counted = {id for topic in topics for id in topic.ids}
-    facts = {row.id for row in rows if row.kind == "fact"} - counted
+    matched = [row for row in rows if row.kind == "fact"]
+    facts = {row.id for row in matched} - {id for topic in topics for id in topic.ids}
+    if rest := _rest_of_lists(view, query, topics, {row.id for row in matched}):
+        rows = [*matched, *rest, *(row for row in rows if row.kind != "fact")]
     reserved = 0
     while True:  # the notes take tokens from the rows, which may change the notes
         text, ids = render(rows, query.max_tokens - reserved, zone, query.project)
@@ -36,6 +40,15 @@ def lines(view: View, query: Query, rows: Sequence[Row]) -> Lines:
         if (cost := sum(count_tokens(note) + 1 for note in notes)) <= reserved:
             return Lines("\n".join([text, *notes]), ids)
         reserved = cost
+
+
+def _rest_of_lists(view: View, query: Query, topics: Sequence[cuts.Topic], matched: set[str]) -> list[Row]:
+    """A sum over a part of a list is wrong, so a topic of which most has matched is asked for whole."""
+    wanted = [topic.ids for topic in topics if len(topic.ids & matched) >= max(_LIST, len(topic.ids) / 2)]
+    if not (missing := set().union(*wanted).difference(matched, query.shown)):
+        return []
+    rest = sorted(filter(query.allows, view.by_ids(missing)))
+    return plans.rows(view, rest, query.now, times.zone(query.zone))
 
 
 def _more_facts(cut: int, *, is_full: bool) -> str:

@@ -19,15 +19,25 @@ _LASTING = ("preference", "entity", "pattern", "procedure", "instruction")
 
 
 def is_plan(fact: Memory, zone: Zone) -> bool:
-    """Unless the fact says, its days are a plan's if they were still to come when it was said."""
-    if fact.kind != "fact" or fact.recurs or not (fact.event_date or fact.event_end):
+    """Unless the fact says, its days are a plan's if they were all still to come when it was said."""
+    said = times.day(fact.at, zone)
+    return _was_ahead(fact, said) and (fact.planned is not None or (fact.event_date or said) >= said)
+
+
+def is_past(fact: Memory, now: float, zone: Zone) -> bool:
+    """Whether its days are over, though they were not when it was said. What had happened by then is never past."""
+    today = times.day(now, zone)
+    if fact.recurs:
+        return fact.is_current(now, zone) and next_day(fact, today, zone) is None
+    return "" < _last_event_day(fact) < today and _was_ahead(fact, times.day(fact.at, zone))
+
+
+def _was_ahead(fact: Memory, said: str) -> bool:
+    if fact.kind != "fact" or fact.recurs or not _last_event_day(fact):
         return False
     if fact.planned is not None:
         return bool(fact.planned)
-    if fact.valid_from or _is_state(fact):
-        return False
-    said = times.day(fact.at, zone)
-    return (fact.event_date or said) >= said and _last_event_day(fact) > said
+    return not (fact.valid_from or _is_state(fact)) and _last_event_day(fact) > said
 
 
 def _is_state(fact: Memory) -> bool:
@@ -37,20 +47,6 @@ def _is_state(fact: Memory) -> bool:
 
 def _last_event_day(fact: Memory) -> str:
     return fact.event_end or fact.event_date or ""
-
-
-def is_past(fact: Memory, now: float, zone: Zone) -> bool:
-    """Whether its days are over, though they were not when it was said. What had happened by then is never past."""
-    if fact.kind != "fact" or not (fact.recurs or fact.event_date or fact.event_end):
-        return False
-    today = times.day(now, zone)
-    if fact.recurs:
-        return fact.is_current(now, zone) and next_day(fact, today, zone) is None
-    if _last_event_day(fact) >= today:
-        return False
-    if fact.planned is not None or fact.valid_from:
-        return bool(fact.planned)
-    return not _is_state(fact) and _last_event_day(fact) > times.day(fact.at, zone)
 
 
 def coming(fact: Memory, today: str, zone: Zone) -> str | None:

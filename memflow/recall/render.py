@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING
@@ -36,19 +37,29 @@ def render(
     """The text for prefetch, and the ids in it. Rank decides which rows fit; facts are then put first."""
     left = max_tokens - count_tokens(_header(rows, project))
     chosen: list[tuple[Row, str]] = []
-    for row in rows:
-        room = left - _ID_AND_DATE - 1
-        label, content = _label(row, zone, project), _content(row)
+    for row, *repeats in _grouped(rows):
+        budget = left - _ID_AND_DATE - 1
+        label, content = _label(row, len(repeats), zone, project), _content(row)
         # Only the best row is clipped: any other that does not fit makes way for a shorter one.
-        if not chosen and count_tokens(label + content) > room >= count_tokens(label) + _SHORTEST_CLIP:
-            content = _clipped(content, room - count_tokens(label))
-        if (cost := count_tokens(label + content)) <= room:
+        if not chosen and count_tokens(label + content) > budget >= count_tokens(label) + _SHORTEST_CLIP:
+            content = _clipped(content, budget - count_tokens(label))
+        if (cost := count_tokens(label + content)) <= budget:
             chosen.append((row, label + content))
-            left = room - cost
+            left = budget - cost
     chosen.sort(key=lambda pair: (pair[0].kind != "fact", pair[0].outdated))
     header = _header([row for row, _ in chosen], project)
     text = "\n".join([header, *(line for _, line in chosen)]) if chosen else ""
     return text, [row.id for row, _ in chosen]
+
+
+def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
+    """Messages or summaries with the very same words, as from a daily routine, share the line of the best."""
+    groups: dict[object, list[Row]] = defaultdict(list)
+    for row in rows:
+        words = _content(row).removeprefix(f"On {row.event_date}: ")
+        key = words, row.role, row.speaker, row.project, row.outdated
+        groups[row.id if row.kind == "fact" else key].append(row)
+    return list(groups.values())
 
 
 def _header(rows: Sequence[Row], project: str | None) -> str:
@@ -60,7 +71,7 @@ def _instructs(row: Row, project: str | None) -> bool:
     return row.kind == "fact" and row.category == "instruction" and is_in_force
 
 
-def _label(row: Row, zone: Zone, project: str | None) -> str:
+def _label(row: Row, repeats: int, zone: Zone, project: str | None) -> str:
     said = times.day(datetime.fromisoformat(row.created_at).timestamp(), zone)
     notes = [said]
     if row.outdated:
@@ -79,6 +90,8 @@ def _label(row: Row, zone: Zone, project: str | None) -> str:
         notes.append(_INSTRUCTION)
     if row.kind == "fact":
         notes += _days(row, said)
+    elif repeats:
+        notes.append(f"at least {repeats + 1} times")
     notes += filter(None, [elsewhere(row.project_id, project)])
     return defused(one_line(f"- [{row.id}] {', '.join(notes)}:")) + " "
 

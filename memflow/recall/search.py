@@ -113,9 +113,8 @@ def _passage(result: Result, excerpts: Excerpts) -> Span:
 def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -> list[Row]:
     zone, found = times.zone(query.zone), [result.memory for result in results]
     spans = [_shown_span(query, result, excerpts) for result in results]
-    outdated = corrections.outdated(
-        view, list(zip(found, spans, strict=True)), Moment(query.now, query.as_of, zone)
-    )
+    moment = Moment(query.now, query.as_of, zone)
+    outdated = corrections.outdated(view, list(zip(found, spans, strict=True)), moment)
     rows = []
     for result, span, row in zip(
         results, spans, plans.rows(view, found, query.now, zone, query.as_of), strict=True
@@ -131,7 +130,7 @@ def _rows(view: View, query: Query, results: list[Result], excerpts: Excerpts) -
         }
         if content:
             rows.append(row._replace(**changed))
-    return rows
+    return corrections.without_partly_outdated(view, rows, moment) if query.prefetch else rows
 
 
 def _shown_span(query: Query, result: Result, excerpts: Excerpts) -> Span:

@@ -73,7 +73,7 @@ def test_the_tool_pages_through_a_whole_list(memory, start):
     assert {page["total"] for page in pages} == {120}
 
 
-@pytest.mark.parametrize("budget", [150, 600])
+@pytest.mark.parametrize("budget", [150, 400])
 def test_prefetch_counts_what_it_leaves_of_a_topic(memory, start, configure, budget):
     configure(prefetch_max_tokens=budget, prefetch_timeout_ms=10_000, briefing_max_tokens=0)
     ids = file(memory, expenses(21), topic="Expenses")

@@ -45,3 +45,24 @@ def test_one_changed_clause_does_not_make_a_document_outdated(memory):
         False,
         True,
     ]
+
+
+def test_a_message_of_which_a_part_still_holds_is_not_prefetched_as_outdated(memory):
+    said = memory.say(
+        "Felix swims on Tuesdays. Hazel climbs at the Foundry, with ropes borrowed from a neighbour."
+    )
+    swims = memory.quote("Felix swims on Tuesdays", said, "Felix swims on Tuesdays")
+    climbs = memory.quote("Hazel climbs at the Foundry", said, "Hazel climbs at the Foundry")
+    memory.remember("Felix swims on Fridays", replaces=swims)
+    shown = memory.prefetched("Whose ropes has Hazel borrowed for the Foundry?")
+    assert climbs in shown and said not in shown
+    assert memory.recall("borrowed ropes", kind="turn")[0].outdated
+
+
+def test_an_exchange_that_is_repeated_every_day_is_prefetched_once(memory):
+    for day in range(1, 13):
+        chat = {"session": f"day {day}", "at": f"2024-05-{day:02}"}
+        memory.say("Check the backup of the NAS", **chat)
+        memory.say("The NAS backup finished without errors.", role="assistant", **chat)
+    text = memory.prefetch("how is the NAS backup doing?")
+    assert text.count("Check the backup") == text.count("without errors") == 1 and " times: " in text

@@ -153,6 +153,13 @@ def test_a_request_for_a_list_gets_all_of_it(memory):
     assert set(memory.prefetched("Which books have I read?")) == books
 
 
+def test_a_topic_of_which_most_has_matched_comes_whole(memory):
+    titles = ("Piranesi", "Middlemarch", "Kindred", "Solaris", "Beloved", "Stoner", "Emma", "Dune", "Ulysses")
+    books = {memory.know(f"Finished {title}", cues=["books read"], topic="Shelf") for title in titles}
+    books |= {memory.know(f"Got through {title}", topic="Shelf") for title in ("Nostromo", "Orlando")}
+    assert set(memory.prefetched("Which books have I read?")) == books
+
+
 def test_a_question_comes_with_its_answer(memory):
     exchange = memory.add_turn("Which port does the staging database use?", "5433.", "earlier")
     assert memory.prefetched("remind me of the staging database port") == exchange
