@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from datetime import tzinfo
@@ -15,6 +15,7 @@ from anyio import to_thread
 from memflow.extraction import (
     condensing,
     details,
+    exchange,
     known,
     merge,
     named_secrets,
@@ -24,9 +25,8 @@ from memflow.extraction import (
     simple,
 )
 from memflow.extraction.conversation import Background, Part, Work
-from memflow.extraction.exchange import FullExchange
-from memflow.extraction.opinions import Doubts, Note
-from memflow.extraction.replies import Claim, Summary
+from memflow.extraction.replies import Summary
+from memflow.extraction.verification import Note, Verifier
 from memflow.home.zone import zone_name
 from memflow.models.base import Llm
 from memflow.models.caller import Caller, Limits
@@ -61,13 +61,15 @@ class Calls:
         self._loading, self._chore = anyio.Lock(), anyio.CancelScope()
 
     async def run(self, batch: Sequence[Job]) -> None:
+        if (task := batch[0].task) in jobs.CHORES:
+            self._chore = anyio.CancelScope()
         handlers = {
             "compare": self._compare,
             "review": self._compare,
             "condense": self._condense,
             "detail": self._detail,
         }
-        await handlers.get(batch[0].task, self._extract)(batch)
+        await handlers.get(task, self._extract)(batch)
 
     async def probe(self) -> None:
         async with self.caller() as caller:
@@ -104,45 +106,41 @@ class Calls:
             if learned := dict(asdict(limits).items() - before.items()):
                 await self.ctx.db.commit_after(_record_limits, learned)
 
+    async def _is_simple(self) -> bool:
+        return (await self.ctx.db.run(competence.read)).is_simple
+
     async def _extract(self, batch: Sequence[Job]) -> None:
-        is_simple = (await self.ctx.db.run(competence.read)).is_simple
+        is_simple, zone = await self._is_simple(), self._zone()
         if not await self.ctx.db.run(trash.is_empty):
             await self.recorder.record(partial(self._trash_known_secrets, batch))
         gather = partial(self._gather, batch, is_full=not is_simple)
         stretch, background, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
         parts, instructions = stretch.parts, self.ctx.settings.extraction_instructions
+        write = partial(prompts.extract, instructions=instructions, zone=zone)
         async with self.caller() as caller:
-            exchange = FullExchange(caller, instructions, self._zone())
-            if is_simple:
-                reading = await simple.read(caller, parts, bool(instructions))
-            else:
-                claims = await exchange.read(parts, background)
-                doubts = await to_thread.run_sync(
-                    Doubts, claims, background, parts, bool(instructions), self._zone()
-                )
-                find_rivals = partial(self._rivals, batch[0], parts, background.facts, seen, doubts.news())
-                rivals = await to_thread.run_sync(find_rivals, abandon_on_cancel=True)
-                reading = await doubts.settle(caller, rivals, notes)
+            found = await (
+                simple.read(caller, parts) if is_simple else exchange.read(caller, parts, background, write)
+            )
+            verifier = await to_thread.run_sync(Verifier, found, parts, bool(instructions), zone)
+            found = await verifier.verify(caller, notes)
         again = await self.ctx.db.commit_after(
-            competence.note, batch, len(reading.claims), reading.faults, simple=is_simple
+            competence.note, batch, len(found.claims), found.faults, simple=is_simple
         )
 
         def decide(db: Connection, emit: merge.Emit) -> None:
-            view = self._view(db, batch[0])
-            merger = merge.Merger(
-                view, named_secrets.guarded(emit, exchange.secrets), batch, seen, self.ctx.settings
-            )
-            merger.merge(reading, finish=not again)
+            view, queued = self._view(db, batch[0]), jobs.still_queued(db, batch)
+            if left := merge.parts_of(view, queued):
+                merge.Merger(view, emit, batch, seen, found, self.ctx.settings).merge(left, finish=not again)
             # A replay leaves episodes alone, and so does a first reading of what sleep has summed up.
             is_new = batch[0].task == "extract" and any(part.start or not part.turn.mark for part in parts)
-            if exchange.summary and is_new and not again and len(merger.batch) == len(batch):
-                for event in condensing.conclude(view, stretch, background, exchange.summary, self._zone()):
+            if found.summary and is_new and not again and len(queued) == len(batch):
+                for event in condensing.conclude(view, stretch, background, found.summary, zone):
                     emit(event)
-            for event in named_secrets.trashed(view, exchange.secrets, [*background.last_exchange, *parts]):
+            for event in named_secrets.trashed(view, found.secrets, [*background.last_exchange, *parts]):
                 emit(event)
 
         await self.recorder.record(decide)
-        log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(reading.claims))
+        log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(found.claims))
 
     def _trash_known_secrets(self, batch: Sequence[Job], db: Connection, emit: merge.Emit) -> None:
         """Before the batch is sent, so that a secret which the model once named is not sent to it again."""
@@ -157,7 +155,7 @@ class Calls:
             parts, is_first = merge.parts_of(view, batch), batch[0].task == "extract"
             background, so_far = Background(), None
             if parts and is_full:
-                facts = self._known(view, batch[0], parts).offered()
+                facts = known.offered(view, parts, not is_first, Neighbours(self.embedding, view, 5.0))
                 # The exchange before may be what the endpoint refused, so a second attempt goes without it.
                 last_exchange = [] if batch[0].attempts else known.last_exchange(view, parts[0])
                 background = Background(facts, known.topics(view, facts), last_exchange=last_exchange)
@@ -171,27 +169,9 @@ class Calls:
             seen = merge.Seen(memories.newest_num(stores.db), view.head)
             return Gathered(condensing.Stretch(parts, view.position, so_far), background, notes, seen)
 
-    def _rivals(
-        self,
-        job: Job,
-        parts: Sequence[Part],
-        offered: Sequence[Memory],
-        seen: merge.Seen,
-        news: Mapping[int, Claim],
-    ) -> dict[int, list[Memory]]:
-        if not news:
-            return {}
-        with self.ctx.reader.stores() as stores:
-            stored = self._known(self._view(stores.db, job, stores.outbox), job, parts)
-            shown = {fact.id for fact in offered}
-            return {number: stored.rivals(claim, shown, seen.newest) for number, claim in news.items()}
-
-    def _known(self, view: View, job: Job, parts: Sequence[Part]) -> known.Known:
-        return known.Known(view, parts, job.task == "replay", Neighbours(self.embedding, view, 5.0))
-
     async def _compare(self, batch: Sequence[Job]) -> None:
         task = batch[0].task
-        interruption = self._interruptible(task)
+        interruption = self._chore if task in jobs.CHORES else anyio.CancelScope()
 
         def gather(db: Connection) -> review.Listed:
             view = self._view(db, batch[0])
@@ -202,7 +182,7 @@ class Calls:
 
         listed = await self.ctx.db.run(gather)
         verdicts = []
-        if len(listed.facts) > 1 and not (await self.ctx.db.run(competence.read)).is_simple:
+        if len(listed.facts) > 1 and not await self._is_simple():
             prompt = prompts.compare([prompts.line(fact, self._zone()) for fact in listed.facts])
             async with self.caller() as caller:
                 with interruption:
@@ -220,15 +200,7 @@ class Calls:
         await self.recorder.record(decide)
         log.info("compared", task=task, facts=len(listed.facts), verdicts=len(verdicts))
 
-    def _interruptible(self, task: str) -> anyio.CancelScope:
-        scope = anyio.CancelScope()
-        if task in jobs.CHORES:
-            self._chore = scope
-        return scope
-
     async def _detail(self, batch: Sequence[Job]) -> None:
-        interruption = self._interruptible("detail")
-
         def gather(db: Connection) -> tuple[list[Memory], list[str]]:
             view = self._view(db, batch[0])
             rows = view.by_nums({job.num for job in batch})
@@ -238,9 +210,9 @@ class Calls:
         given = {}
         if facts:
             async with self.caller("cue_tokens") as caller:
-                with interruption:
+                with self._chore:
                     given = await caller.ask(prompts.details(facts, topics, self._zone()), replies.details)
-            if interruption.cancelled_caught:
+            if self._chore.cancelled_caught:
                 return
 
         def decide(db: Connection, emit: merge.Emit) -> None:
@@ -265,7 +237,7 @@ class Calls:
         summary = None
         # What was imported with no extraction is kept from the LLM here too. A small model invents.
         is_for_llm = self.ctx.llm_name and all(turn.origin != "unextracted" for turn in turns)
-        if turns and is_for_llm and not (await self.ctx.db.run(competence.read)).is_simple:
+        if turns and is_for_llm and not await self._is_simple():
             async with self.caller() as caller:
                 summary = await condensing.summarise(caller, turns, earlier, zone)
         if turns and not summary and (text := await to_thread.run_sync(condensing.extractive, turns)):

@@ -7,6 +7,7 @@ from memflow.extraction.grounding import WISHES
 from memflow.records import projects
 from memflow.records.authorship import is_agent_note
 from memflow.records.rows import MIRRORED, Memory
+from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
 from memflow.store.memory.view import View
 
 
@@ -14,6 +15,12 @@ def may_end(view: View, fact: Memory, successor: Memory, voice: str | None = Non
     """The agent's report of its work can end what the user stated, but not what they want or have pinned."""
     voice = voice or voice_of(view, successor)
     if not projects.may_merge(successor.project, fact, replacing=True):
+        return False
+    # One workspace's news must not end what holds in all.
+    is_walled = (
+        view.scope.workspace != DEFAULT_WORKSPACE and view.scopes[successor.scope].workspace != EVERYWHERE
+    )
+    if is_walled and view.scopes[fact.scope].workspace == EVERYWHERE:
         return False
     if fact.pinned and successor.origin in MIRRORED:  # the agent writes those files
         return False

@@ -2,70 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from datetime import tzinfo
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from memflow.extraction import known, named_secrets, prompts, replies
+from memflow.extraction import known, named_secrets, replies
 from memflow.extraction.conversation import Background, Part, by_voice, halves
 from memflow.extraction.replies import Claim, Summary
 from memflow.models.base import Prompt
 from memflow.models.caller import Caller
 from memflow.models.failures import CutOff, TooLong
 
+Write = Callable[[Sequence[Part], Background], Prompt]
 
-class FullExchange:
+
+class Extraction(NamedTuple):
+    """What a model made of a batch. A claim's labels refer to the known facts and to `claims`."""
+
+    claims: Sequence[Claim | None]
+    background: Background = Background()
+    summary: Summary | None = None  # only from a call that saw the whole batch
+    secrets: Sequence[str] = ()  # those that the model named
+    is_full: bool = True  # the model was asked for each fact's details
+    # After the second question:
+    faults: int = 0  # claims that a capable model would not have made
+    upheld: Collection[int] = ()  # the positions of doubtful claims that the model stood by
+    confirmed: Collection[str] = ()  # the ids of the agent's notes that the user's words bear out
+
+
+async def read(caller: Caller, parts: Sequence[Part], background: Background, write: Write) -> Extraction:
     """The conversation and what is known go in. Facts with their details, a summary and open work come out."""
+    claims: list[Claim | None] = []
+    secrets: list[str] = []
+    waiting, summary = [list(parts)], None
+    while waiting:
+        if not by_voice(run := waiting.pop(0)):
+            continue
+        shown = _fitting(background if run[0] == parts[0] else Background(background.facts), caller, write)
+        prompt, smaller = write(run, shown), halves(run)
+        if smaller and prompt.tokens > (caller.limits.prompt_tokens or prompt.tokens):
+            waiting[:0] = smaller
+            continue
+        try:
+            found, named, given = await caller.ask(prompt, _read)
+        except TooLong:
+            if not smaller and write(run, _fitting(shown, caller, write)).tokens >= prompt.tokens:
+                raise
+            waiting.insert(0, run)
+        except CutOff:
+            if len(run) > 1 or not smaller:
+                raise  # the queue halves a batch of several messages
+            waiting[:0] = smaller
+        else:
+            claims += [claim and _renumbered(claim, len(claims)) for claim in found]
+            secrets += named_secrets.really_said(named, [*shown.last_exchange, *run])
+            if given and (run, shown.work, shown.summary) == (
+                list(parts),
+                background.work,
+                background.summary,
+            ):
+                summary = named_secrets.left_of(given, secrets)
+    claims = [claim and named_secrets.without(claim, secrets) for claim in claims]
+    return Extraction(claims, background, summary, secrets)
 
-    def __init__(self, caller: Caller, instructions: str | None, zone: tzinfo | None) -> None:
-        self._caller, self._instructions, self._zone = caller, instructions, zone
-        self.secrets: list[str] = []  # those that its replies have named
-        self.summary: Summary | None = None  # only from a call that saw the whole batch
 
-    async def read(self, parts: Sequence[Part], background: Background) -> list[Claim | None]:
-        claims: list[Claim | None] = []
-        waiting = [list(parts)]
-        while waiting:
-            if not by_voice(run := waiting.pop(0)):
-                continue
-            shown = self._fitting(background if run[0] == parts[0] else Background(background.facts))
-            prompt, smaller = self._prompt(run, shown), halves(run)
-            if smaller and prompt.tokens > (self._caller.limits.prompt_tokens or prompt.tokens):
-                waiting[:0] = smaller
-                continue
-            try:
-                found, named, summary = await self._caller.ask(prompt, _read)
-            except TooLong:
-                if not smaller and self._prompt(run, self._fitting(shown)).tokens >= prompt.tokens:
-                    raise
-                waiting.insert(0, run)
-            except CutOff:
-                if len(run) > 1 or not smaller:
-                    raise  # the queue halves a batch of several messages
-                waiting[:0] = smaller
-            else:
-                claims += [claim and _renumbered(claim, len(claims)) for claim in found]
-                self.secrets += named_secrets.really_said(named, [*shown.last_exchange, *run])
-                is_whole = (
-                    run == list(parts)
-                    and shown.work == background.work
-                    and shown.summary == background.summary
-                )
-                self.summary = named_secrets.left_of(summary, self.secrets) if summary and is_whole else None
-        return [claim and named_secrets.without(claim, self.secrets) for claim in claims]
-
-    def _prompt(self, parts: Sequence[Part], background: Background) -> Prompt:
-        return prompts.extract(parts, background, self._instructions, self._zone)
-
-    def _fitting(self, background: Background) -> Background:
-        """In a short context the known facts get a third of the room, and so does the rest of the background."""
-        if not (most := self._caller.limits.prompt_tokens):
-            return background
-        fixed = self._prompt([], Background()).tokens
-        room = (most - fixed) // 3
-        rest = background._replace(facts=())
-        if self._prompt([], rest).tokens - fixed > room:
-            rest = Background()
-        return rest._replace(facts=known.within(background.facts, room))
+def _fitting(background: Background, caller: Caller, write: Write) -> Background:
+    """In a short context the known facts get a third of the budget, and so does the rest of the background."""
+    if not (most := caller.limits.prompt_tokens):
+        return background
+    fixed = write([], Background()).tokens
+    budget = (most - fixed) // 3
+    rest = background._replace(facts=())
+    if write([], rest).tokens - fixed > budget:
+        rest = Background()
+    return rest._replace(facts=known.within(background.facts, budget))
 
 
 def _read(reply: str) -> tuple[list[Claim | None], list[str], Summary | None]:

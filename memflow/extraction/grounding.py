@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memflow.extraction import quotes, wording
 from memflow.extraction.conversation import Part, by_voice
 from memflow.extraction.replies import Claim
-from memflow.extraction.wording import shared, telling
+from memflow.extraction.wording import key_terms, shared
 from memflow.records.fact import DEFAULT_IMPORTANCE
 from memflow.records.rows import Memory
 from memflow.text.spans import ERASED
@@ -42,6 +42,7 @@ class Reason(StrEnum):
 class Grounded(NamedTuple):
     claim: Claim
     quotes: list[Part]  # earliest first, all in one voice
+    passage: str  # the first, with the words round it
     doubt: Reason | None = None  # why it is rejected, unless the model stands by it
     is_pasted: bool = False  # it tells of a document in the user's message
 
@@ -95,14 +96,17 @@ def ground(
     if not any_script and wording.is_in_another_script(claim.content, sources):
         return Reason.SCRIPT
     # The quoted words may recur by chance, so only the places with the most of the fact's words count.
-    counts = [len(shared(claim.content, nearby(quote, spoken))) for quote in found]
-    found = [quote for quote, count in zip(found, counts, strict=True) if count == max(counts)]
-    found = found if wording.length(claim.quote) > 2 else found[:1]
-    if found[0].voice != "user":
-        return _in_report(claim, found, spoken)
-    if not words(found[0].unquoted(surely=False)):
-        return _in_pasted_text(claim, found)
-    return Grounded(claim, found, _doubt(claim, found[0], spoken, replaced))
+    passages = [_nearby(quote, spoken) for quote in found]
+    counts = [len(shared(claim.content, passage)) for passage in passages]
+    best = [quote for quote, count in zip(found, counts, strict=True) if count == max(counts)]
+    grounded = Grounded(
+        claim, best if wording.length(claim.quote) > 2 else best[:1], passages[counts.index(max(counts))]
+    )
+    if best[0].voice != "user":
+        return _in_report(grounded, spoken)
+    if not words(best[0].unquoted(surely=False)):
+        return _in_pasted_text(grounded)
+    return grounded._replace(doubt=_doubt(grounded, spoken, replaced))
 
 
 def is_fault(judged: Grounded | Reason) -> bool:
@@ -138,32 +142,34 @@ def _is_own(quote: Part) -> bool:
 
 
 def _is_part_of(fact: str, old: str) -> bool:
-    return bool(telling(fact)) and shared(fact, old) == telling(fact) and fact != old
+    return bool(key_terms(fact)) and shared(fact, old) == key_terms(fact) and fact != old
 
 
-def _in_pasted_text(claim: Claim, found: list[Part]) -> Grounded | Reason:
+def _in_pasted_text(found: Grounded) -> Grounded | Reason:
     """What the user pasted can tell of itself, but neither of them nor of how they want things done."""
+    claim = found.claim
     if claim.category in (*WISHES, "pattern") or _USER_AS_SUBJECT.match(claim.content):
         return Reason.PASTED
     # The profile takes facts about entities, and important ones.
     category = "general" if claim.category == "entity" else claim.category
     plain = {"category": category, "importance": min(claim.importance, DEFAULT_IMPORTANCE)}
-    return Grounded(claim.model_copy(update=plain), found, Reason.PASTED, is_pasted=True)
+    return found._replace(claim=claim.model_copy(update=plain), doubt=Reason.PASTED, is_pasted=True)
 
 
-def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Grounded | Reason:
+def _in_report(found: Grounded, spoken: Sequence[Part]) -> Grounded | Reason:
     """Only a plain report of work stands with no second question."""
-    is_steps = found[0].voice == "steps"
+    claim, quote = found.claim, found.quotes[0]
+    is_steps = quote.voice == "steps"
     reason = Reason.STEPS if is_steps else Reason.GUESS
-    around = exchange_of(found[0], spoken)
+    around = exchange_of(quote, spoken)
     is_answered = not is_steps and around[-1].voice == "user"
     if claim.category == "instruction" or (claim.category in WISHES and not is_answered):
         return reason
-    drawn = shared(claim.content, "\n".join([found[0].turn.project or "", *(part.text for part in around)]))
+    drawn = shared(claim.content, "\n".join([quote.turn.project or "", *(part.text for part in around)]))
     terms = [term for term in content_terms(claim.content) if not term.isdigit()]
-    subject = next((term for term in terms if term in {_USER, _ASSISTANT, *telling(claim.content)}), None)
+    subject = next((term for term in terms if term in {_USER, _ASSISTANT, *key_terms(claim.content)}), None)
     if claim.category in WORK:
-        is_plain = 3 * len(drawn) >= len(telling(claim.content)) and subject != _USER
+        is_plain = 3 * len(drawn) >= len(key_terms(claim.content)) and subject != _USER
     else:
         # A guess must open with a subject that the exchange never named: the user, in whatever language.
         has_worked = not is_steps and bool(shared(claim.content, _said_by(around, "steps")))
@@ -171,11 +177,12 @@ def _in_report(claim: Claim, found: list[Part], spoken: Sequence[Part]) -> Groun
         is_plain = has_worked and subject in {_ASSISTANT, *drawn} and not is_of_the_user
     if is_steps and claim.category not in WORK:  # what a tool prints stays out of the profile
         claim = claim.model_copy(update={"category": "case"})
-    return Grounded(claim, found, None if is_plain else reason)
+    return found._replace(claim=claim, doubt=None if is_plain else reason)
 
 
-def _doubt(claim: Claim, quote: Part, spoken: Sequence[Part], replaced: str) -> Reason | None:
+def _doubt(found: Grounded, spoken: Sequence[Part], replaced: str) -> Reason | None:
     """For a quote that is in the user's own words, or may be."""
+    claim, quote = found.claim, found.quotes[0]
     fact, message = claim.content, holder(quote, spoken)
     typed = "\n".join(part.unquoted(surely=True) for part in spoken if part.voice == "user")
     own = shared(fact, f"{typed}\n{replaced}")
@@ -183,7 +190,7 @@ def _doubt(claim: Claim, quote: Part, spoken: Sequence[Part], replaced: str) -> 
     if not _is_own(quote) or (len(pasted) > len(own) and claim.category not in WORK):  # a case may cite a log
         return Reason.PASTED
     borrowed = shared(fact, _said_by(spoken, "assistant", "context", "steps")) - own
-    is_related = shared(fact, nearby(quote, spoken)) or wording.shares_part_of_a_word(fact, quote.text)
+    is_related = shared(fact, found.passage) or wording.shares_part_of_a_word(fact, quote.text)
     if not is_related and not _is_part_of(fact, replaced):
         return Reason.BORROWED if borrowed else Reason.UNRELATED
     quoted = wording.clauses(message.text, quote.start - message.start, quote.stop - message.start)
@@ -199,7 +206,7 @@ def holder(quote: Part, spoken: Sequence[Part]) -> Part:
     )
 
 
-def nearby(quote: Part, spoken: Sequence[Part]) -> str:
+def _nearby(quote: Part, spoken: Sequence[Part]) -> str:
     """The quote with the words round it, in the same voice."""
     message = holder(quote, spoken)
     start, stop = max(message.start, quote.start - _NEARBY), min(message.stop, quote.stop + _NEARBY)

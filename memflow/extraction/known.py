@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from memflow.extraction import prompts
 from memflow.extraction.conversation import Part, by_voice
-from memflow.extraction.replies import Claim
 from memflow.recall.related import related_facts
 from memflow.records import projects
 from memflow.records.query import Nearest
@@ -16,82 +15,86 @@ from memflow.records.rows import OUTGOING, Memory
 from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
 from memflow.text import similarity
+from memflow.text.clean import count_tokens
 
-TOKENS = 1_050
+TOKENS, _LEAST_TOKENS = 1_050, 700  # of known facts. A short talk touches few subjects
 _TOPICS = 20
 _LAST_CHARS = {"user": 400, "assistant": 1_200}  # of each message of the last exchange, from its end
-_CANDIDATES = 100
+_NEWEST, _CANDIDATES = 500, 100
 _RECENT = 3
-_RIVALS = 2
+_RELATED = 8
 _DIGITS = re.compile(r"\d+")
 _ALIKE = 1 / 3  # the share of its words that makes a fact worth a call. Sleep reviews the others, by topic
 
 
-class Known:
-    """The current facts of one view. A replay is not shown what it is redoing."""
+def offered(view: View, parts: Sequence[Part], replay: bool, nearest: Nearest | None) -> list[Memory]:
+    """All current facts while they fit, and then the likeliest to matter. A replay is not shown what it redoes."""
+    last, spoken = parts[-1].turn, by_voice(parts)
+    redone = _drawn_from(view, parts) if replay else set()
 
-    def __init__(self, view: View, parts: Sequence[Part], replay: bool, nearest: Nearest | None) -> None:
-        self._view, self._parts, self._replay, self._nearest = view, parts, replay, nearest
-        redone = view.sources_in({part.turn.id for part in parts}) if replay else []
-        self._redone = {source.memory for source in redone}
+    def current(facts: Iterable[Memory]) -> list[Memory]:
+        return [fact for fact in facts if _is_open(fact, last.at, replay) and fact.id not in redone]
 
-    def _current(self, facts: Iterable[Memory]) -> list[Memory]:
-        return [
-            fact
-            for fact in facts
-            if (fact.valid_to is None or fact.is_current(self._parts[-1].turn.at))
-            and fact.id not in self._redone
-            and not (self._replay and fact.mark == OUTGOING)
-        ]
-
-    def offered(self) -> list[Memory]:
-        """All of them while they fit. After that the likeliest to matter, best first."""
-        newest = list(islice(listing.newest(self._view, ["fact"]), 5 * _CANDIDATES))
-        recent = self._current(newest)
-        if len(newest) < 5 * _CANDIDATES and len(within(recent, TOKENS // 3)) == len(recent):
-            return recent[::-1]
-        spoken = by_voice(self._parts)
-        said = "\n".join(part.text for part in [one for one in spoken if one.voice == "user"] or spoken)
-        related = self._current(related_facts(self._view, said, _CANDIDATES, self._nearest))
-        # "Scrap that rule" need not share a word with the rule. Those with no cues hold in this chat too.
-        rank = {fact.id: n for n, fact in enumerate(related)}
-        here = self._parts[-1].turn.project
-        rules = self._current(facets.all_instructions(self._view))
-        rules = [rule for rule in rules if projects.holds_in(rule.project, here)]
-        rules.sort(key=lambda fact: (bool(fact.cues), rank.get(fact.id, len(rank)), -fact.at))
-        ordered = [*within(related, TOKENS // 3), *recent[:_RECENT], *within(rules, TOKENS // 2)]
-        return within({fact.id: fact for fact in [*ordered, *related, *recent]}.values(), TOKENS)
-
-    def rivals(self, claim: Claim, offered: Collection[str], newest: int) -> list[Memory]:
-        """Facts that were not offered and that this claim may update.
-
-        The model's wording and cues name a subject that the user's own words often do not.
-        """
-        subject = " ".join([claim.content, *claim.cues])
-        related = self._current(related_facts(self._view, subject, 4 * _RIVALS, self._nearest))
-        alike = [fact for fact in related if _is_alike(claim, fact)]
-        # Like facts that hold together under one topic are a list, and this claim is its next entry.
-        entries = [fact for fact in alike if claim.topic and fact.topic == claim.topic]
-        return [
-            fact
-            for fact in related[:_RIVALS]
-            if fact in alike
-            and not (fact in entries and len(entries) > 1)
-            and fact.id not in offered
-            and fact.num <= newest  # later ones get a job of their own
-        ]
+    newest = list(islice(listing.newest(view, ["fact"]), _NEWEST))
+    recent = current(newest)
+    if len(newest) < _NEWEST and within(recent, TOKENS // 3) == recent:
+        return recent[::-1]
+    said = "\n".join(part.text for part in [part for part in spoken if part.voice == "user"] or spoken)
+    related = current(related_facts(view, said, _CANDIDATES, nearest))
+    # "Scrap that rule" need not share a word with the rule. Those with no cues hold in this chat too.
+    rank = {fact.id: n for n, fact in enumerate(related)}
+    rules = [
+        rule
+        for rule in current(facets.all_instructions(view))
+        if projects.holds_in(rule.project, last.project)
+    ]
+    rules.sort(key=lambda fact: (bool(fact.cues), rank.get(fact.id, len(rank)), -fact.at))
+    budget = min(TOKENS, _LEAST_TOKENS + sum(count_tokens(part.text) for part in spoken))
+    ordered = [
+        *within(related, budget // 3),
+        *recent[:_RECENT],
+        *within(rules, budget // 2),
+        *related,
+        *recent,
+    ]
+    return within({fact.id: fact for fact in ordered}.values(), budget)
 
 
-def _is_alike(claim: Claim, fact: Memory) -> bool:
+def rivals(view: View, fact: Memory, parts: Sequence[Part], replay: bool) -> list[Memory]:
+    """The facts that read like a new one from these messages, best first.
+
+    The model's wording and cues name a subject that the user's own words often do not.
+    """
+    own = _drawn_from(view, parts)
+    related = related_facts(view, " ".join([fact.content, *fact.cue_list]), _RELATED + len(own))
+    alike = [
+        other
+        for other in related
+        if _is_open(other, fact.at, replay) and other.id not in own and _are_alike(fact, other)
+    ]
+    # Like facts that hold together under one topic are a list, and this one is its next entry.
+    entries = [other for other in alike if fact.topic and other.topic == fact.topic]
+    return [other for other in alike if len(entries) < 2 or other not in entries]
+
+
+def _drawn_from(view: View, parts: Sequence[Part]) -> set[str]:
+    return {source.memory for source in view.sources_in({part.turn.id for part in parts})}
+
+
+def _is_open(fact: Memory, at: float, replay: bool) -> bool:
+    return (fact.valid_to is None or fact.is_current(at)) and not (replay and fact.mark == OUTGOING)
+
+
+def _are_alike(fact: Memory, other: Memory) -> bool:
     """Numbers do not count: an update changes them, and any two dates share some."""
-    is_filed_apart = claim.topic and fact.topic and claim.topic.casefold() != fact.topic.casefold()
-    overlap = similarity.overlap(_DIGITS.sub(" ", claim.content), _DIGITS.sub(" ", fact.content))
-    return overlap >= (2 * _ALIKE if is_filed_apart else _ALIKE)
+    are_filed_apart = fact.topic and other.topic and fact.topic.casefold() != other.topic.casefold()
+    overlap = similarity.overlap(_DIGITS.sub(" ", fact.content), _DIGITS.sub(" ", other.content))
+    return overlap >= (2 * _ALIKE if are_filed_apart else _ALIKE)
 
 
 def topics(view: View, shown: Iterable[Memory] = ()) -> list[str]:
     """The latest topics, less those that these facts show."""
-    found = dict.fromkeys(fact.topic for fact in islice(listing.newest(view, ["fact"]), 5 * _CANDIDATES))
+    found = dict.fromkeys(fact.topic for fact in islice(listing.newest(view, ["fact"]), _NEWEST))
     others = {fact.topic for fact in shown}
     return [topic for topic in found if topic and topic not in others][:_TOPICS]
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from memflow.extraction import authority, wording
+from memflow.extraction import authority, known, named_secrets, wording
 from memflow.extraction.conversation import Part
+from memflow.extraction.exchange import Extraction
 from memflow.extraction.grounding import Grounded, Reason, ground_all
-from memflow.extraction.opinions import Note, Reading
 from memflow.extraction.replies import Claim
+from memflow.extraction.verification import Note
 from memflow.home.config import Settings
 from memflow.records import events, projects
 from memflow.records.authorship import AGENT, is_agent_note
@@ -27,14 +28,15 @@ from memflow.records.rows import (
     same_occasion,
 )
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
-from memflow.store.memory import history, listing, memories
+from memflow.store.memory import history, memories
 from memflow.store.memory.view import View
-from memflow.store.queue import jobs
 from memflow.store.queue.jobs import Job
 from memflow.text import similarity
 from memflow.text.redact import redact
+from memflow.text.terms import term_of, words
 
 Emit = Callable[[AnyEvent], None]
+_RIVALS = 2  # of each new fact
 
 
 class Seen(NamedTuple):
@@ -60,52 +62,58 @@ def notes_in(view: View, parts: Sequence[Part]) -> list[Note]:
 
 
 class Merger:
-    """Turns one reading into events. Each is applied at once, on trial, so a claim sees those before it."""
+    """Turns an extraction into events. Each is applied at once, on trial, so a claim sees those before it."""
 
-    def __init__(self, view: View, emit: Emit, batch: Sequence[Job], seen: Seen, settings: Settings) -> None:
-        self.view, self.db, self.batch = view, view.db, jobs.still_queued(view.db, batch)
-        self._emit, self._first, self._settings = emit, batch[0], settings
-        self.replay = batch[0].task == "replay"
-        self.newest_seen, self.basis = seen.newest, seen.basis
-        self.known: list[str] = []
-        self.labels: dict[str, str] = {}
-        self.added: list[Memory] = []
-        self._is_full = True
+    def __init__(
+        self,
+        view: View,
+        emit: Emit,
+        batch: Sequence[Job],
+        seen: Seen,
+        extraction: Extraction,
+        settings: Settings,
+    ) -> None:
+        self._view, self._db, self._emit, self._seen = view, view.db, emit, seen
+        self._extraction, self._settings = extraction, settings
+        self._first, self._replay = batch[0], batch[0].task == "replay"
+        self._known = [fact.id for fact in extraction.background.facts]
+        self._labels = {f"F{n}": id for n, id in enumerate(self._known, 1)}
+        self._added: list[Memory] = []
+        self._to_compare: list[tuple[str, str]] = []  # the ids of a fact and of one that it may replace
 
-    def merge(self, reading: Reading, *, finish: bool = True) -> None:
-        """Reads the turns afresh, so that a forget during the call holds. Without `finish` the jobs stay."""
-        if not (parts := parts_of(self.view, self.batch)):
-            return
-        background = reading.background
-        self.known, self._is_full = [fact.id for fact in background.facts], reading.is_full
-        self.labels = {f"F{n}": id for n, id in enumerate(self.known, 1)}
-        for note in notes_in(self.view, parts):
-            if note.fact.id in reading.confirmed:
-                cited = [one for one in self.view.sources_of([note.fact.id]) if one.turn in note.turns]
-                self._say(Repeat(note.fact.id, [Quote(one.turn, one.start, one.stop) for one in cited]))
+    def merge(self, parts: Sequence[Part], *, finish: bool) -> None:
+        """`parts` are read afresh, so that a forget during the call holds. Without `finish` the jobs stay."""
+        view, extraction, background = self._view, self._extraction, self._extraction.background
+        for fact, turns in notes_in(view, parts):
+            if fact.id in extraction.confirmed:
+                cited = [source for source in view.sources_of([fact.id]) if source.turn in turns]
+                self._say(
+                    Repeat(fact.id, [Quote(source.turn, source.start, source.stop) for source in cited])
+                )
         read = [*self._afresh(background.last_exchange), *parts]
         any_script = bool(self._settings.extraction_instructions)
-        verdicts = ground_all(reading.claims, read, background.facts, any_script)
-        judged = [_settled(found, n, reading) for n, found in enumerate(verdicts)]
-        counterparts = self._counterparts([one for one in judged if isinstance(one, Grounded)])
-        for position, (claim, found) in enumerate(zip(reading.claims, judged, strict=True), 1):
+        verdicts = ground_all(extraction.claims, read, background.facts, any_script)
+        judged = [_settled(found, n in extraction.upheld) for n, found in enumerate(verdicts)]
+        counterparts = self._counterparts([found for found in judged if isinstance(found, Grounded)])
+        for position, (claim, found) in enumerate(zip(extraction.claims, judged, strict=True), 1):
             if isinstance(found, Reason):
                 self._reject(claim, found, read)
-            elif isinstance(fact := self._store(found, counterparts.get(id(found))), Reason):
-                self._reject(claim, fact, read)
+            elif isinstance(stored := self._store(found, counterparts.get(id(found))), Reason):
+                self._reject(claim, stored, read)
             else:
-                self.labels[f"N{position}"] = fact.id
-                self._replace(found, fact)
+                self._labels[f"N{position}"] = stored.id
+                self._replace(found, stored)
+                self._find_rivals(found.claim, stored, parts)
         if finish:
             covered = [(part.turn.id, part.start, part.stop) for part in parts]
-            self._say(Done(self._first.task, covered, compare=self._comparisons()))
+            self._say(Done(self._first.task, covered, compare=self._to_compare))
 
     def _afresh(self, parts: Sequence[Part]) -> list[Part]:
-        turns = {turn.id: turn for turn in self.view.by_ids({part.turn.id for part in parts})}
+        turns = {turn.id: turn for turn in self._view.by_ids({part.turn.id for part in parts})}
         return [part._replace(turn=turns[part.turn.id]) for part in parts if part.turn.id in turns]
 
     def _say(self, body: Body) -> None:
-        self._emit(events.make(self.view.scope, body, self._first.session))
+        self._emit(events.make(self._view.scope, body, self._first.session))
 
     def _reject(self, claim: Claim | None, reason: Reason, parts: Sequence[Part]) -> None:
         """Its text is kept only if nothing was forgotten since the call began, or before under its words."""
@@ -115,26 +123,25 @@ class Merger:
         if claim and not self._may_hold_forgotten(claim):
             details = {name: value for name, value in fields_of(claim).items() if value not in (None, [], ())}
             category = details.pop("category")
-            body = body._replace(
-                content=claim.content, quote=redact(claim.quote), category=category, details=details
-            )
+            quote = named_secrets.hidden(redact(claim.quote), self._extraction.secrets)
+            body = body._replace(content=claim.content, quote=quote, category=category, details=details)
         self._say(body)
 
     def _may_hold_forgotten(self, claim: Claim) -> bool:
-        view = self.view
-        return view.forgot_since(self.basis) or bool(
+        view = self._view
+        return view.forgot_since(self._seen.basis) or bool(
             view.forgotten_at(view.hashes(claim.content, view.scope))
         )
 
     def _facts(self, labels: Collection[str]) -> list[Memory]:
-        return self.view.by_ids({self.labels[label] for label in labels if label in self.labels})
+        return self._view.by_ids({self._labels[label] for label in labels if label in self._labels})
 
     def _counterparts(self, grounded: Sequence[Grounded]) -> dict[int, Memory]:
         """A fact already stands for the claim that quotes its words if it is kept, or is from a first reading."""
-        sources = self.view.sources_in({quote.turn.id for one in grounded for quote in one.quotes})
+        sources = self._view.sources_in({quote.turn.id for one in grounded for quote in one.quotes})
         found: dict[int, Memory] = {}
-        citing = self.view.by_ids({one.memory for one in sources})
-        standing = [row for row in citing if row.kind == "fact" and (row.kept or not self.replay)]
+        citing = self._view.by_ids({one.memory for one in sources})
+        standing = [row for row in citing if row.kind == "fact" and (row.kept or not self._replay)]
         for fact in sorted(standing, key=lambda row: row.num):
             cited = [
                 source for source in sources if source.memory == fact.id and source.how in ("quote", "echo")
@@ -157,16 +164,16 @@ class Merger:
 
     def _store(self, found: Grounded, counterpart: Memory | None) -> Memory | Reason:
         """The assistant may echo a fact that it could not be the source of."""
-        forgotten = self.view.forgotten_at(self.view.hashes(found.claim.content, self.view.scope))
+        forgotten = self._view.forgotten_at(self._view.hashes(found.claim.content, self._view.scope))
         if forgotten and not (found.by_user and any(quote.turn.seq > forgotten for quote in found.quotes)):
             return Reason.FORGOTTEN
-        if known := counterpart or self._repeated(found):
-            return self._repeat(known, found)
+        if same := counterpart or self._repeated(found):
+            return self._repeat(same, found)
         return found.doubt or self._add(found) or Reason.FORGOTTEN
 
     def _repeated(self, found: Grounded) -> Memory | None:
-        view, claim = self.view, found.claim
-        near = [*view.by_ids(self.known), *self.added]
+        view, claim = self._view, found.claim
+        near = [*view.by_ids(self._known), *self._added]
         named = {fact.id for fact in self._facts(claim.repeats)}
         alike = [
             fact
@@ -190,16 +197,16 @@ class Merger:
 
     def _is_redone(self, fact: Memory, claim: Claim) -> bool:
         differs = (fact.category, fact.event_date) != (claim.category, claim.event_date)
-        return self.replay and fact.mark == OUTGOING and differs
+        return self._replay and fact.mark == OUTGOING and differs
 
     def _repeat(self, fact: Memory, found: Grounded) -> Memory:
         earlier = found.by_user and found.turn.at < fact.at and fact.origin == "extracted"
         quotes = _quotes(found, "quote" if found.by_user else "echo")
-        self._say(Repeat(fact.id, quotes, self.replay, found.turn.at if earlier else None))
+        self._say(Repeat(fact.id, quotes, self._replay, found.turn.at if earlier else None))
         if self._confirms_rule(fact, found):
             details = Details(category="instruction", cues=found.claim.cues)
-            self._emit(events.make(self.view.scopes[fact.scope], Amend(fact.id, details)))
-        return memories.get(self.db, fact.id) or fact
+            self._emit(events.make(self._view.scopes[fact.scope], Amend(fact.id, details)))
+        return memories.get(self._db, fact.id) or fact
 
     def _confirms_rule(self, fact: Memory, found: Grounded) -> bool:
         """The agent's own wording of a rule is no instruction, until the user's words bear it out."""
@@ -207,40 +214,41 @@ class Merger:
             found.claim.category == "instruction"
             and (fact.category == "preference" or (fact.origin, fact.category) == (AGENT, "general"))
             and found.by_user
-            and not self.replay
+            and not self._replay
             and wording.may_merge(fact.content, found.claim.content)
-            and wording.telling(fact.content) <= wording.telling(f"{found.claim.content} {found.claim.quote}")
+            and wording.key_terms(fact.content)
+            <= wording.key_terms(f"{found.claim.content} {found.claim.quote}")
         )
 
     def _add(self, found: Grounded) -> Memory | None:
-        claim, turn, scope = found.claim, found.turn, self.view.scope
+        claim, turn, scope = found.claim, found.turn, self._view.scope
         are_apart = self._settings.workspace_from != "hermes" or scope.workspace != DEFAULT_WORKSPACE
         if claim.everywhere and found.by_user and are_apart:
             scope = scope._replace(workspace=EVERYWHERE)
         body = Remember(
-            history.free_id(self.db, events.fact_hash(scope, claim.content), turn.id),
+            history.free_id(self._db, events.fact_hash(scope, claim.content), turn.id),
             claim.content,
             origin="extracted",
             exact=True,
             kept=False,
             **fields_of(claim.model_copy(update={"project": found.project})),
-            detailed=self._is_full,
+            detailed=self._extraction.is_full,
             sources=[*_quotes(found), *self._inherited(found)],
-            shelf=STAGED if self.replay else LIVE,
-            mark=ADDED if self.replay else 0,
+            shelf=STAGED if self._replay else LIVE,
+            mark=ADDED if self._replay else 0,
         )
         self._emit(Event(scope, body, turn.session, turn.at))
-        if fact := memories.get(self.db, body.id):
-            self.view.scopes[fact.scope] = scope  # it may be the first of its scope
-            self.added.append(fact)
+        if fact := memories.get(self._db, body.id):
+            self._view.scopes[fact.scope] = scope  # it may be the first of its scope
+            self._added.append(fact)
         return fact
 
     def _inherited(self, found: Grounded) -> list[Quote]:
         """The quotes of the facts that it replaces, where it keeps words that only they bear out."""
         content = found.claim.content
         said = wording.shared(content, " ".join(quote.turn.content for quote in found.quotes))
-        sources = self.view.sources_of([fact.id for fact in self._facts(found.claim.replaces)])
-        turns = {turn.id: turn for turn in self.view.by_ids({source.turn for source in sources})}
+        sources = self._view.sources_of([fact.id for fact in self._facts(found.claim.replaces)])
+        turns = {turn.id: turn for turn in self._view.by_ids({source.turn for source in sources})}
         return [
             Quote(turn, start, stop, "inherited")
             for _, turn, start, stop, how in sources
@@ -250,54 +258,53 @@ class Merger:
         ]
 
     def _replace(self, found: Grounded, fact: Memory) -> None:
-        scopes = self.view.scopes
-        targets = [target for target in self._facts(found.claim.replaces) if target.id != fact.id]
-        # One project's news must not end what holds in all.
-        if self.view.scope.workspace != DEFAULT_WORKSPACE and scopes[fact.scope].workspace != EVERYWHERE:
-            targets = [target for target in targets if scopes[target.scope].workspace != EVERYWHERE]
+        """A replacement of a pinned fact, or of one with nothing in common, waits for a comparison of the two."""
+        view = self._view
         voice = "user" if found.by_user else "other" if found.is_pasted else "report"
-        targets = [
+        named = [
             target
-            for target in targets
-            if not found.doubt and authority.may_end(self.view, target, fact, voice)
+            for target in self._facts(found.claim.replaces)
+            if target.id != fact.id and not found.doubt and authority.may_end(view, target, fact, voice)
         ]
-        replaced = {one.target for one in history.replacements(self.db, [fact.id]) if one.fact == fact.id}
-        unnamed = replaced.intersection(self.known) - {target.id for target in targets}
-        declined = sorted(unnamed) if self.replay and not fact.kept else []
+        targets = [target for target in named if not target.pinned and _are_related(target.content, found)]
+        self._to_compare += [(fact.id, target.id) for target in named if target not in targets]
+        replaced = {
+            change.target for change in history.replacements(self._db, [fact.id]) if change.fact == fact.id
+        }
+        unnamed = replaced.intersection(self._known) - {target.id for target in named}
+        declined = sorted(unnamed) if self._replay and not fact.kept else []
         if targets or declined:
-            self._say(
-                Replace(
-                    fact.id,
-                    history.superseding(self.db, fact, targets, self.view.outbox),
-                    self.replay,
-                    declined,
-                )
-            )
+            pairs = history.superseding(self._db, fact, targets, view.outbox)
+            self._say(Replace(fact.id, pairs, self._replay, declined))
 
-    def _comparisons(self) -> list[tuple[str, str]]:
-        """Facts that were stored while this call was in flight were not among its known facts."""
-        if not self.added:
-            return []
-        unseen = sorted(
-            self.view.admit(listing.facts_between(self.view, self.newest_seen, self.added[0].num))
-        )
-        rivals = (
-            (
-                fact,
-                next((one for one in unseen if similarity.overlap(fact.content, one.content) >= 0.4), None),
-            )
-            for fact in self.added
-        )
-        return [(fact.id, first.id) for fact, first in rivals if first]
+    def _find_rivals(self, claim: Claim, fact: Memory, parts: Sequence[Part]) -> None:
+        """Facts that the call did not show, or that were stored while it was in flight."""
+        if fact not in self._added or not self._extraction.is_full:
+            return
+        rivals = known.rivals(self._view, fact, parts, self._replay)
+        best = [] if claim.replaces or claim.repeats else rivals[:_RIVALS]
+        self._to_compare += [
+            (fact.id, rival.id)
+            for rival in rivals
+            if rival.id not in self._known and (rival in best or rival.num > self._seen.newest)
+        ]
 
 
-def _settled(found: Grounded | Reason, position: int, reading: Reading) -> Grounded | Reason:
-    """With the answers to the second question. An assistant's claim that is left in doubt may still be an echo."""
+def _settled(found: Grounded | Reason, is_upheld: bool) -> Grounded | Reason:
+    """With the answer to the second question. An assistant's claim that is left in doubt may still be an echo."""
     if isinstance(found, Reason) or not found.doubt:
         return found
-    if position in reading.vouched:
+    if is_upheld:
         return found._replace(doubt=None)
     return found.doubt if found.quotes[0].voice == "user" else found
+
+
+def _are_related(old: str, found: Grounded) -> bool:
+    """Whether two facts share more than the word with which both name the user."""
+    new = found.claim.content
+    opening = next((term_of(word) for word in words(new) if len(word) > 3 or not word.isascii()), "")
+    subject = {opening} - wording.shared(new, found.passage)
+    return bool(wording.shared(new, old) - subject or wording.shared(old, found.passage))
 
 
 def _says_more(fact: Memory, found: Grounded) -> bool:

@@ -7,11 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial, reduce
 
 from memflow.extraction.conversation import Part
-from memflow.extraction.merge import Emit
 from memflow.extraction.replies import Claim, Summary
 from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import trashing
-from memflow.records.bodies import Reject
 from memflow.records.events import AnyEvent
 from memflow.records.removals import Trash
 from memflow.records.repeats import is_distinctive
@@ -49,7 +47,7 @@ def _spans(secret: str, text: str) -> list[Span]:
     return [match.span() for match in re.finditer(pattern, text, re.I if is_distinctive(secret) else 0)]
 
 
-def _hidden(text: str, secrets: Collection[str]) -> str:
+def hidden(text: str, secrets: Collection[str]) -> str:
     return marked(text, [span for secret in secrets for span in _spans(secret, text)])
 
 
@@ -58,31 +56,20 @@ def without(claim: Claim, secrets: Collection[str]) -> Claim:
     changes: dict[str, object] = {}
     for name, value in claim:
         if isinstance(value, list):
-            changes[name] = [item for item in value if _hidden(str(item), secrets) == str(item)]
+            changes[name] = [item for item in value if hidden(str(item), secrets) == str(item)]
         elif (
             isinstance(value, str)
             and name not in ("quote", "category")
             and not name.startswith(("event_", "valid_"))
         ):
-            changes[name] = _hidden(value, secrets)
+            changes[name] = hidden(value, secrets)
     return claim.model_copy(update=changes)
 
 
 def left_of(summary: Summary, secrets: Collection[str]) -> Summary:
     return summary._replace(
-        text=_hidden(summary.text, secrets), open=[_hidden(item, secrets) for item in summary.open]
+        text=hidden(summary.text, secrets), open=[hidden(item, secrets) for item in summary.open]
     )
-
-
-def guarded(emit: Emit, secrets: Collection[str]) -> Emit:
-    """A rejected claim is stored with its quote."""
-
-    def emit_without(event: AnyEvent) -> None:
-        if isinstance(event.body, Reject):
-            event = event._replace(body=event.body._replace(quote=_hidden(event.body.quote, secrets)))
-        emit(event)
-
-    return emit_without
 
 
 def in_the_trash(view: View) -> set[str]:

@@ -153,17 +153,8 @@ def details(reply: str) -> dict[str, Claim]:
     return {label: claim for label, item in _labelled(reply) if (claim := _claim(item | {"content": label}))}
 
 
-def supported(reply: str) -> list[str]:
-    """The labels of the statements that the model stands by. A reply that does not say supports none."""
-    return _last_labels(reply, "supported")
-
-
-def tells(reply: str) -> list[str]:
-    """The labels of the sentences that tell a forgotten fact. A reply that does not say names none."""
-    return _last_labels(reply, "tells")
-
-
-def _last_labels(reply: str, key: str) -> list[str]:
+def labels(key: str, reply: str) -> list[str]:
+    """Those that the reply lists under a key. A reply that does not say lists none."""
     return _labels(next((found[key] for found in reversed(_objects(reply)) if key in found), None))
 
 

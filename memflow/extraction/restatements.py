@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from memflow.extraction import replies
@@ -41,7 +42,7 @@ async def telling(caller: Caller, fact: str, sentences: Sequence[Sentence]) -> s
     room = min(_BATCH_TOKENS, (caller.limits.prompt_tokens or 10**9) - _prompt(fact, []).tokens)
     if len(sentences) == 1 or sum(count_tokens(text + source) + 4 for text, source in sentences) <= room:
         try:
-            labels = await caller.ask(_prompt(fact, sentences), replies.tells)
+            labels = await caller.ask(_prompt(fact, sentences), partial(replies.labels, "tells"))
             return {sentence for n, sentence in enumerate(sentences, 1) if f"S{n}" in labels}
         except TooLong:
             if len(sentences) == 1:

@@ -14,11 +14,11 @@ from memflow.records.events import AnyEvent
 from memflow.records.rows import STAGED, Memory
 from memflow.store.memory import history, listing
 from memflow.store.memory.view import View
+from memflow.store.queue import jobs
 from memflow.store.queue.jobs import Job
 from memflow.text import similarity
 
 TOKENS = 3_000
-_RIVALS = 3
 
 
 class Listed(NamedTuple):
@@ -29,15 +29,10 @@ class Listed(NamedTuple):
 
 
 def with_rivals(view: View, batch: Sequence[Job]) -> Listed:
-    """Each job's fact, and the likeliest rivals among the facts that its call could not see."""
-    facts = {fact.num: fact for fact in view.by_nums({job.num for job in batch})}
-    listed = dict(facts)
-    for job in batch:
-        if fact := facts.get(job.num):
-            unseen = view.admit(listing.facts_between(view, job.start - 1, job.stop))
-            unseen.sort(key=lambda other: -similarity.overlap(fact.content, other.content))
-            listed |= {other.num: other for other in unseen[:_RIVALS]}
-    return Listed(sorted(listed.values(), key=history.order), batch)
+    """Each job's fact, and those that it may replace."""
+    rivals = {rival for job in batch for rival, _ in jobs.spans(view.db, job.task, job.num)}
+    facts = view.by_nums(rivals.union(job.num for job in batch))
+    return Listed(sorted(facts, key=history.order), batch)
 
 
 def with_their_topics(view: View, batch: Sequence[Job], tokens: int) -> Listed:

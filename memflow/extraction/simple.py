@@ -14,11 +14,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 
 from memflow.extraction import replies
-from memflow.extraction.conversation import Background, Part, by_voice, halves
-from memflow.extraction.opinions import Doubts, Reading
+from memflow.extraction.conversation import Part, by_voice, halves
+from memflow.extraction.exchange import Extraction
 from memflow.extraction.prompts import array, record, string
 from memflow.extraction.replies import Claim
-from memflow.extraction.wording import clauses, is_question, length, may_reverse, shared, telling
+from memflow.extraction.wording import clauses, is_question, key_terms, length, may_reverse, shared
 from memflow.models.base import Prompt
 from memflow.models.caller import Caller
 from memflow.text.clean import one_line
@@ -89,7 +89,7 @@ def prompt(message: str) -> Prompt:
     return Prompt(_SYSTEM, f"Message: {mark_forgotten(message)}", schema, examples, temperature=0.0)
 
 
-async def read(caller: Caller, parts: Sequence[Part], any_script: bool) -> Reading:
+async def read(caller: Caller, parts: Sequence[Part]) -> Extraction:
     claims: list[Claim | None] = []
     waiting = [run for part in by_voice(parts) if part.voice == "user" for run in _prose(part)]
     while waiting:
@@ -98,7 +98,7 @@ async def read(caller: Caller, parts: Sequence[Part], any_script: bool) -> Readi
             waiting[:0] = [half for (half,) in halves([part])]
         else:
             claims += settled(await caller.ask(prompt(part.text), _claims), part.text)
-    return await Doubts(claims, Background(), parts, any_script).settle_simply(caller)
+    return Extraction(claims, is_full=False)
 
 
 def _prose(part: Part) -> Iterator[Part]:
@@ -145,7 +145,7 @@ def _reworded_or_as_said(by_sentence: Mapping[Span, Sequence[str]], message: str
         sentence = message[slice(*span)]
         faithful = [fact for fact in facts if _is_faithful(fact, sentence, message)]
         reworded |= {fact: _claim(fact, sentence, [fact]) for fact in faithful}
-        is_whole = len(shared(sentence, " ".join(faithful))) >= _COVERED * len(telling(sentence))
+        is_whole = len(shared(sentence, " ".join(faithful))) >= _COVERED * len(key_terms(sentence))
         has_strayed |= not is_question(sentence) and not (is_whole and faithful == facts)
     # A few words that the model had to add to are a request, which it tried to answer.
     if not has_strayed or length(message) + 2 * len(clauses(message)) < _SHORT or ERASED in message:
@@ -161,8 +161,8 @@ def _claim(content: str, quote: str, wordings: Iterable[str]) -> Claim:
 
 def _is_faithful(fact: str, sentence: str, message: str) -> bool:
     """Whether a fact keeps to its sentence. A longer one may have one word of the model's own."""
-    added = telling(fact) - shared(fact, sentence)
-    if len(added) > (len(telling(fact)) > 3) or added & shared(fact, message):
+    added = key_terms(fact) - shared(fact, sentence)
+    if len(added) > (len(key_terms(fact)) > 3) or added & shared(fact, message):
         return False
     if _SOMEONE_ELSE.match(sentence):
         return False  # the model cannot know whom a pronoun stands for

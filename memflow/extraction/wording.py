@@ -59,7 +59,7 @@ def _find(text: str, about: str, *keys: str) -> list[re.Match[str]]:
 
 
 @lru_cache(maxsize=512)
-def telling(text: str) -> frozenset[str]:
+def key_terms(text: str) -> frozenset[str]:
     """A text's terms, without the small words that any sentence has."""
     names = _languages_of(text)
     if names == {languages.ENGLISH}:
@@ -72,17 +72,17 @@ def telling(text: str) -> frozenset[str]:
 
 
 def shared(fact: str, text: str) -> frozenset[str]:
-    """The fact's telling terms that the text holds in some form."""
+    """The fact's key terms that the text holds in some form."""
     roots = {word[:_SAME_ROOT] for word in words(text) if len(word) >= _SAME_ROOT and word.isalpha()}
     by_root = {term_of(word) for word in words(fact) if word.isalpha() and word[:_SAME_ROOT] in roots}
-    return telling(fact) & (by_root | forms.shared_words(fact, text))
+    return key_terms(fact) & (by_root | forms.shared_words(fact, text))
 
 
 def shares_part_of_a_word(fact: str, quote: str) -> bool:
     """As in a compound. In a short Chinese, Japanese or Korean quote one character can be the word."""
     if characters := set(syllables(quote)):
         return 4 * len(characters.intersection(fact)) >= len(characters)
-    pairs = (sorted(pair, key=len) for pair in product(telling(fact), telling(quote)))
+    pairs = (sorted(pair, key=len) for pair in product(key_terms(fact), key_terms(quote)))
     return any(
         len(short) > 2 and len(long) > len(short) + 2 and _is_part(short, long) for short, long in pairs
     )
@@ -106,13 +106,13 @@ def _statements(said: str) -> list[str]:
 
 
 def keeps_to(text: str, said: str) -> bool:
-    """Whether a text adds no telling word to what was stated, and no negation comes or goes."""
+    """Whether a text adds no key term to what was stated, and no negation comes or goes."""
     drawn_on = [sentence for sentence in _statements(said) if shared(text, sentence)]
     source = " ".join(drawn_on)
-    if not drawn_on or shared(text, source) != telling(text):
+    if not drawn_on or shared(text, source) != key_terms(text):
         return False
     parts = [clause for sentence in drawn_on for clause in clauses(sentence)]
-    whole = next((clause for clause in parts if shared(text, clause) == telling(text)), source)
+    whole = next((clause for clause in parts if shared(text, clause) == key_terms(text)), source)
     return len({len(_find(one, f"{text} {source}", "negations", "against")) for one in (text, whole)}) == 1
 
 
@@ -139,7 +139,7 @@ def may_reverse(fact: str, said: list[str]) -> bool:
     source = " ".join(said)
     about, common = f"{fact} {source}", shared(fact, source)
     # Pairs of characters overlap, so an unspaced script has a few more terms for the same words.
-    if not common or 2 * len(common) < len(telling(fact)) - 3 * is_unspaced(min(common)):
+    if not common or 2 * len(common) < len(key_terms(fact)) - 3 * is_unspaced(min(common)):
         return False
     for negating, plain in ((said, fact), (clauses(fact), source)):
         negated = " ".join(clause for clause in negating if _find(clause, about, "negations"))

@@ -200,7 +200,7 @@ class Done(NamedTuple):
     task: str
     parts: Parts = ()
     error: str = ""
-    compare: Pairs = ()  # (a new fact, the first of the facts that its call could not see)
+    compare: Pairs = ()  # (a new fact, one that it may replace)
 
 
 class Swap(NamedTuple):

@@ -108,7 +108,7 @@ def _copy_jobs(db: Connection, source: Connection, nums: Mapping[int, int]) -> N
     """A job that is the same on both sides stays as it is, since its call may be in flight."""
     wanted = {}
     for num, task, start, stop, dead, *rest in source.execute(_LOGGED_JOBS, (listed(nums),)):
-        if task == "compare":  # its span is one of rows
+        if task == "compare":  # its span holds the numbers of two facts
             start, stop = nums.get(start, nums[num]), nums[num]
         wanted[nums[num], task, start, stop, dead] = rest
     for job in db.execute(_LOGGED_JOBS, (listed(nums.values()),)).fetchall():

@@ -192,11 +192,6 @@ def captured(view: View, digests: Collection[str]) -> list[tuple[str, str, str]]
     return found + (log.digests(view.outbox, view.position, digests) if view.outbox else [])
 
 
-def facts_between(view: View, after: int, before: int) -> list[Memory]:
-    """The facts stored after one row and before another, not yet admitted."""
-    return memories.fetch(view.db, f"{SELECT} WHERE num > ? AND num < ? AND +kind = 'fact'", after, before)
-
-
 def with_id_prefix(view: View, prefix: str, most: int) -> list[Memory]:
     query = f"{SELECT} WHERE id >= ? AND id < ? AND +scope IN {LIST} ORDER BY id"
     found = view.db.execute(query, (prefix, prefix + "\U0010ffff", listed(view.scope_nums)))

@@ -149,7 +149,7 @@ CREATE TABLE jobs (
     task TEXT NOT NULL,         -- embed, extract, replay, compare, detail, review or condense
     num INTEGER NOT NULL,
     start INTEGER NOT NULL,     -- a long message is extracted a part at a time
-    stop INTEGER NOT NULL,      -- for compare: the rows that the fact's call could not see
+    stop INTEGER NOT NULL,      -- for compare: `start` is the fact that this one may replace
     priority INTEGER NOT NULL,  -- lowest first: live turns, then imports
     queued REAL NOT NULL,
     urgent INTEGER NOT NULL DEFAULT 0,  -- need not wait for a full batch
