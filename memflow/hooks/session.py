@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,6 +48,10 @@ class _Briefed(NamedTuple):
 
 class _Handle(Handle):
     def settings(self) -> Settings:
+        return self._limited
+
+    @cached_property
+    def _limited(self) -> Settings:
         given = super().settings()
         return given.replace(
             briefing_max_tokens=min(given.briefing_max_tokens, _MOST_TOKENS),

@@ -275,7 +275,14 @@ def test_with_a_worker_up_a_prompt_loads_neither_the_ranking_nor_slow_libraries(
         command = [sys.executable, "-c", script, "--home", home, "hook", "codex"]
         done = subprocess.run(command, input=json.dumps(given), capture_output=True, text=True, check=True)
     assert "The spare key is in shed 2." in done.stdout
-    unwanted = {"dataclasses", "logging", "tomllib", "memflow.recall.search", "memflow.store.reader"}
+    unwanted = {
+        "dataclasses",
+        "logging",
+        "socket",
+        "tomllib",
+        "memflow.recall.search",
+        "memflow.store.reader",
+    }
     assert not unwanted.intersection(done.stderr.split())
 
 
