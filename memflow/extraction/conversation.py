@@ -12,6 +12,7 @@ from memflow.records.rows import STEPS, Memory
 from memflow.text import quotations
 from memflow.text.passages import count_tokens
 from memflow.text.sentences import sentences
+from memflow.text.spans import erase
 
 _LEAST_SPLIT = 80  # tokens; half of less makes no sense by itself
 
@@ -69,7 +70,7 @@ def _unquoted(message: str, surely: bool, filler: str) -> str:
         found = quotations.find(message[start:stop])
         quoted = [*found.certain, *found.doubtful] if surely else found.certain
         spans += [(start + low, start + high) for low, high in quoted]
-    return quotations.covered(message, spans, filler)
+    return erase(message, spans, filler)
 
 
 def by_voice(parts: Iterable[Part]) -> list[Part]:

@@ -15,7 +15,7 @@ from memflow.records.rows import OUTGOING, Memory
 from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
 from memflow.text import similarity
-from memflow.text.clean import count_tokens
+from memflow.text.passages import count_tokens
 
 TOKENS, _LEAST_TOKENS = 1_050, 700  # of known facts. A short talk touches few subjects
 _TOPICS = 20

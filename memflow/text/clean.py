@@ -4,16 +4,8 @@ from __future__ import annotations
 
 import re
 
-from memflow.text.display import defused as defused
-from memflow.text.display import printable as printable
-from memflow.text.passages import count_tokens as count_tokens
 from memflow.text.patterns import lazy_pattern
-from memflow.text.sentences import sentences as sentences
-from memflow.text.spans import ERASED as ERASED
-from memflow.text.spans import Span as Span
-from memflow.text.spans import erase as erase
-from memflow.text.spans import is_blank as is_blank
-from memflow.text.spans import mark_forgotten as mark_forgotten
+from memflow.text.spans import ERASED
 
 _UNSTORABLE = lazy_pattern("[\x00\x7f\ud800-\udfff]")
 _OPENING, _CLOSING = r"<\s*+memory-context\s*+>", r"</\s*+memory-context\s*+>"

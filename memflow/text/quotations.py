@@ -6,11 +6,11 @@ A fence, a block quote and the head of a mail are certain. Other layout only rai
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memflow.text.patterns import compiled, lazy_pattern
-from memflow.text.spans import Span
+from memflow.text.spans import Span, erase
 
 # A field that names the sender, as mail programs write it. Other fields need no list: they stand beside it.
 _SENDER = r"(?:from|von|de|da|van|från|fra|od|от|від|kimden|من|发件人|寄件者|差出人|보낸 ?사람)"
@@ -104,7 +104,7 @@ def _next(pattern: str, text: str, start: int, absent: set[str]) -> re.Match[str
 
 
 def _doubts(text: str, certain: list[Span]) -> Iterator[Span]:
-    rest = covered(text, certain, "\0")
+    rest = erase(text, certain, "\0")
     for lead_in in _LEAD_IN.finditer(rest):
         if not compiled(r"\s*+\0").match(rest, lead_in.end()):  # else it led into a quotation that has an end
             yield lead_in.start(), len(text)
@@ -116,17 +116,7 @@ def _doubts(text: str, certain: list[Span]) -> Iterator[Span]:
             yield quoted.span()
 
 
-def covered(text: str, spans: Iterable[Span], filler: str = "\n") -> str:
-    """The text with these spans filled in, so that every offset still holds."""
-    parts, done = [], 0
-    for start, stop in sorted(spans):
-        if stop > (start := max(start, done)):
-            parts += [text[done:start], filler * (stop - start)]
-            done = stop
-    return "".join([*parts, text[done:]])
-
-
 def own_text(text: str) -> str:
     """What the writer of a message surely wrote, with line breaks in place of the rest."""
     found = find(text)
-    return covered(text, [*found.certain, *found.doubtful])
+    return erase(text, [*found.certain, *found.doubtful], "\n")
