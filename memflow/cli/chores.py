@@ -10,12 +10,11 @@ import typer
 from rich.filesize import decimal
 from rich.text import Text
 
-from memflow.cli import tables
 from memflow.cli.command import command
 from memflow.cli.common import Caller, progress, say
 from memflow.cli.ids import id_among
 from memflow.cli.operations import show
-from memflow.cli.tables import fitted, line, screenful, short, table
+from memflow.cli.tables import fields, fitted, line, screenful, short, table
 from memflow.client.memory import Client
 from memflow.client.rejected import Rejected
 from memflow.errors import DrainTimeout, MemflowError
@@ -29,6 +28,7 @@ from memflow.text.clean import one_line
 
 app = typer.Typer()
 _FAILED_REPLAY = "The replay failed for some messages, which keep their facts. `memflow retry` finishes it."
+_PREFETCHES = "of the last {total:,}, {late:,} were late and {keywords:,} by keyword"
 _COLOURS = {"ok": "green", "working": "yellow", "degraded": "red"}
 
 
@@ -67,8 +67,8 @@ def status(caller: Caller) -> None:
 @command(app)
 def rejected(
     caller: Caller,
-    limit: Annotated[int, typer.Option(metavar="N", help="The newest N.")] = 50,
-    accept: Annotated[str | None, typer.Option(metavar="ID", help="Store this claim as a fact.")] = None,
+    limit: Annotated[int, "The newest N.", "N"] = 50,
+    accept: Annotated[str | None, "Store this claim as a fact.", "ID"] = None,
 ) -> None:
     """List the LLM's claims that did not become facts, and why."""
     client = caller.memory
@@ -103,9 +103,7 @@ def doctor(caller: Caller) -> None:
 @command(app)
 def drain(
     caller: Caller,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="S", help="Else wait as long as work advances.")
-    ] = None,
+    timeout: Annotated[float | None, "Else wait as long as work advances.", "S"] = None,
 ) -> None:
     """Wait until all that can be done is done."""
     client, home = caller.whole_home, caller.home
@@ -141,17 +139,13 @@ def stop(caller: Caller) -> None:
 @command(app)
 def replay(
     caller: Caller,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
+    session: Annotated[str | None, "Only this session.", "ID"] = None,
     since: str | None = None,
     until: str | None = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate calls and tokens.")] = False,
-    rollback: Annotated[
-        bool, typer.Option("--rollback", help="Restore the facts from before the last replay.")
-    ] = False,
-    diff: Annotated[bool, typer.Option("--diff", help="Only show what the last replay changed.")] = False,
-    wait: Annotated[
-        bool | None, typer.Option(help="Wait, then show the changes. The default on a terminal.")
-    ] = None,
+    dry_run: Annotated[bool, "Only estimate calls and tokens."] = False,
+    rollback: Annotated[bool, "Restore the facts from before the last replay."] = False,
+    diff: Annotated[bool, "Only show what the last replay changed."] = False,
+    wait: Annotated[bool | None, "Wait, then show the changes. The default on a terminal."] = None,
 ) -> None:
     """Extract facts again from the outbox."""
     client, home = caller.memory, caller.home
@@ -164,12 +158,12 @@ def replay(
             why, fix = why_no_llm(settings)
             say(f"{why}, so a replay waits. {fix}", "yellow")
         cost = "{messages:,} messages, about {calls:,} LLM calls and {tokens:,} tokens.".format(**result)
-        if dry_run or not llm or not (sys.stdout.isatty() and not caller.as_json if wait is None else wait):
-            then = (
-                "Nothing was changed."
-                if dry_run
-                else "`memflow drain` waits, then `memflow replay --diff` shows the changes."
-            )
+        if dry_run:
+            return caller.report(result, f"{cost} Nothing was changed.")
+        if wait is None:
+            wait = sys.stdout.isatty() and not caller.as_json
+        if not (llm and wait):
+            then = "`memflow drain` waits, then `memflow replay --diff` shows the changes."
             return caller.report(result, f"{cost} {then}")
         say(f"{cost} The worker goes on if you interrupt this.")
         drained(client)
@@ -199,40 +193,35 @@ def _show_differences(replay: dict[str, Any]) -> None:
 
 def _show_status(status: dict[str, Any]) -> None:
     # With no embedder, the rows that would need a vector are no backlog to worry about.
-    queues = {
-        task: count for task, count in status["backlog"].items() if task != "embed" or status["embedder"]
-    }
-    waiting = ", ".join(f"{task} {count:,}" for task, count in queues.items())
-    age = status["oldest_pending_s"]
-    replay, error = status["replay"], status["last_error"]
-    people = (
-        f"{user} (linked to {status['links'][user]})" if user in status["links"] else user
-        for user in status["identities"]
-    )
-    fields: dict[str, Any] = {
+    queues = [
+        f"{task} {count:,}"
+        for task, count in status["backlog"].items()
+        if task != "embed" or status["embedder"]
+    ]
+    age, links, error = status["oldest_pending_s"], status["links"], status["last_error"]
+    oldest = "" if age is None else f", the oldest for {times.duration(age)}"
+    shown = {
         "state": Text(status["state"], _COLOURS[status["state"]]),
         "home": f"{status['home']} ({decimal(status['disk_bytes'])})",
         "worker": f"process {status['worker_pid']}" if status["worker_pid"] else "not running",
         "stored": f"{status['turns']:,} turns, {status['facts']:,} facts, {status['episodes']:,} episodes",
-        "pending": f"{status['pending']:,}"
-        + (f", the oldest for {times.duration(age)}" if age is not None else ""),
-        "queues": waiting,
+        "pending": f"{status['pending']:,}{oldest}",
+        "queues": queues,
         "dead jobs": f"{status['dead']:,}",
         "rejected facts": f"{status['rejected']:,}" + _reasons(status["rejected_reasons"]),
-        "prefetch": status["prefetch"]["total"]
-        and "of the last {total:,}, {late:,} were late and {keywords:,} by keyword".format(
-            **status["prefetch"]
-        ),
+        "prefetch": status["prefetch"]["total"] and _PREFETCHES.format(**status["prefetch"]),
         "embedder": status["embedder"] or "none (keywords only)",
         "LLM": status["llm"] or "none",
         "tokens": f"{status['tokens']:,} in all, {status['tokens_today']:,} today",
         "background cues": _cues(status["cues"]),
-        "identities": ", ".join(people),
+        "identities": [
+            f"{user} (linked to {links[user]})" if user in links else user for user in status["identities"]
+        ],
         **(sync_fields(status["sync"]) if status["sync"] else {}),
-        "last replay": replay and as_typed(_replay(replay)),
+        "last replay": status["replay"] and _replay(status["replay"]),
         "last error": error and f"{error['at']} {error['error']}",
     }
-    tables.fields(fields)
+    fields(shown)
     _remarks(status)
 
 
@@ -250,7 +239,7 @@ def _cues(cues: dict[str, int]) -> str:
 
 def sync_fields(sync: dict[str, Any]) -> dict[str, str]:
     whom = ", ".join(sync["users"]) or "everyone"
-    fields = {"space": f"{sync['space']}, for {whom}; {sync['unsent']:,} to send, {sync['lag']:,} to fetch"}
+    shown = {"space": f"{sync['space']}, for {whom}; {sync['unsent']:,} to send, {sync['lag']:,} to fetch"}
     for machine in sync["machines"]:
         people = [lease["person"] for lease in sync["leases"] if lease["machine"] == machine["id"]]
         remarks = [
@@ -259,15 +248,13 @@ def sync_fields(sync: dict[str, Any]) -> dict[str, str]:
             "running" if machine["running"] else f"last seen {machine['seen_at']}",
             f"holds the lease of {', '.join(people)}" if people else "holds no lease",
         ]
-        fields[f"machine {machine['id']}"] = "; ".join(remarks)
-    return fields
+        shown[f"machine {machine['id']}"] = "; ".join(remarks)
+    return shown
 
 
 def _replay(replay: dict[str, Any]) -> str:
-    counts = "{added} added, {changed} changed, {dropped} dropped; `memflow replay --diff` shows them".format(
-        **replay
-    )
-    return counts if replay["phase"] == "done" else str(replay["phase"])
+    counts = "{added} added, {changed} changed, {dropped} dropped; `memflow replay --diff` shows them"
+    return as_typed(counts.format(**replay) if replay["phase"] == "done" else replay["phase"])
 
 
 def _show_checks(status: dict[str, Any]) -> None:

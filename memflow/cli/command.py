@@ -116,12 +116,23 @@ def _parameters(function: Callable[..., None], options: Iterable[str]) -> list[P
     for own in list(signature(function, eval_str=True).parameters.values())[1:]:
         if own.kind is Parameter.VAR_KEYWORD:  # of `**options: Unpack[Options]`, each key is an option
             keys = [key for typed_dict in get_args(own.annotation) for key in typed_dict.__annotations__]
-        elif get_origin(own.annotation) is Annotated:
-            found.append(own.replace(kind=Parameter.KEYWORD_ONLY))
         else:
-            shared = OPTIONS.get(own.name, own.annotation)
-            found.append(own.replace(kind=Parameter.KEYWORD_ONLY, annotation=shared))
+            found.append(own.replace(kind=Parameter.KEYWORD_ONLY, annotation=_for_typer(own)))
     return found + [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=OPTIONS[name])
         for name in (*keys, *options)
     ]
+
+
+def _for_typer(parameter: Parameter) -> Any:
+    """`Annotated[type, "help", "METAVAR"]` says all that most need, and a module can write it without Typer."""
+    if get_origin(parameter.annotation) is not Annotated:
+        return OPTIONS.get(parameter.name, parameter.annotation)
+    kind, about, *metavar = get_args(parameter.annotation)
+    if not isinstance(about, str):
+        return parameter.annotation
+    make = typer.Argument if parameter.default is Parameter.empty else typer.Option
+    flags = (
+        [f"--{parameter.name.replace('_', '-')}"] if parameter.default is False else []
+    )  # with no --no-NAME
+    return Annotated[kind, make(*flags, help=about, metavar=metavar[0] if metavar else None)]

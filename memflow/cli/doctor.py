@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from memflow import __version__
@@ -20,7 +19,7 @@ from memflow.hermes.hints import as_typed
 from memflow.home import config, mounts
 from memflow.home.config import Settings
 from memflow.home.paths import Home
-from memflow.hooks import installer as hooks_installer
+from memflow.hooks import installer as hooks
 from memflow.ipc.launch import Launcher
 from memflow.models import native
 from memflow.store import reader, sqlite
@@ -31,29 +30,25 @@ _LOW_DISK_BYTES = 50 << 20
 def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
     """The status, with each check's result. A probe sends no memory text."""
     settings = config.load_valid(home)[0]
-    steps: dict[str, Callable[[Home, Settings], str]] = {
-        "install": _install,
-        "settings": _settings,
-        "home": _home,
-        "stores": _stores,
-        "hermes": _hermes,
-        "profiles": _profiles,
-        **{f"{agent} hooks": partial(_hooks, agent) for agent in hooks_installer.installed(home)},
-        "libraries": _libraries,
-    }
-    checks = [_check(name, step, home, settings) for name, step in steps.items()]
-    has_libraries = checks[-1]["ok"]  # if not, importing them would kill a process
-    if has_libraries:
+    checks = [
+        _check("install", _install),
+        _check("settings", _settings, home),
+        _check("home", _home, home),
+        _check("stores", _stores, home),
+        _check("hermes", _hermes, home),
+        _check("profiles", _profiles, home),
+        *(_check(f"{agent} hooks", hooks.check, agent, home) for agent in hooks.installed(home)),
+        libraries := _check("libraries", _libraries, settings),
+    ]
+    if libraries["ok"]:  # if not, importing them would kill a process
         checks.append(_check("vector table", _table, home, settings))
     if status["sync"]:
-        checks.append(_check("sync", _sync, home, settings))
-    checks += _as_the_worker(
-        home, settings, ["worker", *(["embedder"] if has_libraries else []), "reranker", "llm", "keys"]
-    )
+        checks.append(_check("sync", _sync, home))
+    embedding = ["embedder"] if libraries["ok"] else []
+    checks += _as_the_worker(home, settings, ["worker", *embedding, "reranker", "llm", "keys"])
     checks = [check | {"detail": as_typed(check["detail"])} for check in checks]
-    problems = list(
-        dict.fromkeys([*(check["detail"] for check in checks if not check["ok"]), *status["problems"]])
-    )
+    failed = [check["detail"] for check in checks if not check["ok"]]
+    problems = list(dict.fromkeys(failed + status["problems"]))
     return status | {
         "checks": checks,
         "problems": problems,
@@ -62,11 +57,9 @@ def examine(home: Home, status: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _check(
-    name: str, step: Callable[[Home, Settings], str], home: Home, settings: Settings
-) -> dict[str, Any]:
+def _check(name: str, step: Callable[..., str], *arguments: object) -> dict[str, Any]:
     try:
-        return {"name": name, "ok": True, "detail": step(home, settings)}
+        return {"name": name, "ok": True, "detail": step(*arguments)}
     except (MemflowError, OSError) as error:
         return {"name": name, "ok": False, "detail": describe(error)}
 
@@ -98,16 +91,16 @@ def _as_the_worker(home: Home, settings: Settings, names: list[str]) -> list[dic
     return checks
 
 
-def _install(home: Home, settings: Settings) -> str:
+def _install() -> str:
     return f"memflow {__version__}, Python {platform.python_version()}, SQLite {sqlite.supported_version()}"
 
 
-def _settings(home: Home, settings: Settings) -> str:
+def _settings(home: Home) -> str:
     config.load(home)
     return str(home.config) if home.config.exists() else "defaults"
 
 
-def _home(home: Home, settings: Settings) -> str:
+def _home(home: Home) -> str:
     nearest = next(path for path in (home.path, *home.path.parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise MemflowError(
@@ -123,7 +116,7 @@ def _home(home: Home, settings: Settings) -> str:
     return f"{home.path}{where}, {free / 1e9:.1f} GB free"
 
 
-def _stores(home: Home, settings: Settings) -> str:
+def _stores(home: Home) -> str:
     found = [path for path in (home.outbox, home.memory) if path.exists()]
     for path in found:
         try:
@@ -135,7 +128,7 @@ def _stores(home: Home, settings: Settings) -> str:
     return f"{' and '.join(path.name for path in found)} intact" if found else "nothing is stored yet"
 
 
-def _hermes(home: Home, settings: Settings) -> str:
+def _hermes(home: Home) -> str:
     from hermes_provider.installer import wiring_fault
 
     if not home.profile or not any(
@@ -147,11 +140,7 @@ def _hermes(home: Home, settings: Settings) -> str:
     return f"the active provider of {home.profile}"
 
 
-def _hooks(agent: str, home: Home, settings: Settings) -> str:
-    return hooks_installer.check(agent, home)
-
-
-def _profiles(home: Home, settings: Settings) -> str:
+def _profiles(home: Home) -> str:
     from hermes_provider.installer import profiles_without_plugin
 
     if lacking := profiles_without_plugin(home.profile) if home.profile else []:
@@ -165,7 +154,7 @@ def _profiles(home: Home, settings: Settings) -> str:
     return "none lacks the plugin"
 
 
-def _sync(home: Home, settings: Settings) -> str:
+def _sync(home: Home) -> str:
     from memflow.cli.chores import sync_fields
     from memflow.sync import joining
 
@@ -173,7 +162,7 @@ def _sync(home: Home, settings: Settings) -> str:
     return "\n".join(f"{name}: {value}" for name, value in sync_fields(found).items()) if found else "off"
 
 
-def _libraries(home: Home, settings: Settings) -> str:
+def _libraries(settings: Settings) -> str:
     if settings.embedding_provider == "none":
         return "none needed for keywords"
     native.probe(settings)

@@ -28,7 +28,7 @@ _FOREIGN_ROWS = 3
 @command(app)
 def embedder(
     caller: Caller,
-    model: Annotated[str, typer.Argument(help="multilingual, default, a hub name or a folder.")],
+    model: Annotated[str, "multilingual, default, a hub name or a folder."],
 ) -> None:
     """Change to a local embedder, and embed everything again."""
     from memflow.models.load import load_embedder

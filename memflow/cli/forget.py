@@ -19,7 +19,7 @@ from memflow.hermes.hints import as_typed
 from memflow.records.public import Row
 from memflow.records.times import Zone
 from memflow.text.clean import one_line
-from memflow.text.display import printable
+from memflow.text.display import counted, printable
 
 app = typer.Typer()
 _PAGE = 10  # mentions
@@ -36,15 +36,15 @@ def forget(
     ids: Annotated[
         list[str] | None, typer.Option("--id", metavar="ID", help="A memory. Repeat it for several.")
     ] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="A whole session.")] = None,
+    session: Annotated[str | None, "A whole session.", "ID"] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of this user's memory.")] = False,
     chosen: Annotated[
         list[str] | None,
         typer.Option("--mention", metavar="ID", help="Put this mention in the trash. Repeat it for several."),
     ] = None,
-    mentions: Annotated[bool, typer.Option("--mentions", help="Put all the mentions in the trash.")] = False,
+    mentions: Annotated[bool, "Put all the mentions in the trash."] = False,
     page: Annotated[int, typer.Option(min=1, help="Which page of the mentions to show.")] = 1,
-    yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only preview.")] = False,
+    yes: Annotated[bool, "Delete. Without it, only preview."] = False,
 ) -> None:
     """Preview a forget, or erase for good. A query lists what matches."""
     if [query is not None, bool(ids), session is not None, everything].count(True) != 1:
@@ -122,7 +122,7 @@ def _show_result(done: Forgotten, again: str) -> None:
     whole, trimmed = len(done["deleted"]), len(done["trimmed"])
     if whole or trimmed:
         more = f", and sentences of {trimmed:,} more" if trimmed else ""
-        _hint(f"Forgot {_count(whole)}{more}. {_PURGING}")
+        _hint(f"Forgot {counted(whole, 'row')}{more}. {_PURGING}")
     if done["trashed"]:
         _hint(f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it.")
     _show_mentions(done["mentions"], again, 1)
@@ -192,14 +192,17 @@ def restore(
 @command(trash_app)
 def empty(
     caller: Caller,
-    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only list.")] = False,
+    yes: Annotated[bool, "Erase. Without it, only list."] = False,
 ) -> None:
     """Erase all that is in the trash, for good."""
     if yes:
         rows = caller.memory.empty_trash()
-        caller.report({"results": rows, "erased": True}, f"Erased {_count(len(rows))}. {_PURGING}")
+        caller.report({"results": rows, "erased": True}, f"Erased {counted(len(rows), 'row')}. {_PURGING}")
         if later := len(caller.memory.trash()):
-            say(f"Kept {_count(later)} that came after your listing. `memflow trash` shows them.", "yellow")
+            say(
+                f"Kept {counted(later, 'row')} that came after your listing. `memflow trash` shows them.",
+                "yellow",
+            )
     else:
         rows, how = (
             caller.memory.preview_empty_trash(),
@@ -209,12 +212,8 @@ def empty(
 
 
 def _show_restored(rows: Sequence[Trashed]) -> None:
-    tables.line(f"Restored {_count(len(rows))}.")
+    tables.line(f"Restored {counted(len(rows), 'row')}.")
     tables.fitted(["", ""], [[f"  {tables.short(row['id'])}", row["content"]] for row in rows], lines=1)
-
-
-def _count(rows: int) -> str:
-    return f"{rows:,} {'row' if rows == 1 else 'rows'}"
 
 
 def _show_trash(rows: Sequence[Trashed], zone: Zone, how: str) -> None:

@@ -14,7 +14,7 @@ from memflow.text.clean import one_line
 
 _SHORTEST = 4  # so that a slip of the finger names nothing
 _LISTED = 5
-_GLIMPSE_CHARS = 55
+_EXCERPT_CHARS = 55
 
 
 def memory_id(caller: Caller, typed: str, *, forgotten: bool = False) -> str:
@@ -49,6 +49,6 @@ def _only(typed: str, found: Mapping[str, str]) -> str:
     cause = (
         "More than one id starts with" if len(found) > 1 else f"An id needs {_SHORTEST} characters, unlike"
     )
-    lines = [f"\n  {id}  {one_line(text)[:_GLIMPSE_CHARS]}" for id, text in list(found.items())[:_LISTED]]
+    lines = [f"\n  {id}  {one_line(text)[:_EXCERPT_CHARS]}" for id, text in list(found.items())[:_LISTED]]
     more = "\n  and more" if len(found) > _LISTED else ""
     raise InputError(f"{cause} {typed!r}. Type more of it:{''.join(lines)}{more}")

@@ -26,10 +26,8 @@ app = typer.Typer()
 HermesHome = Annotated[
     Path | None, typer.Option("--hermes-home", metavar="DIR", help="Else HERMES_HOME, else Hermes' default.")
 ]
-Profile = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A Hermes profile, as in `hermes -p NAME`.")
-]
-Agent = Annotated[str | None, typer.Option(metavar="NAME", help="claude-code or codex, in place of Hermes.")]
+Profile = Annotated[str | None, "A Hermes profile, as in `hermes -p NAME`.", "NAME"]
+Agent = Annotated[str | None, "claude-code or codex, in place of Hermes.", "NAME"]
 
 
 class _Installed(NamedTuple):

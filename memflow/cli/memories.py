@@ -84,10 +84,8 @@ def _warn_if_left_out(caller: Caller, id: str) -> None:
 @command(app, "list", options=FILTERS)
 def list_rows(
     caller: Caller,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", help=f"Else {_SCREEN_ROWS}, or {_JSON_ROWS} with --json.")
-    ] = None,
-    offset: Annotated[int, typer.Option(metavar="N", help="Skip the first N.")] = 0,
+    limit: Annotated[int | None, f"Else {_SCREEN_ROWS}, or {_JSON_ROWS} with --json.", "N"] = None,
+    offset: Annotated[int, "Skip the first N.", "N"] = 0,
     **filters: Any,
 ) -> None:
     """List memories, newest first. With no --kind, replies are left out."""
@@ -177,9 +175,7 @@ def topics(
 
 
 @command(app)
-def merge(
-    caller: Caller, name: str, into: Annotated[str, typer.Argument(help="The one whose name is kept.")]
-) -> None:
+def merge(caller: Caller, name: str, into: Annotated[str, "The one whose name is kept."]) -> None:
     """Say that two entities are one."""
     show(caller, caller.memory.merge_entities(name, into))
 
@@ -188,8 +184,8 @@ def merge(
 def split(
     caller: Caller,
     name: str,
-    new_name: Annotated[str, typer.Argument(help='Such as "Sam (plumber)".')],
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The facts that are about that one.")],
+    new_name: Annotated[str, 'Such as "Sam (plumber)".'],
+    ids: Annotated[list[str], "The facts that are about that one.", "ID..."],
 ) -> None:
     """Say that some of an entity's facts are about another."""
     show(caller, caller.memory.split_entity(name, [memory_id(caller, id) for id in ids], new_name))

@@ -54,10 +54,8 @@ def ui(
 @command(app, has_json=False)
 def mcp(
     caller: Caller,
-    session: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Names the scratchpad. Else mcp:WORKSPACE.")
-    ] = None,
-    hooked: Annotated[bool, typer.Option("--hooked", help="The agent's hooks capture and recall.")] = False,
+    session: Annotated[str | None, "Names the scratchpad. Else mcp:WORKSPACE.", "NAME"] = None,
+    hooked: Annotated[bool, "The agent's hooks capture and recall."] = False,
 ) -> None:
     """Serve the memory tools to an MCP client on stdio."""
     with _extra("mcp"):

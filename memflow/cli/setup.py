@@ -65,7 +65,7 @@ def _spelled(value: object) -> str:
 @command(identity_app)
 def link(
     caller: Caller,
-    identity: Annotated[str, typer.Argument(metavar="ID", help="Such as telegram:1001.")],
+    identity: Annotated[str, "Such as telegram:1001.", "ID"],
     person: Annotated[str, typer.Argument(help="The identity that it joins.")] = OWNER,
 ) -> None:
     """Make two identities one person, past memories included."""

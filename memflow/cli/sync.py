@@ -37,12 +37,8 @@ def key(caller: Caller) -> None:
 @command(app)
 def join(
     caller: Caller,
-    space: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of several memories in the database.")
-    ] = None,
-    user: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this person. May be repeated.")
-    ] = None,
+    space: Annotated[str | None, "One of several memories in the database.", "NAME"] = None,
+    user: Annotated[list[str] | None, "Only this person. May be repeated.", "ID"] = None,
 ) -> None:
     """Send what this home has, and fetch the rest."""
     from memflow.sync import joining

@@ -15,31 +15,24 @@ from memflow.hermes.model import describe_llm
 from memflow.home.repositories import project_named
 from memflow.records import checks
 from memflow.records.scope import Scope, workspace_of
+from memflow.text.display import counted
 
 app = typer.Typer()
 _NAMES_SHOWN = 5
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+Force = Annotated[bool, "Replace the file if it exists."]
 
 
 @command(app, "import")
 def import_(
     caller: Caller,
-    path: Annotated[Path, typer.Argument(help="A file or a folder. Its format is detected.")],
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only check, count and estimate the cost.")
-    ] = False,
-    no_extract: Annotated[
-        bool, typer.Option("--no-extract", help="Make the messages searchable, and extract no facts.")
-    ] = False,
+    path: Annotated[Path, "A file or a folder. Its format is detected."],
+    dry_run: Annotated[bool, "Only check, count and estimate the cost."] = False,
+    no_extract: Annotated[bool, "Make the messages searchable, and extract no facts."] = False,
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read a date like 02/04/2024.")
     ] = None,
-    profile: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The Hermes profile whose sessions to take.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of a file that is not UTF-8, such as cp1252.")
-    ] = None,
+    profile: Annotated[str | None, "The Hermes profile whose sessions to take.", "NAME"] = None,
+    encoding: Annotated[str | None, "Of a file that is not UTF-8, such as cp1252.", "NAME"] = None,
 ) -> None:
     """Bring in history or another store's memory."""
     from memflow.transfer import importing
@@ -61,8 +54,8 @@ def import_(
 @command(app)
 def export(
     caller: Caller,
-    path: Annotated[Path, typer.Argument(help="The file to write. A name that ends in .md gives Markdown.")],
-    format: Annotated[str | None, typer.Option(metavar="jsonl|markdown", help="Else by the name.")] = None,
+    path: Annotated[Path, "The file to write. A name that ends in .md gives Markdown."],
+    format: Annotated[str | None, "Else by the name.", "jsonl|markdown"] = None,
     force: Force = False,
 ) -> None:
     """Write out the whole home, or only what --user or --workspace names."""
@@ -93,7 +86,7 @@ def export(
 @command(app)
 def backup(
     caller: Caller,
-    path: Annotated[Path, typer.Argument(help="The zip file to write.")],
+    path: Annotated[Path, "The zip file to write."],
     force: Force = False,
 ) -> None:
     """Copy the whole home to one file. The worker and Hermes can keep running."""
@@ -106,8 +99,8 @@ def backup(
 @command(app)
 def restore(
     caller: Caller,
-    path: Annotated[Path, typer.Argument(help="A file that `memflow backup` wrote.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace the home's memory and settings.")] = False,
+    path: Annotated[Path, "A file that `memflow backup` wrote."],
+    force: Annotated[bool, "Replace the home's memory and settings."] = False,
 ) -> None:
     """Bring a backup into a home that has no memory yet."""
     from memflow.transfer import backups
@@ -166,7 +159,7 @@ def _imported(result: dict[str, Any], handle: Handle, scope: Scope) -> list[str]
         llm = describe_llm(handle.home, handle.settings())
         calls, tokens = result["estimate"]["calls"], result["estimate"]["tokens"]
         parts = ", ".join(f"{n:,} for {what}" for what, n in result["estimate"]["calls_for"].items() if n)
-        cost = f"It takes about {calls:,} LLM call{'s' * (calls > 1)} ({parts}) and {tokens:,} tokens"
+        cost = f"It takes about {counted(calls, 'LLM call')} ({parts}) and {tokens:,} tokens"
         lines.append(f"{cost}, on {llm}." if llm else f"{cost}, once an LLM is set.")
     if result["dry_run"]:
         saving = " --no-extract skips extraction and episodes." if result["estimate"]["messages"] else ""
@@ -182,4 +175,4 @@ def _some(names: list[str]) -> str:
 
 def _amounts(counts: dict[str, Any]) -> str:
     kinds = [what for what in ("messages", "facts", "episodes") if counts[what]] or ["messages"]
-    return ", ".join(f"{counts[what]:,} {what[:-1] if counts[what] == 1 else what}" for what in kinds)
+    return ", ".join(counted(counts[what], what.removesuffix("s")) for what in kinds)

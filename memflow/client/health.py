@@ -21,14 +21,12 @@ from memflow.store.memory import aside, generations, rejections, trash
 from memflow.store.queue import backlog, competence, jobs, state
 from memflow.store.reader import Stores
 from memflow.store.reports import totals
+from memflow.text.display import counted
 
 Status = dict[str, Any]
 _PING_S = 3.0
 _CUE_TOKENS = 120  # about what one fact costs: itself, its details and its share of the prompt
 _UNATTENDED_S = 300.0
-_NO_COUNTS = dict.fromkeys(
-    ("turns", "facts", "episodes", "pending", "dead", "rejected", "tokens", "tokens_today"), 0
-)
 
 
 def problems(handle: Handle) -> list[str]:
@@ -58,7 +56,7 @@ def _store_problems(stores: Stores, settings: Settings) -> list[str]:
     found += competence.remarks(stores.db)[0]
     if dead := totals.dead(stores.db):
         cause = jobs.dead(stores.db, 1)[0]["error"]
-        found.append(f"{_count(dead, 'job')} gave up. {cause} `memflow retry` tries again.")
+        found.append(f"{counted(dead, 'job')} gave up. {cause} `memflow retry` tries again.")
     for event in aside.listed(stores.db):
         found.append(
             f"Event {event['event']} of the log, a {event['kind']}, could not be applied and is set aside. "
@@ -76,25 +74,22 @@ def status(handle: Handle) -> Status:
 
     home = handle.home
     settings = config.load_valid(home)[0]
-    llm = describe_llm(home, settings)
-    report: Status = {
-        "state": "ok",
-        "worker_pid": None,
-        **_NO_COUNTS,
-        "problems": problems(handle),
-        "notes": [],
-    }
-    report |= {"backlog": {}, "oldest_pending_s": None, "last_error": None, "dead_jobs": [], "identities": []}
-    report |= {"replay": None, "links": {}, "disk_bytes": home.size(), "home": str(home.path), "llm": llm}
-    report |= {"rejected_reasons": {}, "exchange": "full", "sync": None, "trash": 0, "set_aside": []}
+    # As it stays if the stores cannot be read.
+    report: Status = {"state": "ok", "worker_pid": None, "problems": problems(handle), "notes": []}
+    report |= dict.fromkeys(("turns", "facts", "episodes", "pending", "dead", "rejected", "trash"), 0)
+    report |= dict.fromkeys(("oldest_pending_s", "last_error", "replay", "sync"))
+    report |= {"backlog": {}, "dead_jobs": [], "set_aside": [], "identities": [], "links": {}}
+    report |= {"tokens": 0, "tokens_today": 0, "rejected_reasons": {}, "exchange": "full"}
     report["cues"] = {"waiting": 0, "tokens": 0, "estimated_tokens": 0}
+    report |= {"home": str(home.path), "disk_bytes": home.size(), "llm": describe_llm(home, settings)}
     report["embedder"] = settings.embedder_name if settings.embedding_provider != "none" else None
     _add_worker(handle, report)
     try:
         with handle.reader.stores() as stores:
             _add_counts(stores, report, settings)
             report["sync"] = sync_status(home, stores.outbox)
-        _add_unknown_settings(handle, report)
+        for key in config.stored(home).keys() - config.FIELDS.keys():
+            report["notes"].append(f"{key!r} in config.json is not a setting. `memflow config` lists them.")
     except MemflowError as error:
         report["problems"].append(str(error))
     _add_waiting(handle, report, settings)
@@ -125,7 +120,8 @@ def _add_counts(stores: Stores, report: Status, settings: Settings) -> None:
     db = stores.db
     left = backlog.measure(db, stores.outbox, backlog.chores(db, settings) if report["llm"] else [])
     doable = left.doable(llm=bool(report["llm"]), vectors=bool(report["embedder"]))
-    report |= totals.rows(db) | {
+    report |= {
+        **totals.rows(db),
         "pending": sum(left.waiting[task] for task in doable),
         "backlog": left.waiting,
     }
@@ -171,22 +167,16 @@ def _add_forgetting(stores: Stores, report: Status) -> None:
         first = times.day(min(entry.at for entry in entries) + trash.DAYS * times.DAY)
         users = sorted({entry.scope.user for entry in entries} - {scope.OWNER})
         report["notes"].append(
-            f"The trash holds text of {_count(report['trash'], 'row')}, the oldest until {first}. "
+            f"The trash holds text of {counted(report['trash'], 'row')}, the oldest until {first}. "
             f"`memflow trash` lists it{f' (with --user for {others})' if (others := ', '.join(users)) else ''}."
         )
     waiting = (state.get(stores.db, "judging") or {}).values()
-    if ids := sorted(
-        {id for at, *named in waiting for id in named if time.time() - at < trash.DAYS * times.DAY}
-    ):
+    since = time.time() - trash.DAYS * times.DAY
+    if ids := sorted({id for at, *named in waiting for id in named if at > since}):
         report["notes"].append(
             f"The LLM has not looked for restatements of what was forgotten as {', '.join(ids)}. "
             "`memflow forget --id ID` lists its mentions."
         )
-
-
-def _add_unknown_settings(handle: Handle, report: Status) -> None:
-    for key in config.stored(handle.home).keys() - config.FIELDS.keys():
-        report["notes"].append(f"{key!r} in config.json is not a setting. `memflow config` lists them.")
 
 
 def _add_waiting(handle: Handle, report: Status, settings: Settings) -> None:
@@ -194,7 +184,7 @@ def _add_waiting(handle: Handle, report: Status, settings: Settings) -> None:
         report["pending"] += spooled
         report["backlog"]["spool"] = spooled
     age = report["oldest_pending_s"] or 0
-    waiting = f"{_count(report['pending'], 'item')} pending, the oldest for {times.duration(age)}"
+    waiting = f"{counted(report['pending'], 'item')} pending, the oldest for {times.duration(age)}"
     if report["pending"] and report["problems"]:
         report["problems"].append(f"{waiting}. Nothing is lost.")
     elif report["pending"] and not is_held(handle.home.worker_lock):
@@ -203,10 +193,6 @@ def _add_waiting(handle: Handle, report: Status, settings: Settings) -> None:
             f"No worker is running: {waiting}. {fix}"
         )
     if not report["llm"]:
-        waits = _count(sum(report["backlog"].get(task, 0) for task in jobs.LLM_TASKS), "message")
+        waits = counted(sum(report["backlog"].get(task, 0) for task in jobs.LLM_TASKS), "message")
         why, fix = why_no_llm(settings)
         report["notes"].append(f"{why}, so extraction waits ({waits}). Turns are still searchable. {fix}")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

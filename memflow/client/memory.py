@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import Self
 
-from memflow.client.capture import Recorder
 from memflow.client.facts import Facts
 from memflow.client.forget import Forgetting
 from memflow.client.forget_user import ForgettingUser
@@ -17,27 +16,11 @@ from memflow.client.upkeep import Upkeep
 from memflow.client.workspaces import scope_for
 from memflow.home.paths import Home
 from memflow.home.repositories import callers_project
-from memflow.records.scope import OWNER, Scope
+from memflow.records.scope import OWNER
 
 
-class _AllOperations(Messages, Facts, Forgetting, ForgettingUser, Trashing, Rejections, Upkeep):
-    pass
-
-
-class Client(_AllOperations):
-    """For memflow's own front ends, each of which holds a handle and may share it among many scopes."""
-
-    def __init__(
-        self,
-        handle: Handle,
-        scope: Scope,
-        cold_start_s: float = 20.0,
-        origin: str = "manual",
-        *,
-        project: str | None = None,
-    ) -> None:
-        self._handle, self._scope, self._cold_start_s, self._origin = handle, scope, cold_start_s, origin
-        self._project, self._recorder = project, Recorder(handle, project)
+class Client(Messages, Facts, Forgetting, ForgettingUser, Trashing, Rejections, Upkeep):
+    """Every operation, for a handle and a scope."""
 
 
 class Memflow(Client):
@@ -61,7 +44,7 @@ class Memflow(Client):
         self.close()
 
 
-class AsyncMemflow(_AllOperations):
+class AsyncMemflow(Client):
     """The methods of `Memflow` as coroutines, each run off the event loop."""
 
     _is_async = True

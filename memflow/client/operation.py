@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
+from memflow.client.capture import Recorder
+
 if TYPE_CHECKING:
-    from memflow.client.capture import Recorder
     from memflow.client.handle import Handle
     from memflow.client.memory import AsyncMemflow
     from memflow.records.scope import Scope
@@ -22,15 +23,22 @@ COMMANDS: list[Callable[..., Any]] = []
 
 
 class Operations:
-    """The operations on one subject. `Client` sets these attributes."""
+    """The operations on one subject. memflow's own front ends hold a handle, and share it among many scopes."""
 
-    _handle: Handle
-    _scope: Scope
-    _project: str | None  # the label of the one that the caller works in
-    _cold_start_s: float  # how long a search waits for the worker's models
-    _origin: str  # of the facts that it remembers
-    _recorder: Recorder
     _is_async = False
+
+    def __init__(
+        self,
+        handle: Handle,
+        scope: Scope,
+        cold_start_s: float = 20,
+        origin: str = "manual",
+        project: str | None = None,
+    ) -> None:
+        self._handle, self._scope, self._recorder = handle, scope, Recorder(handle, project)
+        self._cold_start_s = cold_start_s  # how long a search waits for the worker's models
+        self._origin = origin  # of the facts that it remembers
+        self._project = project  # the label of the one that the caller works in
 
     def _view(self, *, turns: bool = True) -> AbstractContextManager[View]:
         """Without `turns`, the messages that the worker has not reached are left out, which is quicker."""

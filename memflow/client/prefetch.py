@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 from memflow.client import tally
 from memflow.client.handle import Handle
@@ -44,31 +44,14 @@ def prefetch(
     message: str,
     session: str,
     *,
-    shown: Collection[str] = (),
-    previous: str = "",
-    briefing: Briefed | None = None,
-    now: float | None = None,
-    project: str | None = None,
     has_tools: bool = True,
-    grace_s: float = 0.0,
+    grace_s: float = 0,
+    **chat: Any,
 ) -> Lines:
-    """`shown` is what this chat was given already.
-
-    A search by keyword may outlast the deadline by `grace_s`, in which its code loads.
-    """
+    """`chat` is for `query_for`. A search by keyword may outlast the deadline by `grace_s`, in which its code loads."""
     started = time.monotonic()
     settings = handle.settings()
-    query = query_for(
-        handle,
-        settings,
-        message,
-        session,
-        shown=shown,
-        previous=previous,
-        briefing=briefing,
-        now=now,
-        project=project,
-    )
+    query = query_for(handle, settings, message, session, **chat)
     if query is None:
         return Lines("", [])
     lines, outcome = _search(handle, scope, query._replace(has_tools=has_tools), settings, started, grace_s)
@@ -88,7 +71,10 @@ def query_for(
     now: float | None = None,
     project: str | None = None,
 ) -> Query | None:
-    """The search that prefetch runs. None if prefetch is off, or the user wrote none of the message."""
+    """The search that prefetch runs. None if prefetch is off, or the user wrote none of the message.
+
+    `shown` is what this chat was given already, and `previous` the user's message before this one.
+    """
     if not settings.prefetch_max_tokens or not (text := _gist(message)):
         return None
     query = checked_query(handle.home, settings, text, _ROWS, now=now)

@@ -57,7 +57,7 @@ def follow_deletions(handle: Handle, state_db: Path, only: str | None = None) ->
     known = hermes_deletions.load(handle.home, state_db) if deleted else {}
     for session, mark in deleted.items():
         for origin in (session, *mark.holds):
-            marks |= _follow_deletion(handle, state_db, origin, _heirs(known | marks, session, origin))
+            marks |= _follow_deletion(handle, state_db, origin, _branches(known | marks, session, origin))
     hermes_deletions.save(handle.home, state_db, marks)
 
 
@@ -70,30 +70,30 @@ def _follow_rewrite(handle: Handle, state_db: Path, session: str, mark: Watermar
         captured.undo(cut_off(rows, hermes_undone.messages(state_db, session)))
 
 
-def _heirs(marks: Mapping[str, Watermark | None], deleted: str, origin: str) -> dict[str, Watermark]:
+def _branches(marks: Mapping[str, Watermark | None], deleted: str, origin: str) -> dict[str, Watermark]:
     return {
         id: mark for id, mark in marks.items() if mark and (mark.parent == deleted or origin in mark.holds)
     }
 
 
 def _follow_deletion(
-    handle: Handle, state_db: Path, session: str, heirs: dict[str, Watermark]
+    handle: Handle, state_db: Path, session: str, branches: dict[str, Watermark]
 ) -> dict[str, Watermark]:
     """What a branch has copied stays until that is deleted too. Gives the marks of the branches, which say so."""
     from memflow.hermes.undone import without_copies
 
-    copies: list[HermesRow] = [row for heir in heirs for row in hermes_undone.messages(state_db, heir)]
+    copies: list[HermesRow] = [row for branch in branches for row in hermes_undone.messages(state_db, branch)]
     captured = _Captured(handle, session)
     captured.undo(without_copies(captured.rows, copies))
-    return {heir: mark._replace(holds=tuple({*mark.holds, session})) for heir, mark in heirs.items()}
+    return {branch: mark._replace(holds=tuple({*mark.holds, session})) for branch, mark in branches.items()}
 
 
 def follow_reset(handle: Handle, folder: Path) -> None:
     """`hermes memory reset` deletes the files and leaves their folder. One that was never seen there was not reset."""
-    hint, place = handle.home.runtime / "hermes-notes.json", identity(folder)
-    seen, present = read_hint(hint), {name: place for name in MIRRORED if (folder / name).exists()}
+    hint, folder_id = handle.home.runtime / "hermes-notes.json", identity(folder)
+    seen, present = read_hint(hint), {name: folder_id for name in MIRRORED if (folder / name).exists()}
     for name in seen.keys() - present.keys():
-        if seen[name] == place:
+        if seen[name] == folder_id:
             _take_back_notes(handle, folder / name)
     if present != seen:
         handle.home.create()

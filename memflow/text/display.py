@@ -19,3 +19,7 @@ def defused(text: str) -> str:
     """For a prompt: unable to open or close a tag, or to pass for a note from the system."""
     text = printable(text)
     return _ROLE_LABEL.sub("(", _TAG_START.sub("‹", text)) if "<" in text or "[" in text else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

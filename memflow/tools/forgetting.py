@@ -16,7 +16,7 @@ from memflow.records import checks
 from memflow.records.public import Row
 from memflow.records.scope import OWNER, Scope
 from memflow.store.memory.trash import DAYS
-from memflow.tools.results import SOURCE_CHARS, Result, glimpse, shown
+from memflow.tools.results import SOURCE_CHARS, Result, excerpt, shown
 
 COLD_START_S = 3.0  # how long a tool waits for the worker's models
 _MATCHES, _PAGE = 8, 5
@@ -73,7 +73,7 @@ class ForgetTool:
             )
         if done["reopenable"]:
             how = "No longer current, and nothing replaces them. `memflow reopen ID` brings one back."
-            result |= {"reopenable": list(map(glimpse, done["reopenable"])), "reopen": as_typed(how)}
+            result |= {"reopenable": list(map(excerpt, done["reopenable"])), "reopen": as_typed(how)}
         return result
 
     def _how_to_restore(self, ids: list[str]) -> str:
@@ -96,7 +96,7 @@ def ids_in(*given: Any) -> list[str]:
 
 def _mentions(rows: list[Row], offset: int) -> Result:
     result: Result = {
-        "mentions": list(map(glimpse, rows[offset : offset + _PAGE])),
+        "mentions": list(map(excerpt, rows[offset : offset + _PAGE])),
         "mentions_total": len(rows),
     }
     if len(rows) > offset + _PAGE:
@@ -106,5 +106,5 @@ def _mentions(rows: list[Row], offset: int) -> Result:
 
 def _effect(effect: Effect) -> Result:
     lists = {"also_erases": effect["erased"], "also_trims": effect["trimmed"], "mentions": effect["mentions"]}
-    firsts = {name: list(map(glimpse, rows[:_PAGE])) for name, rows in lists.items() if rows}
+    firsts = {name: list(map(excerpt, rows[:_PAGE])) for name, rows in lists.items() if rows}
     return {"totals": effect["totals"], **firsts}

@@ -51,15 +51,14 @@ def _tool(schema: dict[str, Any]) -> types.Tool:
 def _instructions(handle: Handle, scope: Scope, project: str | None) -> str:
     text = _INSTRUCTIONS
     with suppress(MemflowError):  # if memory cannot be read, the server still starts, and each tool says why
-        if (note := _elsewhere(handle, scope)) and len(note.encode()) < _room_after(
-            text
-        ):  # each read repeats it
+        note = _elsewhere(handle, scope)
+        if note and len(note.encode()) < _bytes_left(text):  # if not, each read still gives it
             text += f"\n\n{note}"
-        text += f"\n\n{_briefing_within(_room_after(text), handle, scope, project)}"
+        text += f"\n\n{_briefing_within(_bytes_left(text), handle, scope, project)}"
     return text.rstrip()
 
 
-def _room_after(text: str) -> int:
+def _bytes_left(text: str) -> int:
     return max(0, _INSTRUCTIONS_BYTES - len(f"{text}\n\n".encode()))
 
 

@@ -12,7 +12,7 @@ from memflow.text.clean import clip
 from memflow.text.display import defused
 
 Result = dict[str, Any]
-READ_CHARS, SOURCE_CHARS, MATCH_CHARS, LINE_CHARS, _GLIMPSE_CHARS = 20_000, 4_000, 1_500, 400, 200
+READ_CHARS, SOURCE_CHARS, MATCH_CHARS, LINE_CHARS, _EXCERPT_CHARS = 20_000, 4_000, 1_500, 400, 200
 _ALWAYS = (
     *("id", "kind", "content", "created_at", "session_id", "role", "ref"),
     *("category", "tags", "importance", "provenance_turn_ids"),
@@ -52,7 +52,7 @@ def _safe(value: object, most: int) -> object:
     return defused(clip(value, most)) if isinstance(value, str) else value
 
 
-def glimpse(row: Row) -> Result:
+def excerpt(row: Row) -> Result:
     """By the sentences that matter, if it has `quotes`."""
     text = " … ".join(row.quotes or [row.content])
-    return {"id": row.id, "created_at": row.created_at, "content": defused(clip(text, _GLIMPSE_CHARS))}
+    return {"id": row.id, "created_at": row.created_at, "content": defused(clip(text, _EXCERPT_CHARS))}

@@ -19,9 +19,9 @@ from memflow.records.public import Row
 from memflow.records.scope import Scope
 from memflow.text.display import defused
 from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in
-from memflow.tools.results import LINE_CHARS, MATCH_CHARS, SOURCE_CHARS, Result, compact, glimpse, shown
+from memflow.tools.permissions import UserMessage
+from memflow.tools.results import LINE_CHARS, MATCH_CHARS, SOURCE_CHARS, Result, compact, excerpt, shown
 from memflow.tools.schemas import SCHEMAS
-from memflow.tools.wishes import UserMessage
 
 _RESULTS = 50
 _COUNTED = 10  # matches beyond a recall's limit. A search by meaning never runs out of weaker ones
@@ -137,7 +137,7 @@ class Toolbox:
             "provenance": [compact(turn, zone, SOURCE_CHARS, self._project) for turn in sources[start:stop]],
         }
         if versions := traced["history"][::-1]:
-            result["history"] = list(map(glimpse, reversed(versions[start:stop])))
+            result["history"] = list(map(excerpt, reversed(versions[start:stop])))
         more = [
             cuts.line(f"{len(rows) - stop:,} more {noun}", "read", id=row.id, offset=stop)
             for noun, rows in (("sources", sources), ("versions", versions))

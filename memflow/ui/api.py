@@ -22,7 +22,7 @@ from memflow.store.reports import audit
 from memflow.ui import cards
 from memflow.ui.call import PAGE, Call, Document, route
 from memflow.ui.cards import Card, card
-from memflow.ui.tidying import crowded_out
+from memflow.ui.editing import crowded_out
 
 _RELATED = 20  # sources or dead jobs that are drawn; the rest are counted
 _WHOLE_CHARS = 50_000
@@ -179,3 +179,15 @@ def _health(call: Call) -> Document:
         ]
     live = {"outages": outages, "can_start": call.handle.settings().worker_autostart}
     return {"status": status, "dead": dead, "hour": hour, "counts": counts, **live}
+
+
+@route("POST", "retry")
+def _retry(call: Call) -> Document:
+    call.memory.retry()
+    return {"status": "queued"}
+
+
+@route("POST", "wake")
+def _wake(call: Call) -> Document:
+    call.handle.wake()
+    return {"status": "queued"}

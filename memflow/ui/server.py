@@ -21,7 +21,7 @@ from memflow.client.handle import Handle
 from memflow.errors import InputError, MemflowError, NotFound, describe, logger
 from memflow.hermes.hints import as_typed
 from memflow.records.scope import OWNER, Scope
-from memflow.ui import api, changes, chats, knowledge, prompt, subjects, tidying  # noqa: F401 - each adds its routes
+from memflow.ui import api, chats, editing, forgetting, knowledge, prompt, subjects  # noqa: F401 - each adds its routes
 from memflow.ui.call import ROUTES, Call, Handler
 from memflow.ui.guard import Guard
 

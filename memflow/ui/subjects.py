@@ -14,7 +14,7 @@ from memflow.records.rows import Memory
 from memflow.store.memory import listing
 from memflow.text.terms import fold
 from memflow.ui.call import Call, Document, route
-from memflow.ui.tidying import amend_all, undone_by
+from memflow.ui.editing import amend_all, undone_by
 
 
 def _current(call: Call, kind: str = "fact") -> list[Memory]:

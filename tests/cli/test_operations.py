@@ -5,10 +5,13 @@ import subprocess
 import sys
 
 NEW_OPERATION = '''
+from typing import Annotated
 from memflow.client.operation import command
 
 @command
-def tally(self, query: str, *, category: str | None = None, doubled: bool = False) -> dict[str, int]:
+def tally(
+    self, query: str, *, category: str | None = None, doubled: Annotated[bool, "Twice."] = False
+) -> dict[str, int]:
     """Count the matches."""
     return {"matches": len(self.recall(query, category=category)) * (2 if doubled else 1)}
 
@@ -26,7 +29,11 @@ def test_a_declared_operation_is_a_command_with_its_options_help_and_json(memory
     memory.remember("Paints the shed green", "preference")
     assert json.loads(run("green", "shed", "--json")) == {"matches": 2}
     assert run("shed", "--category", "entity", "--doubled").split() == ["matches", "2"]
-    assert "Count the matches." in (shown := run("--help")) and "preference, entity" in shown
+    assert (
+        "Count the matches." in (shown := run("--help"))
+        and "preference, entity" in shown
+        and "Twice." in shown
+    )
 
 
 def test_each_kind_of_result_is_printed_and_has_its_json(memory, cli, no_worker):

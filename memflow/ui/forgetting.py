@@ -1,4 +1,4 @@
-"""Forgetting with its preview, the trash, and the worker's buttons."""
+"""Forgetting with its preview, and the trash."""
 
 from __future__ import annotations
 
@@ -14,18 +14,6 @@ from memflow.ui.call import Call, Document, route
 from memflow.ui.cards import Card, card
 
 _TRASHED_CHARS = 2_000
-
-
-@route("POST", "retry")
-def retry(call: Call) -> Document:
-    call.memory.retry()
-    return {"status": "queued"}
-
-
-@route("POST", "wake")
-def wake(call: Call) -> Document:
-    call.handle.wake()
-    return {"status": "queued"}
 
 
 @route("GET", "preview")
