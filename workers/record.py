@@ -34,17 +34,17 @@ class Recorder:
         async with self._deciding:
             while True:
                 await self.ingester.catch_up()
-                decided, position = await self.ctx.db.run(self._on_trial, decide)
+                decided, position = await self.ctx.db.run(self._dry_run, decide)
                 if not decided or await self.leases.append(decided, position):
                     return await self.ingester.catch_up()
 
-    def _on_trial(self, db: Connection, decide: Decide) -> tuple[list[AnyEvent], int]:
+    def _dry_run(self, db: Connection, decide: Decide) -> tuple[list[AnyEvent], int]:
         """Each event is applied as it is decided, so that the next can build on it. All is then undone."""
         editor = LogEditor(self.ctx.log_reader, None)
         ingest = Ingest(db, editor, self.ctx.settings)
         decided: list[AnyEvent] = []
         position = state.position(db).seq
-        # A trial event must not get the number of an event that is pulled from a shared log.
+        # Such an event must not get the number of an event that is pulled from a shared log.
         past_the_end = _FAR if editor.is_shared else position
 
         def emit(event: AnyEvent) -> None:

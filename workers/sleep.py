@@ -46,9 +46,10 @@ class Sleeper(Loop):
                 await self.ctx.db.commit_after(state.put, "sleep", time.time())
                 return AGAIN
             return REST
+        was_asked_for = isinstance(request, int)  # then it is the seq of the command, and otherwise a time
         if request != self._queued_for:
             # A machine with an LLM writes better episodes, so one with none condenses only when asked to.
-            if self.ctx.llm_name or not self.leases.another_has_llm or isinstance(request, int):
+            if self.ctx.llm_name or not self.leases.another_has_llm or was_asked_for:
                 before = time.time() - self.ctx.settings.sleep_after_hours * 3600
                 endings = await self.ctx.tail.run(outbox_log.endings, before)
                 await self.ctx.db.commit_after(episodes.queue_due, before, endings)
@@ -67,7 +68,7 @@ class Sleeper(Loop):
             """A sleep that was asked for is in the log, and a rebuild must not take it up again."""
             for event in condensing.without_stale_work(db):
                 emit(event)
-            if isinstance(request, int) and state.get(db, "sleep") == request:
+            if was_asked_for and state.get(db, "sleep") == request:
                 emit(events.make(Scope(), Done("sleep")))
 
         await self.recorder.record(finish)

@@ -53,7 +53,7 @@ class Sweeper(Loop):
         return added, bool(due)
 
     async def expire(self) -> float:
-        """Like any decision of the worker, it reaches a shared log first. So no restore there is missed."""
+        """Through the recorder, which pulls first: another machine may have restored an entry."""
         now = time.monotonic()
         if now - self._expired_at >= _EXPIRY_EVERY_S or self._expired_at < self.scheduler.drain.began:
             if await self.ctx.db.run(self._expired):
@@ -65,7 +65,7 @@ class Sweeper(Loop):
         return _EXPIRY_EVERY_S
 
     def _expired(self, db: Connection) -> list[Event[Trash]]:
-        """By this machine's clock too, in case the clock of the one that trashed it was behind."""
+        """Old enough by the time of its arrival here too, in case the other machine's clock was behind."""
         entries, now = trash.entries(db, self.ctx.log_reader), time.time()
         young = {
             entry.body.name for entry in entries if erased_at(entry) + max(0, entry.logged - entry.at) > now

@@ -35,8 +35,9 @@ def settings_stamps(home: Home) -> list[Stamp]:
 class Watcher(Loop):
     syncer: Syncer
     backlog: Backlog
-    _lock: int | None  # the identity of the lock file, and
-    _settings: list[Stamp]  # the settings' files, both from before anything was read
+    # Both are from before the settings were read, so that no change is missed.
+    _lock: int | None  # the identity of the lock file
+    _settings: list[Stamp]
 
     def __post_init__(self) -> None:
         self._stores, self._not_idle_before = self._stores_now(), 0.0

@@ -53,7 +53,7 @@ def _unseen(
 
 
 def _was_restored(view: View, outbox: Connection, event: Sweepable) -> bool:
-    """An entry that was emptied has left the trash too, and still covers what it had not seen."""
+    """Unlike an emptied entry, which has also left the trash, a restored one is swept no further."""
     body = event.body
     if not (isinstance(body, Trash) and view.was_restored(body.name)):
         return False

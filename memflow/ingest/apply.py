@@ -68,7 +68,9 @@ class Ingest:
                 for event in batch:
                     give_way()
                     self.apply(event)
-                    while self.editor.unlogged:  # in a copy of memory.db, which no later event will reach
+                    while (
+                        self.editor.unlogged
+                    ):  # follow-ups that cannot be logged, as this is a copy of memory.db
                         self.apply(self.editor.unlogged.pop(0)._replace(seq=event.seq))
         except Exception as error:
             if is_store_failure(error):
@@ -139,7 +141,7 @@ class Ingest:
 
     def _add_message(self, turn: Memory, event: AnyEvent) -> None:
         if (event.key or self.editor.is_shared) and self.eraser.take_as_copy(turn, event):
-            return  # it came by an export too
+            return  # an import or another home stored it already
         priority = _priority(event)
         turn = memories.insert(
             self.db, turn._replace(scope=self._scope(event)), priority, indexed=self._indexed

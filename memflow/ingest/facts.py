@@ -56,7 +56,7 @@ class Facts:
             derived.add_alias(db, alias, known.id)
 
     def _twins(self, new: Memory, body: Remember, event: AnyEvent) -> list[Memory]:
-        """The facts that a new one may repeat. An exact one joins only another home's, when the two homes merge."""
+        """The facts that a new one may repeat. An `exact` one repeats only another home's, when two homes join."""
         envelope = self._editor.envelope(event.seq) if body.exact else None
         if body.exact and not (envelope and envelope.early and new.kind == "fact" and new.shelf == LIVE):
             return []
@@ -87,7 +87,7 @@ class Facts:
                 self.unsettled += [fact.id, target.id]
 
     def pass_on(self, fact: Memory, details: Details) -> None:
-        """A correction that this machine had not seen takes an amendment too, unless it has its own value there."""
+        """Apply an amendment to the fact's corrections from other machines too, where they kept the old value."""
         before = details_of(fact)
         for correction in history.corrections(self._db, fact.id) if before.keys() & details else ():
             same = [name for name, value in details_of(correction).items() if value == before[name]]
@@ -95,7 +95,7 @@ class Facts:
             memories.update(self._db, correction, amended(correction, only(details, same)))
 
     def repeat(self, fact: Memory, repeat: Repeat) -> None:
-        """A replay keeps a fact that its model states again. The user saying it puts it beyond any replay."""
+        """Stated again by a replay, a fact survives its swap. Said again by the user, it survives a rollback too."""
         confirmed = fact
         if repeat.staged and fact.mark == OUTGOING and fact.shelf == LIVE:
             confirmed = fact._replace(mark=0)

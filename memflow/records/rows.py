@@ -87,7 +87,7 @@ class Memory(StoredFact, Record):
 
     def closed_by(self, successor: str, at: float) -> "Memory":
         """The fact once it is replaced. Of several successors the earliest counts."""
-        # `retired` stands in for a successor that is in the trash, and gives way when that is restored.
+        # A fact is retired when its successor is trashed. A restored successor has that very time, and takes over.
         if self.valid_to is not None and self.valid_to <= at and not self.valid_to == self.retired == at:
             return self._replace(replaced_by=self.replaced_by or successor)
         return self._replace(valid_to=at, replaced_by=successor)

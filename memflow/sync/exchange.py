@@ -54,11 +54,11 @@ class Exchange:
         with sqlite.translated(self._home.outbox):
             self._reader.execute("BEGIN")
             try:
-                yield self._reader, self._still(shared.membership(self._reader))
+                yield self._reader, self._checked(shared.membership(self._reader))
             finally:
                 self._reader.rollback()
 
-    def _still(self, member: Membership | None) -> Membership:
+    def _checked(self, member: Membership | None) -> Membership:
         if not member or member.space != self.space.name:
             raise SyncError(
                 f"This home has left the space {self.space.name!r}. `memflow sync join` joins one."
@@ -73,7 +73,7 @@ class Exchange:
         self, seen: Membership, work: Callable[[Connection, Membership], Membership], *, durable: bool = True
     ) -> None:
         def change(db: Connection) -> None:
-            member = self._still(shared.membership(db))
+            member = self._checked(shared.membership(db))
             if member._replace(enlisted=0) == seen._replace(enlisted=0):
                 shared.save(db, work(db, arrivals.enlist(db, member, self.machine)))
 
@@ -87,7 +87,7 @@ class Exchange:
         member, space = self.member(), self.space
         state = space.log.state(member.cursor)
         self.head, self._skew = state.head, round(state.now - time.time(), 3)
-        if _was_restored(member, state):
+        if _database_was_restored(member, state):
             self._change(
                 member, lambda db, member: members.start_over(db, member, state.head, state.revisions)
             )
@@ -191,10 +191,10 @@ class Exchange:
         with remote.appending(member.cursor) as state:
             if lease and not remote.renew([lease], members.LEASE_S):
                 return Pushed.LAPSED
-            if _was_restored(member, state) or (revised and state.revisions != member.revisions):
+            if _database_was_restored(member, state) or (revised and state.revisions != member.revisions):
                 return Pushed.NOT_ALL
             rows = [space.seal(sent._replace(number=n)) for n, sent in enumerate(new, state.head + 1)]
-            if state.head > member.cursor and self._is_overtaken(member, rows, guards):
+            if state.head > member.cursor and self._clashes(member, rows, guards):
                 return Pushed.NOT_ALL
             if rows:
                 remote.append(rows)
@@ -205,9 +205,10 @@ class Exchange:
                 remote.revise(erased[start : start + _PAGE])
         return Pushed.ALL
 
-    def _is_overtaken(
+    def _clashes(
         self, member: Membership, rows: Sequence[EventRow], guards: Sequence[tuple[str, int]]
     ) -> bool:
+        """Whether the shared log has gained an event that must be ingested before these are sent."""
         space = self.space
         max_weights = space.log.max_weights(member.cursor)
         for stream, least in {*guards}:
@@ -248,6 +249,6 @@ def _was_said_live(event: AnyEvent) -> bool:
     return event.kind in ("turn", "remember") and abs(event.logged - event.at) < _LIVE_S
 
 
-def _was_restored(member: Membership, state: State) -> bool:
+def _database_was_restored(member: Membership, state: State) -> bool:
     """Whether the database lacks something that was pulled from it."""
     return (state.anchor or b"").hex() != member.anchor or state.revisions < member.revisions

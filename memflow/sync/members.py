@@ -36,7 +36,7 @@ def is_live(machine: dict[str, Any], now: float) -> bool:
 
 
 def machine_id(home: Home) -> str:
-    """Made of what no copy and no restore can keep: files' inodes, and the moment that one of them was made."""
+    """A copied or restored home gets a new id, since it is made from inodes and a file's ctime."""
     if not home.machine.exists():
         home.create()
         os.close(os.open(home.machine, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -51,7 +51,7 @@ def reach(db: Connection, users: Sequence[str]) -> list[str]:
 
 def join(db: Connection, space: str, users: Sequence[str], machine: str, head: int, revisions: int) -> None:
     """`head` and `revisions` are the shared log's."""
-    # In a shared log a follow-up applies at its own position, not with its cause, so these are reordered.
+    # In a shared log a follow-up applies at its own position, not with its cause, so these streams are reordered.
     changed = [COMMON] if log.is_shared(db) else log.users_with_key(db, FOLLOW_UP)
     shared.create(db)
     shared.clear_numbers(db, joining=True)

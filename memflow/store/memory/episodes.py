@@ -42,7 +42,7 @@ def of_session(db: Connection, scope: int, session: str) -> list[Memory]:
 
 
 def left_behind(db: Connection, seconds: float) -> list[Memory]:
-    """Episodes with open work whose project has gone on for this long since. One that was put aside has not."""
+    """Episodes with open work that are this much older than another episode of their project."""
     query = f"""{SELECT} WHERE kind = 'episode' AND open != '' AND valid_to IS NULL AND EXISTS (
         SELECT 1 FROM memories AS later WHERE later.scope = memories.scope AND later.kind = 'episode'
         AND later.at > memories.at + ? AND (memories.project IS NULL OR later.project = memories.project))"""

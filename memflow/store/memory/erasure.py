@@ -98,7 +98,7 @@ class Eraser:
         self._editor.rewrite([event.seq for event in (*notes, *aside.events(self._db, reader))], rest)
 
     def drop(self, facts: Sequence[Memory]) -> None:
-        """Facts that a replay has no more use for leave the log too, where no forget would find them."""
+        """Delete facts that a replay discards. Their events are erased too, as no later forget could find them."""
         self._blank([fact.id for fact in facts])
         for fact in facts:
             derived.delete(self._db, fact)
@@ -109,7 +109,7 @@ class Eraser:
         state.put(self._db, "purge", time.time())
 
     def take_as_copy(self, turn: Memory, event: AnyEvent) -> bool:
-        """Whether this message is or was stored from another event. Its text here is then erased with that one's."""
+        """Whether another event stored this message first. If so, this copy is erased whenever that one is."""
         db, stored = self._db, memories.by_ids(self._db, [turn.id])
         if not stored and not memories.forgotten_at(db, [turn.id]):
             return False

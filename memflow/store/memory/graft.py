@@ -1,4 +1,7 @@
-"""Making some people's part of memory.db equal to that of another database, with the fewest changes."""
+"""The last step of a reorder: making some people's part of memory.db equal to a scratch database's.
+
+Only what differs is written, so the other rows keep their vectors and their jobs.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +16,8 @@ from memflow.store.queue import jobs, state
 from memflow.store.sqlite import LIST, Connection, listed
 
 _AT_ONCE = 500
-# The tables that tie rows together by id, with the columns that hold those ids.
-_TIES = {
+# The tables that relate rows by id, with the columns that hold those ids.
+_RELATIONS = {
     "sources": ("memory", "turn"),
     "changes": ("fact", "target"),
     "origins": ("memory",),
@@ -52,7 +55,7 @@ def _graft_rows(db: Connection, source: Connection, users: Collection[str] | Non
     for row in memories.by_ids(db, leaving | _misordered(source, old)):
         derived.delete(db, row)
     nums, trimmed = _copy_rows(db, source, scopes)
-    _copy_ties(db, source, [*old, *new, *claims])
+    _copy_relations(db, source, [*old, *new, *claims])
     _copy_jobs(db, source, nums)
     db.execute(f"DELETE FROM rejections WHERE scope IN {LIST}", (theirs,))
     rejected = source.execute("SELECT * FROM rejections").fetchall()
@@ -66,7 +69,7 @@ def _graft_rows(db: Connection, source: Connection, users: Collection[str] | Non
 
 
 def _misordered(source: Connection, old: Mapping[str, int]) -> set[str]:
-    """Facts of one moment are ordered by number, so these are stored anew."""
+    """Facts with the same time are ordered by `num`. These have the wrong order, and need new numbers."""
     moments: dict[float, list[str]] = defaultdict(list)
     for id, at in source.execute("SELECT id, at FROM memories WHERE kind = 'fact' ORDER BY num"):
         moments[at].append(id)
@@ -93,9 +96,9 @@ def _copy_rows(db: Connection, source: Connection, scopes: Mapping[int, int]) ->
     return nums, trimmed
 
 
-def _copy_ties(db: Connection, source: Connection, ids: Sequence[str]) -> None:
+def _copy_relations(db: Connection, source: Connection, ids: Sequence[str]) -> None:
     wanted = listed(ids)
-    for table, columns in _TIES.items():
+    for table, columns in _RELATIONS.items():
         for column in columns:
             db.execute(f"DELETE FROM {table} WHERE {column} IN {LIST}", (wanted,))
         rows = source.execute(f"SELECT * FROM {table}").fetchall()

@@ -146,7 +146,7 @@ def said_again(db: Connection, history: Sequence[Memory]) -> tuple[Memory, list[
 
 
 def bridge(db: Connection, id: str, mark: int = 0) -> list[str]:
-    """Keep a history whole when one of its facts leaves. Gives the facts to settle afterwards."""
+    """Join the neighbours of a fact that leaves its history. Gives the facts to settle afterwards."""
     around = [join for join in replacements(db, [id]) if join.shelf == LIVE]
     neighbours = sorted({end for join in around if join.how != "close" for end in join[:2]} - {id})
     for first, second in pairwise(neighbours):

@@ -84,8 +84,8 @@ class Overlay:
                         self.restore(db, names)
 
     def _add_row(self, db: Connection, row: Memory, scope: Scope) -> None:
-        reached = row.kind != "turn" and (memories.get(db, row.id) or memories.forgotten_at(db, [row.id]))
-        if not reached:
+        is_stored = row.kind != "turn" and (memories.get(db, row.id) or memories.forgotten_at(db, [row.id]))
+        if not is_stored:
             self._keep(row._replace(scope=self.scope_num(scope)))
 
     def _add_source(self, source: Source) -> None:

@@ -83,7 +83,7 @@ class View:
         self.scopes = self.overlay.scopes
 
     def _overlay_stored(self) -> None:
-        """A forget holds even if ingest set it aside, and it can reach the other events that were."""
+        """A removal holds even if ingest set it aside. A view for a forget also shows the rows of such events."""
         if self._with_trash and (names := trash.names(self.db)):
             self.overlay.restore(self.db, names)
         for event in aside.events(self.db, self.outbox):
@@ -94,7 +94,7 @@ class View:
         shows = turns, self._with_trash, self._seen, type(self._seen)
         key = self.scope, self.position, frozenset(self.identities), shows
         if key in kept:
-            self.overlay = kept.pop(key)  # taken out, so that one left half made is not used again
+            self.overlay = kept.pop(key)  # popped, so that an error below leaves no half-built overlay
         else:
             self._overlay_stored()
         users = self.identities if turns else ()
@@ -110,8 +110,8 @@ class View:
             *log.turns(outbox, self.identities, newest, depth if turns else 0, depth * 5_000),
             *log.of_kind(outbox, Remember, self.position, depth),
             *log.of_kind(outbox, Replace, self.position, depth),
+            *log.removals(outbox, self.position),
         ]
-        pending += log.removals(outbox, self.position)
         for kind in (Untrash, Amend, Reopen):
             pending += log.of_kind(outbox, kind, self.position)
         self.overlay.add(self.db, sorted(pending, key=lambda event: event.seq))

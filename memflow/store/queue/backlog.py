@@ -67,7 +67,7 @@ def is_capped(db: Connection, settings: Settings) -> bool:
 
 
 def chores(db: Connection, settings: Settings) -> list[str]:
-    """Those that are due. They leave half of the daily cap to conversations, and are beyond a small model."""
+    """Those that are due. None is once half of the daily cap is spent, or if the LLM extracts badly."""
     cap = settings.llm_daily_tokens
     if (cap is not None and 2 * state.tokens_today(db) >= cap) or competence.read(db).is_simple:
         return []

@@ -1,4 +1,4 @@
-"""The work queue in memory.db. The one worker holds no lease: a job is there until its result commits."""
+"""The work queue in memory.db. There is one worker, so no job is locked: it stays until its result commits."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def add(
 
 
 def due(db: Connection, task: str, most: int, barred: Iterable[int] = ()) -> list[Job]:
-    """`barred` are scopes to leave out. No pause is long, so one that seems so is a clock that stepped back."""
+    """`barred` are scopes to leave out. A job that is due far ahead runs now: the clock has stepped back."""
     now = time.time()
     query = f"""SELECT num, task, start, stop, queued, urgent, attempts, cap, scope, session, at, priority
         FROM jobs JOIN memories USING (num)
@@ -80,7 +80,7 @@ def finish(db: Connection, batch: Iterable[Job]) -> None:
 
 
 def complete(db: Connection, task: str, num: int, span: tuple[int, int]) -> None:
-    """Take a span out of a row's jobs; an empty one takes all. A rebuild may have cut the row otherwise."""
+    """Take a span out of a row's jobs; an empty one takes all. After a rebuild the spans may differ."""
     start, stop = span
     query = "SELECT start, stop, priority, queued FROM jobs WHERE num = ? AND task = ?"
     for low, high, priority, queued in db.execute(query, (num, task)).fetchall():
@@ -111,7 +111,7 @@ def given_up(db: Connection, task: str, num: int) -> list[tuple[int, int, str]]:
 
 
 def blame(db: Connection, batch: Sequence[Job], error: str) -> None:
-    """The input made this batch fail. Halve it until the cause is alone; only that spends attempts."""
+    """The input made this batch fail. It is halved until one job is left, and only that one spends attempts."""
     if len(batch) > 1:
         cap = (len(batch) + 1) // 2
         db.executemany(
