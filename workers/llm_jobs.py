@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 from datetime import tzinfo
 from functools import partial
-from typing import NamedTuple
 
 import anyio
 from anyio import to_thread
@@ -43,15 +42,6 @@ from workers.embed import Embedding
 from workers.loop import Context, log
 from workers.record import Recorder
 from workers.vector_search import Neighbours
-
-
-class Gathered(NamedTuple):
-    """What is read from memory for one batch of messages."""
-
-    stretch: condensing.Stretch
-    background: Background
-    notes: list[Note]
-    seen: merge.Seen
 
 
 class Calls:
@@ -114,8 +104,8 @@ class Calls:
         if not await self.ctx.db.run(trash.is_empty):
             await self.recorder.record(partial(self._trash_known_secrets, batch))
         gather = partial(self._gather, batch, is_full=not is_simple)
-        stretch, background, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
-        parts, instructions = stretch.parts, self.ctx.settings.extraction_instructions
+        parts, background, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
+        instructions = self.ctx.settings.extraction_instructions
         write = partial(prompts.extract, instructions=instructions, zone=zone)
         async with self.caller() as caller:
             found = await (
@@ -133,8 +123,8 @@ class Calls:
                 merge.Merger(view, emit, batch, seen, found, self.ctx.settings).merge(left, finish=not again)
             # A replay leaves episodes alone, and so does a first reading of what sleep has summed up.
             is_new = batch[0].task == "extract" and any(part.start or not part.turn.mark for part in parts)
-            if found.summary and is_new and not again and len(queued) == len(batch):
-                for event in condensing.conclude(view, stretch, background, found.summary, zone):
+            if is_new and not again and len(queued) == len(batch):
+                for event in condensing.conclude(view, parts, found, seen.position, zone):
                     emit(event)
             for event in named_secrets.trashed(view, found.secrets, [*background.last_exchange, *parts]):
                 emit(event)
@@ -149,25 +139,29 @@ class Calls:
             for event in named_secrets.trashed(view, secrets, merge.parts_of(view, batch)):
                 emit(event)
 
-    def _gather(self, batch: Sequence[Job], is_full: bool) -> Gathered:
+    def _gather(
+        self, batch: Sequence[Job], is_full: bool
+    ) -> tuple[list[Part], Background, list[Note], merge.Seen]:
         with self.ctx.reader.stores() as stores:
             view = self._view(stores.db, batch[0], stores.outbox)
             parts, is_first = merge.parts_of(view, batch), batch[0].task == "extract"
-            background, so_far = Background(), None
+            background = Background()
             if parts and is_full:
                 facts = known.offered(view, parts, not is_first, Neighbours(self.embedding, view, 5.0))
                 # The exchange before may be what the endpoint refused, so a second attempt goes without it.
                 last_exchange = [] if batch[0].attempts else known.last_exchange(view, parts[0])
                 background = Background(facts, known.topics(view, facts), last_exchange=last_exchange)
             if parts and is_full and is_first:
-                so_far = condensing.so_far(view, parts[0].turn, self._zone())
+                episode = condensing.so_far(view, parts[0].turn, self._zone())
                 work = condensing.open_work(view, [part.turn for part in parts])
-                background = background._replace(
-                    work=work, summary=so_far.content.partition(": ")[2] if so_far else ""
-                )
+                background = background._replace(work=work, episode=episode)
             notes = merge.notes_in(view, parts) if is_first else []
-            seen = merge.Seen(memories.newest_num(stores.db), view.head)
-            return Gathered(condensing.Stretch(parts, view.position, so_far), background, notes, seen)
+            return (
+                parts,
+                background,
+                notes,
+                merge.Seen(memories.newest_num(stores.db), view.head, view.position),
+            )
 
     async def _compare(self, batch: Sequence[Job]) -> None:
         task = batch[0].task
@@ -245,11 +239,9 @@ class Calls:
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             if summary:
-                stretch = condensing.Stretch(
-                    [Part(turn, 0, len(turn.content)) for turn in turns], view.position
-                )
-                afresh = self._view(db, job)
-                for event in condensing.conclude(afresh, stretch, Background(work=earlier), summary, zone):
+                parts = [Part(turn, 0, len(turn.content)) for turn in turns]
+                found = exchange.Extraction([], Background(work=earlier), summary)
+                for event in condensing.conclude(self._view(db, job), parts, found, view.position, zone):
                     emit(event)
             emit(events.make(view.scope, Done("condense", [(turn.id, 0, 0) for turn in day]), job.session))
 

@@ -26,15 +26,17 @@ def of_messages(
         sessions[job.scope, job.session, job.priority].append(job)
     for queue in sessions.values():
         batch: list[Job] = []
-        room = 0
+        budget = 0
         for job in queue:
             size = tokens(job) + LABEL_TOKENS
-            if batch and (size > room or _is_full(batch, job, most) or abs(job.at - batch[-1].at) >= PAUSE_S):
+            if batch and (
+                size > budget or _is_full(batch, job, most) or abs(job.at - batch[-1].at) >= PAUSE_S
+            ):
                 yield batch, True
                 batch = []
-            room = (room if batch else settings.extraction_batch_tokens) - size
+            budget = (budget if batch else settings.extraction_batch_tokens) - size
             batch.append(job)
-        yield batch, room <= 0
+        yield batch, budget <= 0
 
 
 def of_facts(waiting: Iterable[Job], most: int = FACTS) -> Iterator[tuple[list[Job], bool]]:
@@ -50,7 +52,7 @@ def of_facts(waiting: Iterable[Job], most: int = FACTS) -> Iterator[tuple[list[J
 
 
 def _is_full(batch: Sequence[Job], job: Job, most: int) -> bool:
-    return len(batch) >= min(most, *(one.cap or most for one in (batch[0], job)))
+    return len(batch) >= min(most, batch[0].cap or most, job.cap or most)
 
 
 def is_due(batch: Sequence[Job], now: float, settings: Settings) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import NamedTuple
 
 from memflow.extraction import prompts, replies
 from memflow.extraction.conversation import Background, Part, Work, by_voice
+from memflow.extraction.exchange import Extraction
 from memflow.extraction.replies import Summary
 from memflow.models.caller import Caller
 from memflow.models.failures import TooLong
@@ -32,14 +32,6 @@ _SENTENCES = 4
 _SENTENCE_CHARS = 240
 _STALE_S = 45 * times.DAY
 _OFFERED_WORK = 10
-
-
-class Stretch(NamedTuple):
-    """The messages that a summary covers, as they stood at `basis` in the log."""
-
-    parts: Sequence[Part]
-    basis: int
-    so_far: Memory | None = None  # the episode of their day, which the new one takes in
 
 
 def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
@@ -128,18 +120,25 @@ def extractive(turns: Sequence[Memory]) -> str:
 
 
 def conclude(
-    view: View, stretch: Stretch, background: Background, summary: Summary, zone: tzinfo | None
+    view: View, parts: Sequence[Part], extraction: Extraction, basis: int, zone: tzinfo | None
 ) -> Iterator[AnyEvent]:
-    """The episode, and then the work that it closes. Each event must be applied before the next is asked for."""
+    """The episode, and then the work that it closes. Each event must be applied before the next is asked for.
+
+    `basis` is the place in the log at which the messages were read.
+    """
+    if not (summary := extraction.summary):
+        return
+    background, last, new = extraction.background, parts[-1].turn, None
     offered = {f"W{n}": work for n, work in enumerate(background.work, 1)}
     done = [(work.episode.project, work.text) for label, work in offered.items() if label in summary.closed]
-    previous = view.by_ids([stretch.so_far.id]) if stretch.so_far else []
-    last, new = stretch.parts[-1].turn, None
-    if previous or not stretch.so_far:  # else it was forgotten during the call, and the summary may repeat it
+    previous = view.by_ids([background.episode.id]) if background.episode else []
+    if (
+        previous or not background.episode
+    ):  # else it was forgotten during the call, and the summary may repeat it
         carried = [item for old in previous for item in old.open_list if (old.project, item) not in done]
         still_open = list(dict.fromkeys(filter(None, [*carried, *summary.open])))
-        event = _episode(view, stretch, background, summary._replace(open=still_open), zone)
-        yield event
+        event = _episode(view, parts, background, summary.text, zone)
+        yield event._replace(body=event.body._replace(open=still_open, basis=basis))
         if memories.get(view.db, new := event.body.id):
             done += [(last.project, item) for item in still_open]  # it moves here, so that it is listed once
     for work in _all_open(view):
@@ -150,10 +149,10 @@ def conclude(
 
 
 def _episode(
-    view: View, stretch: Stretch, background: Background, summary: Summary, zone: tzinfo | None
+    view: View, parts: Sequence[Part], background: Background, summary: str, zone: tzinfo | None
 ) -> Event[Remember]:
     """A later erasure of any message that the model read voids it."""
-    parts, previous = stretch.parts, stretch.so_far
+    previous = background.episode
     id = events.stable_id("episode", [(part.turn.id, part.text) for part in parts])
     first = previous or parts[0].turn
     sources = [Quote(*source[1:]) for source in view.sources_of([previous.id])] if previous else []
@@ -172,14 +171,12 @@ def _episode(
     day = times.day(first.at, zone)
     body = Remember(
         id,
-        f"On {day}: {summary.text}",
+        f"On {day}: {summary}",
         origin="sleep",
         kind="episode",
         exact=True,
         event_date=day,
         project=parts[-1].turn.project,
-        open=summary.open,
-        basis=stretch.basis,
         sources=list(dict.fromkeys(sources)),
         replaces=replaced,
     )

@@ -58,7 +58,7 @@ class Background(NamedTuple):
     facts: Sequence[Memory] = ()  # labelled F1, F2 and so on
     topics: Sequence[str] = ()
     work: Sequence[Work] = ()  # labelled W1, W2 and so on
-    summary: str = ""  # of this day of the session so far
+    episode: Memory | None = None  # of this day of the session so far, which the new one takes in
     last_exchange: Sequence[Part] = ()
 
 

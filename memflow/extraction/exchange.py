@@ -55,11 +55,8 @@ async def read(caller: Caller, parts: Sequence[Part], background: Background, wr
         else:
             claims += [claim and _renumbered(claim, len(claims)) for claim in found]
             secrets += named_secrets.really_said(named, [*shown.last_exchange, *run])
-            if given and (run, shown.work, shown.summary) == (
-                list(parts),
-                background.work,
-                background.summary,
-            ):
+            saw_it_all = (shown.work, shown.episode) == (background.work, background.episode)
+            if given and saw_it_all and run == list(parts):
                 summary = named_secrets.left_of(given, secrets)
     claims = [claim and named_secrets.without(claim, secrets) for claim in claims]
     return Extraction(claims, background, summary, secrets)

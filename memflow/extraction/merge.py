@@ -17,16 +17,7 @@ from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Body, Details, Done, Quote, Reject, Remember, Repeat, Replace
 from memflow.records.events import AnyEvent, Event
 from memflow.records.fact import fields_of
-from memflow.records.rows import (
-    ADDED,
-    LIVE,
-    OUTGOING,
-    STAGED,
-    Memory,
-    Source,
-    repeated,
-    same_occasion,
-)
+from memflow.records.rows import ADDED, LIVE, OUTGOING, STAGED, Memory, Source, repeated, same_occasion
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
 from memflow.store.memory import history, memories
 from memflow.store.memory.view import View
@@ -37,13 +28,15 @@ from memflow.text.terms import term_of, words
 
 Emit = Callable[[AnyEvent], None]
 _RIVALS = 2  # of each new fact
+_SAME_CLAIM = 0.5  # the share of their terms, for two wordings of one quote
 
 
 class Seen(NamedTuple):
     """How memory stood when a call began."""
 
     newest: int  # the number of the newest row
-    basis: int  # the end of the log
+    head: int  # the end of the log
+    position: int  # how far ingest had read it
 
 
 def parts_of(view: View, batch: Sequence[Job]) -> list[Part]:
@@ -120,51 +113,42 @@ class Merger:
         body = Reject(
             events.new_id("rejection"), reason.value, list(dict.fromkeys(part.turn.id for part in parts))
         )
-        if claim and not self._may_hold_forgotten(claim):
+        if claim and not (self._view.forgot_since(self._seen.head) or self._forgotten_at(claim)):
             details = {name: value for name, value in fields_of(claim).items() if value not in (None, [], ())}
             category = details.pop("category")
             quote = named_secrets.hidden(redact(claim.quote), self._extraction.secrets)
             body = body._replace(content=claim.content, quote=quote, category=category, details=details)
         self._say(body)
 
-    def _may_hold_forgotten(self, claim: Claim) -> bool:
-        view = self._view
-        return view.forgot_since(self._seen.basis) or bool(
-            view.forgotten_at(view.hashes(claim.content, view.scope))
-        )
+    def _forgotten_at(self, claim: Claim) -> int | None:
+        return self._view.forgotten_at(self._view.hashes(claim.content, self._view.scope))
 
     def _facts(self, labels: Collection[str]) -> list[Memory]:
         return self._view.by_ids({self._labels[label] for label in labels if label in self._labels})
 
     def _counterparts(self, grounded: Sequence[Grounded]) -> dict[int, Memory]:
         """A fact already stands for the claim that quotes its words if it is kept, or is from a first reading."""
-        sources = self._view.sources_in({quote.turn.id for one in grounded for quote in one.quotes})
-        found: dict[int, Memory] = {}
-        citing = self._view.by_ids({one.memory for one in sources})
-        standing = [row for row in citing if row.kind == "fact" and (row.kept or not self._replay)]
-        for fact in sorted(standing, key=lambda row: row.num):
-            cited = [
-                source for source in sources if source.memory == fact.id and source.how in ("quote", "echo")
-            ]
-            rivals = [
-                one
-                for one in grounded
-                if any(Source("", *quote).overlaps(source) for quote in _quotes(one) for source in cited)
-                and not _says_more(fact, one)
-            ]
-            best = max(
-                rivals, key=lambda one: similarity.overlap(one.claim.content, fact.content), default=None
-            )
-            if best and (
-                (fact.kept and fact.origin == "extracted")
-                or similarity.overlap(best.claim.content, fact.content) >= 0.5
-            ):
-                found.setdefault(id(best), fact)
-        return found
+        sources = self._view.sources_in({quote.turn.id for found in grounded for quote in found.quotes})
+        cited = [source for source in sources if source.how in ("quote", "echo")]
+        counterparts: dict[int, Memory] = {}
+        for fact in sorted(self._view.by_ids({source.memory for source in cited})):
+            if fact.kind != "fact" or (self._replay and not fact.kept):
+                continue
+            own = [source for source in cited if source.memory == fact.id]
+            overlaps = {
+                id(found): similarity.overlap(found.claim.content, fact.content)
+                for found in grounded
+                if any(Source("", *quote).overlaps(source) for quote in _quotes(found) for source in own)
+                and not _says_more(fact, found)
+            }
+            best = max(overlaps, key=overlaps.__getitem__, default=None)
+            if best and (overlaps[best] >= _SAME_CLAIM or (fact.kept and fact.origin == "extracted")):
+                counterparts.setdefault(best, fact)
+        return counterparts
 
     def _store(self, found: Grounded, counterpart: Memory | None) -> Memory | Reason:
         """The assistant may echo a fact that it could not be the source of."""
-        forgotten = self._view.forgotten_at(self._view.hashes(found.claim.content, self._view.scope))
+        forgotten = self._forgotten_at(found.claim)
         if forgotten and not (found.by_user and any(quote.turn.seq > forgotten for quote in found.quotes)):
             return Reason.FORGOTTEN
         if same := counterpart or self._repeated(found):

@@ -242,11 +242,12 @@ def _labelled(texts: Sequence[str], letter: str = "F") -> str:
 
 
 def _known(background: Background, zone: tzinfo | None) -> str:
+    so_far = background.episode.content.partition(": ")[2] if background.episode else ""
     sections = {
         "Known facts {day said; topic; details}": _labelled([line(fact, zone) for fact in background.facts]),
         "Known topics": one_line("; ".join(background.topics)),
         "Open work": _labelled([work.text for work in background.work], "W"),
-        "Summary so far, which yours must take in": one_line(mark_forgotten(background.summary)),
+        "Summary so far, which yours must take in": one_line(mark_forgotten(so_far)),
     }
     return "".join(f"\n\n{title}:\n{text}" for title, text in sections.items() if text)
 

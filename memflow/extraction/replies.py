@@ -161,7 +161,7 @@ def labels(key: str, reply: str) -> list[str]:
 def summary(reply: str, *, prose: bool = True) -> Summary | None:
     """With `prose`, a reply that holds no JSON is the summary."""
     objects = _objects(reply)
-    given = [one for one in objects if isinstance(one.get("summary"), str)]
+    given = [found for found in objects if isinstance(found.get("summary"), str)]
     found = given[-1] if given else {"summary": "" if objects or not prose else lenient.answer(reply)}
     text = redact(one_line(scrub(found["summary"])))[:2_000]
     if not text or (not given and text[0] in "{[<"):
@@ -171,11 +171,11 @@ def summary(reply: str, *, prose: bool = True) -> Summary | None:
 
 def kind(reply: str) -> str:
     """What kind of message the simple exchange took it for."""
-    return next((str(one["category"]).lower() for one in _objects(reply) if "category" in one), "")
+    return next((str(found["category"]).lower() for found in _objects(reply) if "category" in found), "")
 
 
 def _objects(reply: str) -> list[dict[str, Any]]:
-    return [_renamed(one) for one in lenient.values(lenient.answer(reply)) if isinstance(one, dict)]
+    return [_renamed(value) for value in lenient.values(lenient.answer(reply)) if isinstance(value, dict)]
 
 
 def _labelled(reply: str) -> list[tuple[str, dict[str, Any]]]:
@@ -225,6 +225,6 @@ def _renamed(value: Any) -> Any:
         return value
     found = {str(name).strip().lower(): inner for name, inner in value.items()}
     for name, others in _OTHER_NAMES.items():
-        if name not in found and (other := next((one for one in others if one in found), None)):
+        if name not in found and (other := next((key for key in others if key in found), None)):
             found[name] = found.pop(other)
     return found

@@ -39,8 +39,8 @@ class Sentence(NamedTuple):
 
 async def telling(caller: Caller, fact: str, sentences: Sequence[Sentence]) -> set[Sentence]:
     """In as many calls as they need."""
-    room = min(_BATCH_TOKENS, (caller.limits.prompt_tokens or 10**9) - _prompt(fact, []).tokens)
-    if len(sentences) == 1 or sum(count_tokens(text + source) + 4 for text, source in sentences) <= room:
+    budget = min(_BATCH_TOKENS, (caller.limits.prompt_tokens or 10**9) - _prompt(fact, []).tokens)
+    if len(sentences) == 1 or sum(count_tokens(text + source) + 4 for text, source in sentences) <= budget:
         try:
             labels = await caller.ask(_prompt(fact, sentences), partial(replies.labels, "tells"))
             return {sentence for n, sentence in enumerate(sentences, 1) if f"S{n}" in labels}

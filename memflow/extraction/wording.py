@@ -33,9 +33,11 @@ def _languages_of(text: str) -> frozenset[str]:
     for script in {languages.script_of(letter) for letter in set(text) if letter.isalpha()}:
         marked, signs = languages.marked(said, script)
         if signs > 1:
-            found.update(one.name for one in marked)
+            found.update(language.name for language in marked)
         elif script != "latin" or not found:
-            found.update(name for name, one in languages.languages().items() if one.script == script)
+            found.update(
+                name for name, language in languages.languages().items() if language.script == script
+            )
     return frozenset(found)
 
 
@@ -51,11 +53,11 @@ def _pattern(names: frozenset[str], keys: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(choices) or r"(?!)")
 
 
-def _find(text: str, about: str, *keys: str) -> list[re.Match[str]]:
-    """The listed words in a text, whose language is that of `about`."""
-    names = _languages_of(about)
-    found = _pattern(names, (*keys, "lookalikes")).finditer(fold(text))
-    return [match for match in found if _pattern(names, keys).fullmatch(match[0])]
+def _negations(text: str, about: str, *, strictly: bool = False) -> int:
+    """How many a text has, in the language of `about`. Unless `strictly`, words such as "avoid" count too."""
+    names, keys = _languages_of(about), ("negations",) if strictly else ("negations", "against")
+    found = _pattern(names, (*keys, "lookalikes")).findall(fold(text))
+    return sum(1 for word in found if _pattern(names, keys).fullmatch(word))
 
 
 @lru_cache(maxsize=512)
@@ -102,7 +104,7 @@ def is_question(text: str) -> bool:
 
 
 def _statements(said: str) -> list[str]:
-    return [one for span in sentences(said) if not is_question(one := said[slice(*span)])]
+    return [said[start:stop] for start, stop in sentences(said) if not is_question(said[start:stop])]
 
 
 def keeps_to(text: str, said: str) -> bool:
@@ -113,18 +115,18 @@ def keeps_to(text: str, said: str) -> bool:
         return False
     parts = [clause for sentence in drawn_on for clause in clauses(sentence)]
     whole = next((clause for clause in parts if shared(text, clause) == key_terms(text)), source)
-    return len({len(_find(one, f"{text} {source}", "negations", "against")) for one in (text, whole)}) == 1
+    return _negations(text, f"{text} {source}") == _negations(whole, f"{text} {source}")
 
 
 def repeats_statement(text: str, said: str) -> bool:
     """Whether a text is word for word what was stated, not asked, and leaves no negation of it behind."""
     parts = [clause for sentence in _statements(said) for clause in clauses(sentence)]
-    wanted, *spelled = ("".join(f" {word}" for word in words(one)) for one in (text, *parts))
+    wanted, *spelled = ("".join(f" {word}" for word in words(part)) for part in (text, *parts))
     if not wanted or (start := f"{''.join(spelled)} ".find(f"{wanted} ")) < 0:
         return False
     ends = list(accumulate(map(len, spelled)))
     source = " ".join(parts[bisect_right(ends, start) : bisect_left(ends, start + len(wanted)) + 1])
-    return len({len(_find(one, source, "negations", "against")) for one in (text, source)}) == 1
+    return _negations(text, source) == _negations(source, source)
 
 
 def clauses(text: str, start: int = 0, stop: int | None = None) -> list[str]:
@@ -142,8 +144,8 @@ def may_reverse(fact: str, said: list[str]) -> bool:
     if not common or 2 * len(common) < len(key_terms(fact)) - 3 * is_unspaced(min(common)):
         return False
     for negating, plain in ((said, fact), (clauses(fact), source)):
-        negated = " ".join(clause for clause in negating if _find(clause, about, "negations"))
-        if common <= shared(fact, negated) and not _find(plain, about, "negations", "against"):
+        negated = " ".join(clause for clause in negating if _negations(clause, about, strictly=True))
+        if common <= shared(fact, negated) and not _negations(plain, about):
             return True
     return False
 
@@ -164,5 +166,5 @@ def _script(letter: str) -> str:
 def may_merge(known: str, claim: str) -> bool:
     """Statements that differ in a number or a negation never merge, whatever a model says."""
     about = f"{known} {claim}"
-    first, second = ((_NUMBER.findall(one), len(_find(one, about, "negations"))) for one in (known, claim))
-    return first == second
+    first, second = (_negations(text, about, strictly=True) for text in (known, claim))
+    return first == second and _NUMBER.findall(known) == _NUMBER.findall(claim)

@@ -27,11 +27,11 @@ _IMPORTANT = DEFAULT_IMPORTANCE + 0.15  # above this, a general fact describes t
 
 
 def profile(view: View, settings: Settings, zone: Zone = None, project: str | None = None) -> list[Row]:
-    room, chosen = settings.profile_max_tokens, []
+    budget, chosen = settings.profile_max_tokens, []
     for fact in candidates(view, settings, time.time(), zone, project):
-        if not is_agent_note(fact) and (cost := count_tokens(line(fact)) + 1) <= room:
+        if not is_agent_note(fact) and (cost := count_tokens(line(fact)) + 1) <= budget:
             chosen.append(fact)
-            room -= cost
+            budget -= cost
     return view.rows(chosen)
 
 
