@@ -52,7 +52,7 @@ class Caller:
         return scoping.of_chat(self._platform, user_id, self._chat_id, self._chat_type, self._workspace)
 
     def _tell_apart(self, handle: Handle, session: str, key: str) -> None:
-        """With no user id the key is the user. With no key each chat is, until the owner says whose they are."""
+        """For a chat with no user id. Its session key names the user, or else it is a user of its own until linked."""
         if key:
             is_reserved = key.partition(":")[0] in (ANONYMOUS, "key")
             self.scope = self.scope_of(f"key:{key}" if is_reserved else key)

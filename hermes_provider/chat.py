@@ -81,12 +81,13 @@ class Chat:
         return problems(self.handle) if self.writes else []
 
     def system_prompt(self, *, has_tools: bool) -> str:
-        """Hermes keeps it under the session's id. Where clients may share that, it holds nothing of theirs."""
+        """Hermes caches it by session id. Where API clients may share an id, the briefing goes with prefetch."""
         if self._caller.shares_session:
             return ""
         return paragraphs(self._advice(), self._context.briefing(self.scope, has_tools=has_tools))
 
     def _advice(self) -> str:
+        """How to link this identity to the owner, if it is likely to be the owner's and is not linked."""
         if self.scope.user == scope.OWNER:
             return ""
         from memflow.client import identities
@@ -161,7 +162,7 @@ class Chat:
         if tools.forgetting.forgot:
             self._hide_request(tools.forgetting.forgot)
         elif tools.forgetting.previewed and (early := self._turns.note_forgetting()):
-            self._append(Discard(ids=early))  # such a turn is not kept, but a compression captured its start
+            self._append(Discard(ids=early))  # a preview's turn is not kept, but its start was logged early
         return result
 
     def _hide_request(self, forgot: Sequence[Forgot]) -> None:
@@ -207,10 +208,10 @@ class Chat:
 
     def after_turn(self) -> None:
         """What `sync_turn` put off. Should Hermes not call this, it is done in the background."""
-        self._takebacks.look_if_due()
+        self._takebacks.check_if_due()
 
     def _read_transcript(self, messages: object) -> list[Entry]:
-        """The first is scanned for secrets: a resumed chat may have told one to another process."""
+        """The first transcript is scanned for secrets: a resumed chat may have told one to another process."""
         entries = entries_of(messages)
         if entries and not self._scanned_history:
             self._scanned_history = True
@@ -270,7 +271,7 @@ class Chat:
         self._ended = True
         self._unfinished.release()
         self._append(Boundary("end"))
-        self._takebacks.look()
+        self._takebacks.check()
         self.mirror.catch_up(self.scope)
 
     def switch(self, session: object, *, reset: bool, reason: object) -> None:
@@ -281,7 +282,7 @@ class Chat:
         moved = reset or new != self.session
         old, self.session, self._ended = self.session, new, False
         if moved:
-            self._takebacks.look()
+            self._takebacks.check()
             self._tools, self._takebacks = {}, self._new_takebacks()
             self._takebacks.start()
         if moved and not compressed:  # a resumed session goes back to its own folder
@@ -297,7 +298,7 @@ class Chat:
     def finish(self) -> None:
         self._unfinished.release()
         self.mirror.wait()
-        self._takebacks.look()
+        self._takebacks.check()
         if self.writes and self.handle.home.outbox.exists():
             self.handle.nudge()
         handles.release(self)

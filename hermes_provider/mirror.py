@@ -78,9 +78,9 @@ class Mirror:
         self._handle.nudge()
 
     def _author(self, speaker: Scope, written: float) -> Scope:
-        """Hermes reviews a chat right after a turn, and says nothing of what it writes then.
+        """Whose note it is. Hermes writes notes in the background after a turn, and calls no hook for them.
 
-        So a write is of whoever had the last turn before it, or else is chatting now. Any other is the owner's.
+        So a note belongs to whoever had the last turn before it, else to whoever is chatting, else to the owner.
         """
         written += _FILE_CLOCK_LAGS_S
         with self._handle.reader.stores() as stores:

@@ -1,4 +1,4 @@
-"""Noticing, in a chat, what Hermes took back, so that the next prefetch is free of it. The worker sees to the rest."""
+"""Noticing a chat's undone, retried and edited turns before its next prefetch. The worker follows other sessions."""
 
 from __future__ import annotations
 
@@ -29,17 +29,17 @@ class _Turn(NamedTuple):
 
 
 class Takebacks:
-    """For one chat in one session. A chat that writes nothing gives no profile."""
+    """For one chat in one session. With no `profile`, as in a chat that writes nothing, it does nothing."""
 
     def __init__(self, handle: Handle, profile: Path | None, session: str, platform: object) -> None:
         self._handle, self._profile, self._session = handle, profile, session
         self._has_list = platform in _HOLDS_A_LIST
         self._messages: list[object] = []  # Hermes' own list, as of the last turn
         self._length = 0  # what its length was then
-        self._listed: set[Words] = set()  # all that it has held
+        self._listed: set[Words] = set()  # every turn that the list has held
         self._resumed: dict[Path, int] = {}  # the newest row that state.db had when this chat began
         self._dropped: dict[Path, set[int]] = {}
-        self._is_due = False  # a look at state.db has been deferred
+        self._is_due = False  # a check of state.db has been deferred
         self._lock = threading.Lock()
         deferred.start()
 
@@ -49,7 +49,7 @@ class Takebacks:
     def start(self) -> None:
         """Before the briefing is made. After an /undo, a gateway calls no hook and starts a new provider."""
         for path in self._databases():
-            with self._looking():
+            with self._checking():
                 only = None if hermes_deletions.any_gone(self._handle.home, path) else self._session
                 undone.follow_deletions(self._handle, path, only)
                 mark = hermes_deletions.load(self._handle.home, path, self._session).get(self._session)
@@ -58,7 +58,7 @@ class Takebacks:
 
     def rewound(self) -> None:
         for path in self._databases():
-            with self._looking():
+            with self._checking():
                 if hermes_undone.sessions(path, self._session):
                     undone.take_back(self._handle, path, self._session)
 
@@ -67,56 +67,56 @@ class Takebacks:
             with self._lock:
                 self._messages, self._length = messages, -1
                 self._listed.add((frames.own_words(asked), reply.strip()))
-        self._look_later()
+        self._check_later()
 
     def before_turn(self) -> None:
-        """The reply waits for a full look only if something was taken back, or the last one is still due."""
-        with self._looking():
-            home, session = self._handle.home, self._session
-            self._is_due |= not all(
-                hermes_deletions.is_intact(home, path, session) for path in self._databases()
-            )
+        """The reply waits for a full check only if something was taken back, or the last one is still due."""
+        with self._checking():
+            for path in self._databases():
+                self._is_due |= not hermes_deletions.is_intact(self._handle.home, path, self._session)
         if self._is_due:
-            self.look()
+            self.check()
         else:
-            self._follow_length()
-            self._look_later()  # so that an edit of this message is noticed, even if it gets no reply
+            self._check_list_if_resized()
+            self._check_later()  # so that an edit of this message is noticed, even if it gets no reply
 
-    def _look_later(self) -> None:
+    def _check_later(self) -> None:
         self._is_due = True
-        deferred.defer(self.look_if_due)
+        deferred.defer(self.check_if_due)
 
-    def look_if_due(self) -> None:
+    def check_if_due(self) -> None:
         if self._is_due:
-            self.look()
+            self.check()
 
-    def look(self) -> None:
+    def check(self) -> None:
         self._is_due = False
         for path in self._databases():
-            with self._looking():
+            with self._checking():
                 undone.follow_deletions(self._handle, path, self._session)
-        self._follow_length()
+        self._check_list_if_resized()
 
-    def _follow_length(self) -> None:
-        with self._looking():
+    def _check_list_if_resized(self) -> None:
+        with self._checking():
             if (length := len(self._messages)) != self._length:
                 entries = transcript.entries_of(self._messages)
                 for path in self._databases():
-                    self._follow_list(path, entries)
+                    self._check_list(path, entries)
                 self._length = length
 
-    def _follow_list(self, path: Path, entries: Sequence[Entry]) -> None:
+    def _check_list(self, path: Path, entries: Sequence[Entry]) -> None:
         rows = [row._asdict() for row in hermes_undone.messages(path, self._session, active=1)]
         listed = [turn.words for turn in _turns(entries)]
         self._listed.update(listed)
         if _summaries(entries) - _summaries(rows):
             return  # a compression shortened the list, and state.db does not show it yet
-        dropped = {row["id"] for turn in self._left_list(path, _turns(rows), listed) for row in turn.entries}
+        dropped = {
+            row["id"] for turn in self._dropped_from_list(path, _turns(rows), listed) for row in turn.entries
+        }
         if dropped - self._dropped.get(path, set()):
             undone.take_back(self._handle, path, self._session, dropped)
         self._dropped[path] = dropped
 
-    def _left_list(self, path: Path, stored: list[_Turn], listed: Sequence[Words]) -> Iterator[_Turn]:
+    def _dropped_from_list(self, path: Path, stored: list[_Turn], listed: Sequence[Words]) -> Iterator[_Turn]:
         """The answered turns that state.db has and the list has lost. Another process's were never in it."""
         words = [turn.words for turn in stored]
         surplus = Counter(words) - Counter(listed)
@@ -132,7 +132,7 @@ class Takebacks:
                     yield turn
 
     @contextmanager
-    def _looking(self) -> Iterator[None]:
+    def _checking(self) -> Iterator[None]:
         """A file that cannot be read takes nothing back. The worker meets the same fault, and `status` names it."""
         with self._lock:
             try:

@@ -43,14 +43,16 @@ class Delegator(NamedTuple):
 
 
 class Turns:
+    """A message is captured "early" if a compression, a delegation or a forget logs it before its turn's sync."""
+
     def __init__(self) -> None:
         self.current = OpenTurn()
         self._unsynced: list[OpenTurn] = []
-        self._early: list[Message] = []  # captured before their turn's sync, which must skip them
+        self._early: list[Message] = []  # without their text. The sync skips them
         self._starts: deque[tuple[float, str]] = deque(maxlen=1_000)
         self._forget_requests: set[str] = set()
         self._delegators: list[Delegator] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def start(self, message: str, *, by_bot: bool) -> None:
         with self._lock:
@@ -120,7 +122,7 @@ class Turns:
             messages, request = [result], transcript.message("user", turn.message)
             if request and all(early.digest != request.digest for early in self._early):
                 messages.insert(0, request)
-            self._early += [message._replace(text="") for message in messages]
+            self.captured_early(messages)
             return messages
 
     def is_captured(self, message: Message) -> bool:
@@ -141,12 +143,15 @@ class Turns:
                 else:
                     rest.append(message)
             if len(rest) == len(messages):
-                self._early = []  # turns sync in order, so these never will
+                self._early = []  # turns sync in order, so the turns of these never will
         return rest
 
 
 def activity_of(entries: Sequence[Entry], asked: str, reply: str) -> Activity:
-    """That of the turn which is being synced. The next turn may be in the transcript already."""
+    """The tool calls of the turn that is being synced, and what the user said meanwhile.
+
+    The next turn may be in the transcript already, so the turn is found by its message and its reply.
+    """
     if not entries:
         return Activity()
     words, reply = frames.own_words(asked), reply.strip()

@@ -22,7 +22,7 @@ from memflow.store.memory.view import View
 from memflow.store.outbox import log
 
 _DISTINCTIVE_CHARS = 40  # a shorter message may be in two sessions by chance
-_JOINTS = 4
+_JOINTS = 4  # blank lines at which a message is tried as two that Hermes joined
 _PARAGRAPHS = 64  # an interrupted message with more is not recognised inside the next, and is stored again
 _CONTINUE = "[System: Your previous response was truncated"
 

@@ -24,10 +24,13 @@ class _Started(NamedTuple):
 
 
 class Unfinished:
-    """`is_stored` is told of a message that went into the log before its turn ended, so that it is not stored again."""
+    """Holds each message in the spool. A sync withdraws it, and a turn that ends otherwise releases it to the log.
 
-    def __init__(self, handle: Handle, is_stored: Callable[[Sequence[Message]], None]) -> None:
-        self._handle, self._is_stored = handle, is_stored
+    `on_logged` is told of one that was released before its sync, so that it is not stored twice.
+    """
+
+    def __init__(self, handle: Handle, on_logged: Callable[[Sequence[Message]], None]) -> None:
+        self._handle, self._on_logged = handle, on_logged
         self._started: list[_Started] = []
         self._lock = threading.Lock()
 
@@ -81,7 +84,7 @@ class Unfinished:
         with self._lock:
             if self._started and (current := self._started[-1]).path and current.message:
                 self._release(current.path)
-                self._is_stored([current.message])
+                self._on_logged([current.message])
                 self._started[-1] = _Started(current.digests)
 
     def finish(self, text: str) -> int:
@@ -99,7 +102,7 @@ class Unfinished:
     def _withdraw(self, started: _Started) -> None:
         if started.path and started.message and not held.withdraw(started.path):
             self._handle.outbox.catch_up()
-            self._is_stored([started.message])
+            self._on_logged([started.message])
 
 
 def _says_again(event: Event[Turn], earlier: AnyEvent) -> bool:

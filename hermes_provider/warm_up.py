@@ -1,4 +1,4 @@
-"""Loads the code of a keyword search before a chat's first message, or gives that message the time for it."""
+"""Loads the code of a keyword search in the background. The first prefetch gets extra time, in case it must."""
 
 from __future__ import annotations
 

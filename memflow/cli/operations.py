@@ -46,6 +46,9 @@ def show(caller: Caller, result: Any, name: str = "result", about: str = "") -> 
         case [] | [Row(), *_]:
             caller.report({"results": result}, lambda: tables.rows(result, caller.zone, about))
             caller.name_other_workspaces(result)
+        case [dict() as first, *_]:
+            cells = [list(map(str, item.values())) for item in result]
+            caller.report({"results": result}, lambda: tables.fitted(list(first), tables.screenful(cells)))
         case {"provenance": _}:
             caller.report(result, lambda: _show_traced(result, caller.zone))
         case {"aliases": _}:

@@ -79,10 +79,10 @@ class Entities(Operations):
             everyone = entities.known(view, time.time())
             entity = _only(everyone, name)
             moved = {fact.id: fact for fact in (view.get(checks.name("id", id)) for id in ids)}
-            if strangers := moved.keys() - {fact.id for fact in entity.facts}:
-                raise InputError(f"{min(strangers)} is no current fact about {entity.name}.")
+            if unrelated := moved.keys() - {fact.id for fact in entity.facts}:
+                raise InputError(f"{min(unrelated)} is no current fact about {entity.name}.")
             changes = _respelled(moved.values(), entity.spellings, written)
-            # The others spell out who they mean, since a bare name means whoever came up last.
+            # The remaining facts get their aliases too, since a bare name means the namesake who came up last.
             taken = set(map(fold, entities.parse(written)[1]))
             rest = entities.spelled(
                 entity.name, [alias for alias in entity.aliases if fold(alias) not in taken] or [entity.name]
@@ -108,9 +108,9 @@ def related(entity: Entity, others: Iterable[Entity]) -> list[Entity]:
 
 def by_unique_name(everyone: Sequence[Entity]) -> dict[str, Entity]:
     """Namesakes are told apart by how their facts spell them."""
-    bearers = Counter(fold(entity.name) for entity in everyone)
+    namesakes = Counter(fold(entity.name) for entity in everyone)
     return {
-        entity.name if bearers[fold(entity.name)] == 1 else max(sorted(entity.spellings), key=len): entity
+        entity.name if namesakes[fold(entity.name)] == 1 else max(sorted(entity.spellings), key=len): entity
         for entity in everyone
     }
 

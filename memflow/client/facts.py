@@ -208,14 +208,14 @@ def _reworded(view: View, fact: Memory, content: str, details: Details) -> tuple
     users = {turn.id for turn in view.by_ids({source.turn for source in sources}) if turn.role == "user"}
     cited = []
     for source in sources:
-        # As echoes, the user's messages are provenance and do not count as repeats.
+        # As an "echo", a user's message is still a source, but does not count as saying the fact again.
         how = "echo" if source.turn in users and source.how == "quote" else source.how
         cited.append(Quote(source.turn, source.start, source.stop, how))
     for twin in view.twins(content, scope):
-        is_beside_it = (
+        is_current = (
             twin.id != fact.id and twin.valid_to is None and projects.same(twin.project, fact.project)
         )
-        if is_beside_it and same_occasion(twin, fact.category, fact.event_date):
+        if is_current and same_occasion(twin, fact.category, fact.event_date):
             added = amend(view, twin, {"pinned": True, **details} if fact.pinned else details)
             added += [events.make(scope, Repeat(twin.id, cited))] if cited else []
             return twin.id, added + amend(view, fact, {"retired": fact.at})
@@ -255,7 +255,7 @@ def _check_closed(view: View, fact: Memory) -> None:
 
 
 def amend(view: View, fact: Memory, details: Details) -> list[AnyEvent]:
-    """What a user has touched is kept: no replay changes it."""
+    """Also marks the fact as `kept`, so that no replay changes what a user has touched."""
     details = {**details, "kept": True}
     if amended(fact, details) == fact:
         return []

@@ -114,9 +114,9 @@ def waiting(view: View) -> list[list[Rejection]]:
 
 def _is_a_fact(view: View, claim: Rejection) -> bool:
     twins = view.twins(claim.content, view.scopes[claim.scope]) if claim.content else []
-    return any(map(_stands, twins))
+    return any(map(_counts_as_accepted, twins))
 
 
-def _stands(fact: Memory) -> bool:
-    """One that ended as it began was taken back."""
+def _counts_as_accepted(fact: Memory) -> bool:
+    """Open, or closed by the user. One that was retired at the time of its saying is an undone `accept`."""
     return fact.valid_to is None or (bool(fact.kept) and fact.retired != fact.at)

@@ -79,7 +79,7 @@ def _branches(marks: Mapping[str, Watermark | None], deleted: str, origin: str) 
 def _follow_deletion(
     handle: Handle, state_db: Path, session: str, branches: dict[str, Watermark]
 ) -> dict[str, Watermark]:
-    """What a branch has copied stays until that is deleted too. Gives the marks of the branches, which say so."""
+    """What a branch has copied stays until that is deleted too. Gives the branches' marks, which record that."""
     from memflow.hermes.undone import without_copies
 
     copies: list[HermesRow] = [row for branch in branches for row in hermes_undone.messages(state_db, branch)]

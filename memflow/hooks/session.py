@@ -61,7 +61,10 @@ class _Handle(Handle):
 
 
 class Session:
-    """What one hook leaves for the next is a small file of ids, digests and offsets. It holds no text."""
+    """What one hook leaves for the next is a small file of ids, digests and offsets. It holds no text.
+
+    Its `prompts` are the digest and id of each that awaits its reply, and `secrets` are spans of the transcript.
+    """
 
     def __init__(
         self,
@@ -78,7 +81,7 @@ class Session:
         self._recorder = Recorder(self._handle)
         self._file = self._handle.home.runtime / "sessions" / f"{agent}-{events.digest(user, self._id)}.json"
         self._state = read_hint(self._file)
-        folder = self._state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent moves about
+        folder = self._state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent may cd later
         workspace = workspace or self._workspace(user, folder)
         self._scope = Scope(checks.name("user", user), checks.name("workspace", workspace))
         self._project = callers_project(project, folder)
@@ -150,7 +153,7 @@ class Session:
         finally:
             waiting = self._state.setdefault("prompts", [])
             for message in map(self._recorder.repeats.without, self._recorder.turn_messages([words], (), "")):
-                if not waiting or waiting[-1][0] != message.digest:  # else it failed, and is sent again
+                if not waiting or waiting[-1][0] != message.digest:  # else it is a failed prompt, sent again
                     self._store([message], shown=[*self._state.get("briefed", ()), *shown])
                     waiting.append([message.digest, message.id])
                     self._state["previous"] = message.id
@@ -176,7 +179,7 @@ class Session:
         )
 
     def _finish_turns(self, reply: str = "") -> None:
-        """Store what the prompts did not hold. The transcript may lag behind the `reply`, or be missing."""
+        """Store the steps and the reply. The transcript may lag behind the `reply`, or be missing."""
         waiting: list[list[str]] = self._state.pop("prompts", [])
         # Another hook may send the agent back to work, so that it stops twice for one prompt.
         stopped, self._state["stopped"] = self._state.get("stopped"), events.digest(reply)[:4]

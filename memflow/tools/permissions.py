@@ -20,14 +20,14 @@ class UserMessage:
     def __init__(self, message: str) -> None:
         self._message, self._own = message, quotations.own_text(message)
 
-    def bears_out(self, content: str) -> bool:
+    def supports(self, content: str) -> bool:
         return wording.repeats_statement(content, self._own) or wording.keeps_to(content, self._own)
 
     def names(self, fact: Row) -> bool:
         return bool(wording.shared(fact.content, self._own))
 
     def check_replacement(self, content: str, replaced: Row) -> None:
-        if replaced.pinned and not (self.bears_out(content) and self.names(replaced)):
+        if replaced.pinned and not (self.supports(content) and self.names(replaced)):
             raise InputError(
                 "The user pinned that fact, so only their words can change it. If this message does, give it in "
                 "their words. Otherwise ask them to say what has changed about it, or to use `memflow edit`."

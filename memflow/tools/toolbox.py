@@ -121,7 +121,7 @@ class Toolbox:
             said.check_replacement(text, self._memory.read(details["replaces"])["memory"])
         details, note = said.allowed(text, details)
         # What the agent read elsewhere, or made of a question, must not come back as the user's wish.
-        memory = self._memory if said.bears_out(text) else self._notes
+        memory = self._memory if said.supports(text) else self._notes
         result = memory.remember(text, session_id=self.session, **details)
         self.remembered.append(result["id"])
         return {**result, "note": note} if note and result["status"] == "stored" else {**result}

@@ -39,7 +39,7 @@ def chat(call: Call) -> Document:
     """With no cursor, the page that holds the message `around`."""
     messages = call.view.session(checks.name("session", call.given.get("session")))
     exchanges = [list(said) for _, said in groupby(messages, key=lambda message: message.seq)]
-    told = _first_told(call.view, exchanges)
+    told = _first_shown(call.view, exchanges)
     around = call.given.get("around")
     index = next((n for n, said in enumerate(exchanges) if around in [row.id for row in said]), 0)
     shown, paging = call.page(list(zip(exchanges, told, strict=True)), index // PAGE * PAGE)
@@ -48,7 +48,7 @@ def chat(call: Call) -> Document:
     return {"exchanges": drawn, "recorded": any(told), **paging}
 
 
-def _first_told(view: View, exchanges: list[list[Memory]]) -> list[list[str]]:
+def _first_shown(view: View, exchanges: list[list[Memory]]) -> list[list[str]]:
     """A memory stays in the model's context, so it is listed where it first came."""
     logged = log.get(view.outbox, [said[0].seq for said in exchanges]) if view.outbox else []
     shown = {event.seq: event.body.shown for event in log.only(Turn, logged)}

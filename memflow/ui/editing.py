@@ -119,7 +119,7 @@ def accept(call: Call) -> Document:
 
 @route("POST", "withdraw")
 def withdraw(call: Call) -> Document:
-    """An accepted claim's fact ends as it began, so it never held, and the claim is listed again."""
+    """Undoes `accept`. The fact is retired as of when it was said, so it never held and the claim is listed again."""
     fact = facts.current_fact(call.view, call.id)
     call.handle.append(facts.amend(call.view, fact, {"retired": fact.at}))
     return {}

@@ -15,6 +15,10 @@ def tally(
     """Count the matches."""
     return {"matches": len(self.recall(query, category=category)) * (2 if doubled else 1)}
 
+@command
+def kinds(self) -> list[dict[str, object]]:
+    return [{"kind": "fact", "rows": self.count("fact")}]
+
 from memflow.cli import main
 main()
 '''
@@ -22,15 +26,17 @@ main()
 
 def test_a_declared_operation_is_a_command_with_its_options_help_and_json(memory, home, no_worker):
     def run(*words):
-        command = [sys.executable, "-c", NEW_OPERATION, "--home", home, "tally", *words]
+        command = [sys.executable, "-c", NEW_OPERATION, "--home", home, *words]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     memory.remember("The green shed holds the bikes", "entity")
     memory.remember("Paints the shed green", "preference")
-    assert json.loads(run("green", "shed", "--json")) == {"matches": 2}
-    assert run("shed", "--category", "entity", "--doubled").split() == ["matches", "2"]
+    assert json.loads(run("tally", "green", "shed", "--json")) == {"matches": 2}
+    assert run("tally", "shed", "--category", "entity", "--doubled").split() == ["matches", "2"]
+    assert run("kinds").split() == ["kind", "rows", "fact", "2"]
+    assert json.loads(run("kinds", "--json")) == {"results": [{"kind": "fact", "rows": 2}]}
     assert (
-        "Count the matches." in (shown := run("--help"))
+        "Count the matches." in (shown := run("tally", "--help"))
         and "preference, entity" in shown
         and "Twice." in shown
     )
