@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast, dataclass_transform
 
 _METHODS = ("__new__", "__repr__", "__getnewargs__", "_make", "_replace", "_asdict")
 
@@ -29,9 +29,10 @@ class Record(Fields, tuple[Any, ...]):
         names = [name for group in groups for name in group.__annotations__]
         inherited = getattr(cls, "_field_defaults", {})  # in a parent record, getters have replaced these
         defaults = [inherited.get(name, getattr(cls, name)) for name in names if hasattr(cls, name)]
-        made = vars(namedtuple(cls.__name__, names, defaults=defaults))
+        # The class is held, since collecting it would empty its `vars`.
+        made = cast(Any, namedtuple)(cls.__name__, names, defaults=defaults)
         for name in (*_METHODS, "__match_args__", "_fields", "_field_defaults", *names):
-            setattr(cls, name, made[name])
+            setattr(cls, name, vars(made)[name])
 
     if TYPE_CHECKING:
         _fields: ClassVar[tuple[str, ...]]
