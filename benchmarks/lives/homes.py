@@ -23,6 +23,7 @@ from memflow.home.paths import Home
 
 DEFAULT_ROOT = Path(".bench/lives")
 DAYS_AT_ONCE = 3  # so that earlier facts are known when later ones are extracted
+_RECENT_DAYS, _OLD_DAYS_AT_ONCE = 365, 90  # a grown life's earlier years would take hundreds of imports
 
 
 def lived(life: Life, home: Path) -> Path:
@@ -73,8 +74,10 @@ def _stretches(history: Sequence[dict[str, Any]], days: int) -> list[list[dict[s
     """A session is never split."""
     began: dict[str, int] = {}
     stretches = defaultdict(list)
+    last = max(datetime.fromisoformat(message["timestamp"]).toordinal() for message in history)
     for message in history:
         if (session := message["session_id"]) not in began:
             began[session] = datetime.fromisoformat(message["timestamp"]).toordinal()
-        stretches[began[session] // days].append(message)
+        length = days if began[session] > last - _RECENT_DAYS else max(days, _OLD_DAYS_AT_ONCE)
+        stretches[length, began[session] // length].append(message)
     return list(stretches.values())

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from memflow.home import config
 from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models.base import Embedder
@@ -18,29 +19,29 @@ from memflow.store.reader import Reader
 from memflow.store.vectors.nearest import TextSearch
 from memflow.store.vectors.tables import Vectors
 
-_DEFAULTS = Settings()
-
 
 @contextmanager
-def opened(path: Path, workspace: str = DEFAULT_WORKSPACE) -> Iterator[tuple[View, Nearest]]:
+def opened(path: Path, workspace: str = DEFAULT_WORKSPACE) -> Iterator[tuple[View, Nearest | None]]:
     home = Home(path)
+    settings = config.load(home)
+    embed = partial(_vector, settings.embedder_name)
     with closing(Reader(home)) as reader, reader.view(Scope(workspace=workspace)) as view:
-        yield view, TextSearch(_vectors(path), view, _vector)
+        yield view, None if settings.embedding_provider == "none" else TextSearch(_vectors(path), view, embed)
 
 
 @lru_cache(maxsize=1)
 def _vectors(path: Path) -> Vectors:
-    vectors = Vectors(Home(path), embedder_identity(_DEFAULTS))
+    vectors = Vectors(Home(path), embedder_identity(config.load(Home(path))))
     vectors.open(verify=False)
     return vectors
 
 
 @cache
-def _vector(text: str) -> Matrix:
-    vector: Matrix = _embedder().embed_query(text, 60)[0]
+def _vector(model: str, text: str) -> Matrix:
+    vector: Matrix = _embedder(model).embed_query(text, 60)[0]
     return vector
 
 
 @cache
-def _embedder() -> Embedder:
-    return load_embedder(Home(), _DEFAULTS)
+def _embedder(model: str) -> Embedder:
+    return load_embedder(Home(), Settings(embedding_model=model))

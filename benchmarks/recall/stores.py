@@ -45,6 +45,7 @@ def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
     # With no model named, extraction would spend the tokens of the user's own Hermes login.
     config.save(Home(path), {"extraction": bool(settings.llm_model), "worker_autostart": True})
     config.save(Home(path), {"embedding_model": settings.embedder_name})  # or it would follow the language
+    config.save(Home(path), {"embedding_provider": settings.embedding_provider})
     with Memflow(path) as memory:
         try:
             if not filled.exists():

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.lives import homes, life
+from benchmarks.lives import life
 from benchmarks.recall import stores
 from benchmarks.recall.datasets import EVERYDAY, BenchmarkError, read_cases
 from benchmarks.tune import examples, queries, thresholds
@@ -25,26 +25,26 @@ from memflow.recall import weights
 
 TABLES = ("MESSAGE", "FACT", "NOTHING")
 # What a query counts for, beside one of a whole life. Sets with many alike count for less.
-_SHARES = {"A few facts": 0.2, "A few chats": 0.2, "Languages": 0.3, "Bilingual": 0.5, "Other languages": 0.8}
-_SHARES |= {
-    "LoCoMo": 0.5,
-    "LongMemEval": 2,
-    "PrefEval": 0.6,
-    "MADial-en": 0.5,
-    "MADial-zh": 0.3,
-    "Needles": 0.5,
+_SHARES = {
+    "A few facts": 0.2,
+    "A few chats": 0.2,
+    "Languages": 0.3,
+    "Bilingual": 0.5,
+    queries.MISLEADING: 0.7,
+    "LoCoMo": 1.5,
+    "LongMemEval": 6.0,
+    "PrefEval": 2.5,
+    "MADial-en": 3.0,
+    "MADial-zh": 2.0,
+    "Needles": 1.5,
+    "Everyday": 2.0,
+    "Paraphrases": 2.0,
 }
 _KEYWORDS_ALONE = 0.6
-_WITHOUT_CUES = (
-    "LoCoMo",
-    "LongMemEval",
-    "PrefEval",
-    "MADial-en",
-    "MADial-zh",
-    "Everyday",
-    "Paraphrases",
-    "Languages",
-)
+_PUBLIC = ("LoCoMo", "LongMemEval", "PrefEval", "MADial-en", "MADial-zh")
+_WITHOUT_CUES = (*_PUBLIC, "Everyday", "Paraphrases", "Languages")
+# These have fewer idle messages than real use has, so each counts several times.
+_IDLE = dict.fromkeys(_PUBLIC, 3.0) | {"A few facts": 1.5, "A few chats": 1.5}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,12 +52,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="a data set in its official format, or its .gz")
     add("--stores", type=Path, default=stores.DEFAULT_ROOT, help="where their stores are kept (%(default)s)")
-    add("--homes", type=Path, default=homes.DEFAULT_ROOT, help="where the lives' are kept (%(default)s)")
+    add("--homes", type=Path, default=Path(".bench/tune"), help="where the lives' are kept (%(default)s)")
+    add("--embedded", type=int, metavar="N", help="embed only N LongMemEval histories of each question type")
     add("--write", action="store_true", help="put the fit in memflow/recall/weights.py")
     arguments = parser.parse_args(argv)
     lives = {name: life.read(life.FOLDER / f"{name}.json") for name in queries.LIVES}
     asked = chain(
-        *(queries.of_cases(arguments.stores, read_cases(path)) for path in (*arguments.paths, EVERYDAY)),
+        *(
+            queries.of_cases(arguments.stores, read_cases(path), arguments.embedded)
+            for path in (*arguments.paths, EVERYDAY)
+        ),
         queries.of_lives(arguments.homes, lives),
         queries.of_new_stores(arguments.homes, lives),
     )
@@ -102,21 +106,21 @@ def tune(found: Sequence[Labelled]) -> tuple[str, str]:
 def cross_validate(found: Sequence[Labelled], signals: Sequence[Signal]) -> tuple[Array, list[Array]]:
     """The weights that all the queries give, and each query's log-odds under those that its fold had no part in."""
     columns = {signal: at for at, signal in enumerate(signals)}
-    made = [examples.example(query, columns) for query in found]
-    shares = np.array(
-        [_SHARES.get(query.group, 1) * (1 if query.has_vectors else _KEYWORDS_ALONE) for query in found]
-    )
+    made = [examples.example(query, columns, _share(query)) for query in found]
     folds, problem = np.array([query.fold for query in found]), Problem(made, signals)
     # The loss is convex, so where a fit starts changes only how long it takes.
-    fitted = problem.fit(
-        shares, np.array([getattr(weights, table)[name] for table, name in signals], float).T.ravel()
-    )
-    by_fold = [problem.fit(shares * (folds != fold), fitted).reshape(2, -1) for fold in range(queries.FOLDS)]
-    scores = [
-        example.values @ ((example.trust, 1 - example.trust) @ by_fold[fold])
+    start = np.array([getattr(weights, table)[name] for table, name in signals], float).T.ravel()
+    fitted = problem.fit(folds >= 0, start)
+    by_fold = [problem.fit(folds != fold, fitted).reshape(2, -1) for fold in range(queries.FOLDS)]
+    return fitted, [
+        example.values[:-1] @ ((example.trust, 1 - example.trust) @ by_fold[fold])
         for example, fold in zip(made, folds, strict=True)
     ]
-    return fitted, [rows[:-1] - rows[-1] for rows in scores]
+
+
+def _share(query: Labelled) -> float:
+    share = _SHARES.get(query.group, 1.0) * (1 if query.has_vectors else _KEYWORDS_ALONE)
+    return share * _IDLE.get(query.group, 1.0) if query.is_idle else share
 
 
 def top(scored: Sequence[tuple[Labelled, Array]], rows: int) -> float:
@@ -135,8 +139,9 @@ def _source(fitted: dict[Signal, list[float]], chosen: thresholds.Thresholds) ->
     for line in Path(weights.__file__).read_text("utf-8").splitlines(keepends=True):
         table = match[0] if (match := re.match("[A-Z]+(?=[: ])", line)) else table
         if entry := re.match(r' +"(.+)": (\(.*?\))', line):
-            first, second = chosen[entry[1]] if table == "THRESHOLDS" else fitted[table, entry[1]]
-            lines.append(f"{line[: entry.start(2)]}({first:.2f}, {second:.2f}){line[entry.end(2) :]}")
+            numbers = chosen[entry[1]] if table == "THRESHOLDS" else fitted[table, entry[1]]
+            written = ", ".join(f"{number:.2f}" for number in numbers)
+            lines.append(f"{line[: entry.start(2)]}({written}){line[entry.end(2) :]}")
         else:
             lines.append(line)
     return "".join(lines)

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.tune.fitting import Array, Example, Signal
-from benchmarks.tune.queries import Asked
+from benchmarks.tune.queries import MULTILINGUAL_GROUP, WHOLE_LIVES, Asked
 from memflow.recall import chat, results
 from memflow.recall.candidates import Candidates
 from memflow.recall.model import Ranking
 from memflow.records.rows import Memory
 
 Flags = NDArray[np.bool_]
-_ALSO_RELEVANT = 0.15  # what a query's relevant rows count for, beside one that it needs
-_NO_FACT = 0.5  # what a message or a summary counts for, beside a fact that meets the same need
+_NEEDED, _ALSO_RELEVANT = 3.0, 0.15  # what such a row counts for, beside one of junk
+_NO_FACT = 0.3  # what a message or a summary counts for, beside a fact that meets the same need
 _LINE_BYTES = 400
 
 
@@ -43,7 +43,8 @@ class Labelled(NamedTuple):
 
 def labelled(asked: Asked) -> Iterator[Labelled]:
     """With vectors, and by keywords alone. Nothing is scored for small talk, or for a query that is only a period."""
-    for nearest in (asked.nearest, None):
+    ways = [asked.nearest] if asked.group == MULTILINGUAL_GROUP else dict.fromkeys([asked.nearest, None])
+    for nearest in ways:
         found = Candidates(asked.view, asked.query)
         if not (found.question.only_period or chat.is_small_talk(asked.query.text)):
             yield _labelled(asked, Ranking(found.gather(nearest)), nearest is not None)
@@ -65,7 +66,7 @@ def _labelled(asked: Asked, ranking: Ranking, has_vectors: bool) -> Labelled:
         for table, some in (("MESSAGE", ranking.messages), ("FACT", ranking.facts))
     }
     tables["NOTHING"] = list(of_the_query), np.array([list(of_the_query.values())], np.float32)
-    relevant = [bool(asked.is_relevant(row)) for row in rows]
+    relevant = [bool(asked.is_relevant(row)) and row.content != query.text for row in rows]
     needs = [
         [held and bool(need(row)) for row, held in zip(rows, relevant, strict=True)]
         for need in asked.needs or ()
@@ -87,20 +88,27 @@ def _labelled(asked: Asked, ranking: Ranking, has_vectors: bool) -> Labelled:
     )
 
 
-def example(query: Labelled, columns: dict[Signal, int]) -> Example:
-    """Signals that have no column are left out."""
+def example(query: Labelled, columns: dict[Signal, int], share: float) -> Example:
+    """Signals that have no column are left out. So are the briefing's rows, which prefetch never has to choose."""
     values, first = np.zeros((len(query.kinds) + 1, len(columns) + 1), np.float32), 0
     for table, (names, block) in query.tables.items():
-        if len(block):
-            values[first : first + len(block), [columns.get((table, name), -1) for name in names]] = block
+        places = [columns.get((table, name), -1) for name in names]
+        if table == "NOTHING":
+            values[:-1, places] = -block
+        elif len(block):
+            values[first : first + len(block), places] = block
             first += len(block)
     worth, wanted = np.where(query.kinds == "fact", 1, _NO_FACT), np.zeros(len(query.kinds))
     for holders in (need * worth for need in query.needs if need.any()):
         wanted += holders / holders.sum() / len(query.needs) ** 0.5
-    if (
-        not query.is_idle
-        and (also := worth * (query.is_relevant & ~query.is_shown & ~query.needs.any(axis=0))).any()
-    ):
-        wanted += _ALSO_RELEVANT * also / max(2, also.sum())
-    junk = np.append(~query.is_relevant, not query.is_idle)
-    return Example(values[:, :-1], np.append(wanted, query.is_idle), junk, query.trust)
+    counts = (np.where(query.is_relevant, _ALSO_RELEVANT * worth, 1) + _NEEDED * wanted) * ~query.is_shown
+    # Only the facts of a whole life. Other rows are better ordered by the listwise loss alone.
+    counts *= (query.kinds != "turn") * (query.group in WHOLE_LIVES)
+    is_junk = ~query.is_relevant & ~query.is_shown
+    return Example(
+        values[:, :-1],
+        np.append(is_junk, not query.is_idle),
+        share * np.append(wanted, query.is_idle),
+        share * np.append(counts, 0),
+        query.trust,
+    )

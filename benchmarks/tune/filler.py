@@ -1,137 +1,105 @@
-"""Older, duller facts, which crowd a life as years of use would. They are invented, and made from patterns."""
+"""Everyday facts, which crowd a life as years of use would. They are invented, and made from patterns."""
 
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterator
-from datetime import date, timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import NamedTuple
 
-_WORDS = {
-    "person": "Alan Bianca Carlos Dana Eli Fiona Gus Hana Ivo Jill Karl Lena Milo Nora Otto Paula Quinn Rosa Stan Tara",
-    "dish": "risotto dal ramen goulash paella curry chowder lasagne falafel dumplings pancakes stew tagine pie",
-    "town": "Ghent Leeds Turin Austin Lyon Malmö Cork Graz Split Perth Boise Bergen Seville Dayton Krakow Basel",
-    "thing": "kettle lamp backpack monitor drill jacket blender printer rug tent keyboard router mattress heater",
-    "shop": "Argos Costco Ikea Decathlon Etsy eBay Target Lidl",
-    "tool": "Excel Docker Zoom Slack Notion Git Chrome Outlook Figma Dropbox Python Spotify nginx Word Trello Jira",
-    "fault": "froze crashed hung stalled failed lagged",
-    "fix": "updating reinstalling restarting reconfiguring",
-    "subject": "volcanoes inflation sleep jazz chess tides vaccines Rome bees mortgages photography gardening stars",
-    "paper": "invoice report lease form budget proposal agenda application receipt contract newsletter schedule",
-    "sport": "swimming tennis yoga rowing hiking badminton cycling skating",
-    "title": "Harbour Ember Northbound Glasshouse Driftwood Lantern Overland Tinder Saltmarsh Quarry Meridian Foxglove",
-    "ache": "cold headache cough blister rash sprain",
-    "room": "kitchen bathroom hallway bedroom balcony garage",
+from benchmarks.lives.life import Fact, Life, Summary
+
+_PATTERNS = Path(__file__).with_name("patterns.txt")
+_FACTS, _IN_A_CHAT = 1_500, 2
+_CATEGORIES = {
+    "fix": "case",
+    "is": "entity",
+    "likes": "preference",
+    "rule": "instruction",
+    "how": "procedure",
 }
-# The category, the fact and its cues.
-_PATTERNS = (
-    (
-        "event",
-        "On {day} {user} cooked {dish} for {person}, and it needed more salt.",
-        "cooking {dish}|dinner ideas|having guests",
-    ),
-    (
-        "preference",
-        "{user} liked the {dish} at the {title} cafe in {town}.",
-        "eating out|choosing a restaurant|visiting {town}",
-    ),
-    (
-        "event",
-        "On {day} {user} bought a {thing} from {shop} for ${sum}.",
-        "past purchases|warranty or returns|replacing the {thing}",
-    ),
-    (
-        "event",
-        "On {day} {user} lent the {thing} to {person}, who returned it a week later.",
-        "lending things|where the {thing} is",
-    ),
-    (
-        "event",
-        "{user} took the train to {town} on {day}, and stayed at the {title} hotel.",
-        "past trips|booking a hotel|travel to {town}",
-    ),
-    (
-        "case",
-        "On {day} {tool} {fault} when {user} opened a {paper}; {fix} it helped.",
-        "{tool} not working|software errors|computer trouble",
-    ),
-    (
-        "general",
-        "{user} keeps the old {paper} template in {tool}, in a folder called {title}.",
-        "finding a document|writing a {paper}|using {tool}",
-    ),
-    (
-        "event",
-        "On {day} {user} sent {person} the {paper} about {subject}.",
-        "writing to {person}|paperwork|following up an email",
-    ),
-    (
-        "entity",
-        "{person} {title}, whom {user} met in {town}, knows a lot about {subject}.",
-        "asking someone about {subject}|old contacts|networking",
-    ),
-    (
-        "general",
-        "{user} read an article on {subject} that {person} had shared.",
-        "things to read|learning about {subject}",
-    ),
-    (
-        "preference",
-        "{user} watched the film {title} with {person}, and found it slow.",
-        "what to watch|film recommendations|a night in",
-    ),
-    (
-        "event",
-        "On {day} {user} tried {sport} with {person} for an hour.",
-        "exercise ideas|weekend activities|{sport}",
-    ),
-    (
-        "event",
-        "{user} had a {ache} around {day}, which passed in a few days.",
-        "health history|feeling unwell|seeing a doctor",
-    ),
-    (
-        "event",
-        "On {day} {user} paid ${sum} to have the {thing} in the {room} repaired.",
-        "home repairs|household spending|the {thing} breaks",
-    ),
-    ("event", "{user} gave {person} a {thing} as a birthday present on {day}.", "gift ideas|birthdays"),
-    (
-        "event",
-        "On {day} {user} had a meeting with {person} about the {title} {paper}.",
-        "past meetings|work history|the {title} project",
-    ),
-    (
-        "general",
-        "{user} thought about painting the {room} and moving the {thing}, but left it.",
-        "decorating|plans for the home",
-    ),
-    (
-        "event",
-        "{user} cancelled a ${sum} {tool} subscription on {day}.",
-        "subscriptions|saving money|monthly bills",
-    ),
-)
+_DATED, _REPEATED = ("once", "again", "fix", "plan"), ("again", "plan")
+_NUMBERS = {"few": (2, 9), "small": (12, 60), "big": (65, 149)}
+_REPLIES = ("Noted.", "Got it.", "Saved.", "Understood.")
 
 
-def facts(user: str, before: date, count: int) -> Iterator[tuple[date, dict[str, Any]]]:
-    """Each with the day on which it was said, as the fields of a fact."""
+class Crowd(NamedTuple):
+    patterns: str  # the name of a set
+    person: str
+    days: tuple[int, int]  # the least and the most by which a chat precedes the life's present
+
+
+class _Draw(NamedTuple):
+    topic: str
+    pattern: str
+    slots: dict[str, str]
+
+
+def crowded(life: Life, crowd: Crowd) -> Life:
+    """The life with 1,500 facts. None that is added could pass for the answer to a probe."""
     chance = random.Random(0)
-    for _ in range(count):
-        category, content, cues = chance.choice(_PATTERNS)
-        day = before - timedelta(chance.randrange(1, 700))
-        words = {slot: chance.choice(choices.split()) for slot, choices in _WORDS.items()}
-        named = [words[slot] for slot in ("person", "town", "tool", "shop") if f"{{{slot}}}" in content]
-        yield (
-            day,
-            {
-                "content": content.format(
-                    user=user, day=f"{day.day} {day:%B %Y}", sum=chance.randrange(9, 400), **words
-                ),
-                "category": category,
-                "cues": cues.format(**words).split("|"),
-                "entities": named,
-                "event_date": day.isoformat() if "{day}" in content else None,
-                "importance": chance.choice((0.2, 0.3, 0.3, 0.4, 0.4, 0.5, 0.6)),
-            },
-        )
+    answers = re.compile("|".join(chain(*(probe.expected + probe.stale for probe in life.probes))), re.I)
+    draws = list(islice(_draws(crowd.patterns, chance), _FACTS - len(life.facts)))
+    draws.sort(key=lambda draw: (draw.topic, chance.random()))
+    history, facts, summaries = [], [], []
+    for number, chat in groupby(enumerate(draws), lambda pair: pair[0] // _IN_A_CHAT):
+        session, at = f"filler-{number}", life.now - timedelta(chance.uniform(*crowd.days))
+        made = [_fact(draw, crowd.person, session, at, chance) for _, draw in chat]
+        if not (made := [fact for fact in made if not answers.search(f"{fact.content}\n{fact.quote}")]):
+            continue
+        for fact in made:
+            for role, text in (("user", f"{fact.quote}."), ("assistant", chance.choice(_REPLIES))):
+                history.append({"session_id": session, "role": role, "content": text, "timestamp": str(at)})
+        facts += made
+        summaries.append(Summary(session_id=session, summary=f"A few notes. {made[0].content}", open=[]))
+    return life.model_copy(
+        update={
+            "history": history + life.history,
+            "facts": facts + life.facts,
+            "summaries": summaries + life.summaries,
+        }
+    )
+
+
+def _draws(name: str, chance: random.Random) -> Iterator[_Draw]:
+    """Every value of every pattern, and then those that can happen again, without end."""
+    words, patterns, topic = {}, [], ""
+    for line in _PATTERNS.read_text("utf-8").partition(f"\n[{name}]\n")[2].partition("\n[")[0].splitlines():
+        if line.startswith("="):
+            slot, _, choices = line[1:].partition(" ")
+            words[slot] = choices.split(";")
+        elif line.startswith("@"):
+            topic = line[1:]
+        else:
+            pattern, _, values = line.rpartition("|")
+            patterns += [(topic, pattern, value) for value in values.split(";")]
+    repeated = [entry for entry in patterns if entry[1].startswith(_REPEATED)]
+    for topic, pattern, value in chain(patterns, iter(lambda: chance.choice(repeated), None)):
+        slots = {slot: chance.choice(choices) for slot, choices in words.items()}
+        slots |= {slot: str(chance.randint(*bounds)) for slot, bounds in _NUMBERS.items()}
+        slots["x"], _, slots["y"] = value.partition(">")
+        yield _Draw(topic, pattern, slots)
+
+
+def _fact(draw: _Draw, person: str, session: str, at: datetime, chance: random.Random) -> Fact:
+    head, said, stated, cues = draw.pattern.split("|")
+    kind, importance = head.split()
+    slots = draw.slots | {"date": f"{at.day} {at:%B %Y}", "weekday": f"{at:%A}"}
+    content = stated.format(**slots).replace("~", person)
+    if kind in _DATED and slots["date"] not in content:
+        content += f" on {slots['date']}"
+    return Fact(
+        content=f"{content[0].upper()}{content[1:]}.",
+        quote=said.format(**slots),
+        session_id=session,
+        supersedes=[],
+        topic=draw.topic,
+        category=_CATEGORIES.get(kind, "event"),
+        importance=round(min(1.0, max(0.05, float(importance) + chance.uniform(-0.1, 0.1))), 2),
+        event_date=str(at.date()) if kind in _DATED else None,
+        entities=re.findall(r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)*", stated.format(**slots | {"date": ""})),
+        cues=cues.split(";"),
+    )

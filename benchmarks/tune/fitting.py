@@ -1,6 +1,7 @@
 """Fitting the weights of the one score by Newton's method.
 
-A row that is needed should beat the junk and "nothing", and where no memory is needed "nothing" should beat the junk.
+The loss has two parts. A listwise one asks that a needed row beats its query's junk, which orders rows well.
+A pointwise one, plain logistic regression, makes a score mean the same in every query, as a threshold needs.
 """
 
 from __future__ import annotations
@@ -13,17 +14,18 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.floating]
 Signal = tuple[str, str]  # its table and its name
-_RIDGE = 0.08  # pull on each weight towards 0
-_ALIKE = 0.3  # and towards the same signal's other weights
-_STEPS, _CLOSE_ENOUGH = 30, 0.02
+_RIDGE = 0.2  # pull on each weight towards 0
+_ALIKE = 0.5  # and towards the same signal's other weights
+_STEPS, _CLOSE_ENOUGH = 30, 0.05
 
 
 class Example(NamedTuple):
-    """The candidates of one query. The last row stands for "nothing"."""
+    """The candidates of one query. The last row stands for "nothing", and its values are 0."""
 
-    values: Array  # for each row, every signal of every table
-    wanted: Array  # what each row counts for if it is beaten. 0 for junk
-    junk: NDArray[np.bool_]
+    values: Array  # for each row, every signal of every table. Those of "nothing" are negated
+    is_junk: NDArray[np.bool_]
+    listwise: Array  # what each row counts for in that part of the loss
+    pointwise: Array
     trust: float
 
 
@@ -33,28 +35,39 @@ class Problem:
         self._firsts, self._query = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
         self._values = np.concatenate([example.values for example in examples]).astype(np.float32)
         self._trust = np.array([example.trust for example in examples], np.float32)[self._query]
-        self._wanted = np.concatenate([example.wanted for example in examples])
-        self._junk = np.concatenate([example.junk for example in examples])
+        self._junk = np.concatenate([example.is_junk for example in examples])
+        self._listwise = np.concatenate([example.listwise for example in examples])
+        self._pointwise = np.concatenate([example.pointwise for example in examples])
         names = np.array([name if table != "NOTHING" else f"{table} {name}" for table, name in signals] * 2)
         alike = names[:, None] == names
         self._pull = _RIDGE * np.eye(len(names)) + _ALIKE * (np.diag(alike.sum(axis=1)) - alike)
 
-    def fit(self, shares: Array, start: Array | None = None) -> Array:
-        """`shares` is what each example counts for. Gives the weights with a trusted embedder, then those without."""
+    def fit(self, counts: NDArray[np.bool_], start: Array | None = None) -> Array:
+        """On the examples that count. Gives the weights with a trusted embedder, then those without."""
         weights = np.zeros(len(self._pull)) if start is None else start.copy()
         for _ in range(_STEPS):
-            gradient, hessian = self._slopes(weights, self._wanted * shares[self._query])
+            trusted, without = (self._values @ weights.reshape(2, -1).T.astype(np.float32)).T
+            odds = np.exp((self._trust * trusted + (1 - self._trust) * without).astype(float))
+            listwise = self._listwise_slopes(odds, self._listwise * counts[self._query])
+            pointwise = self._pointwise_slopes(odds, self._pointwise * counts[self._query])
+            gradient, hessian = listwise[0] + pointwise[0], listwise[1] + pointwise[1]
             step = np.linalg.solve(hessian + self._pull, gradient + self._pull @ weights)
-            weights -= step / max(
-                1.0, (longest := np.abs(step).max()) / 2
-            )  # far from the optimum it overshoots
+            longest = np.abs(step).max()
+            weights -= step / max(1.0, longest / 2)  # far from the optimum it overshoots
             if longest < _CLOSE_ENOUGH:
                 break
         return weights
 
-    def _slopes(self, weights: Array, wanted: Array) -> tuple[Array, Array]:
-        trusted, without = (self._values @ weights.reshape(2, -1).T.astype(np.float32)).T
-        odds = np.exp((self._trust * trusted + (1 - self._trust) * without).astype(float))
+    def _pointwise_slopes(self, odds: Array, worth: Array) -> tuple[Array, Array]:
+        chances = odds / (1 + odds)
+        errors = (worth * (chances - ~self._junk)).astype(np.float32)
+        gradient = np.stack([errors * self._trust, errors * (1 - self._trust)]) @ self._values
+        bend = (worth * chances * (1 - chances)).astype(np.float32)
+        rows = np.flatnonzero(bend > bend.mean() / 10)  # most junk is too unlikely to bend the loss
+        values = self._blended(self._values[rows], rows)
+        return gradient.ravel(), (values.T * bend[rows]) @ values
+
+    def _listwise_slopes(self, odds: Array, wanted: Array) -> tuple[Array, Array]:
         rivals = np.add.reduceat(odds * self._junk, self._firsts) + 1e-30
         among_rivals = odds * self._junk / rivals[self._query]
         rows = np.flatnonzero(wanted)
@@ -65,8 +78,7 @@ class Problem:
         behind = self._blended(usual[queries] - self._values[rows], rows)
         gradient = (wanted[rows] * beaten) @ behind
         hessian = (behind.T * (wanted[rows] * beaten * (1 - beaten))) @ behind
-        # Most junk is too unlikely to bend the loss.
-        rows = np.flatnonzero(lost[self._query] * among_rivals > 1e-3 * lost.mean())
+        rows = np.flatnonzero(lost[self._query] * among_rivals > 2e-3 * lost.mean())
         spread = self._blended(self._values[rows] - usual[self._query[rows]], rows)
         bend = (lost[self._query[rows]] * among_rivals[rows]).astype(np.float32)
         return gradient, hessian + (spread.T * bend) @ spread

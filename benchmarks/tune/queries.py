@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.languages.__main__ import PROMPTS, read
-from benchmarks.lives import homes
 from benchmarks.lives.life import Life, Probe
 from benchmarks.recall import in_process
 from benchmarks.recall import stores as kept
@@ -17,7 +17,9 @@ from benchmarks.recall.datasets import Case
 from benchmarks.recall.needles import needles
 from benchmarks.recall.prefetch import ON_EVERYTHING, off_topic_prompts
 from benchmarks.tune import stores
+from benchmarks.tune.filler import Crowd, crowded
 from memflow.home.config import Settings
+from memflow.models.recipes import MULTILINGUAL
 from memflow.recall import briefing, chat
 from memflow.records import times
 from memflow.records.query import Nearest, Query
@@ -26,10 +28,22 @@ from memflow.records.scope import DEFAULT_WORKSPACE
 from memflow.store.memory.view import View
 
 FOLDS = 4
+MULTILINGUAL_GROUP, MISLEADING = "Multilingual embedder", "More idle messages"
+WHOLE_LIVES = ("English", "Crowded", "Other languages", "Bilingual", MULTILINGUAL_GROUP)
 # The lives that are fitted on, with each one's language. The others are for measuring alone.
 LIVES = dict.fromkeys(("maya", "nell", "ruth", "dele"), "English")
-LIVES |= {"lin": "Chinese", "vera": "Russian", "aoi": "Japanese", "jonas": "German", "ines": "Spanish"}
+LIVES |= {"ines": "Spanish", "vera": "Russian", "aoi": "Japanese", "jonas": "German"}
+LIVES |= {"rita": "Portuguese and English", "tomas": "English", "lin": "Chinese"}
 _BILINGUAL = (("ruth", "aoi"), ("dele", "jonas"), ("maya", "ines"))  # each pair is in one fold
+# No probe needs the filler. Were it always the older part, the fit would learn that old facts are useless.
+_OLDER, _MEANWHILE = (130, 1_500), (2, 130)
+_CROWDS = {
+    "maya": Crowd("developer", "Maya", _OLDER),
+    "nell": Crowd("teacher", "Nell", _MEANWHILE),
+    "ruth": Crowd("developer", "Ruth", _MEANWHILE),
+    "dele": Crowd("teacher", "Dele", _OLDER),
+    "tomas": Crowd("teacher", "Tomas", _OLDER),
+}
 _IDLE = Path(__file__).with_name("idle.txt")
 _ROWS = 16  # as prefetch asks
 Test = Callable[[Memory], object]
@@ -39,7 +53,7 @@ class Asked(NamedTuple):
     group: str
     fold: int  # by history, so that none is on both sides of a split
     view: View
-    nearest: Nearest
+    nearest: Nearest | None
     query: Query
     needs: Sequence[Test] | None  # each is met by any row that passes. None if the query needs no memory
     is_relevant: Test
@@ -48,23 +62,26 @@ class Asked(NamedTuple):
 def of_lives(root: Path, lives: Mapping[str, Life]) -> Iterator[Asked]:
     folds = {name: number % FOLDS for number, name in enumerate(lives)}
     for name, life in lives.items():
-        others = [other for key, other in lives.items() if key != name and LIVES[key] == LIVES[name]]
-        texts = (read(_IDLE).get(name) or read(PROMPTS)[LIVES[name]]).off_topic
-        probes = [*life.probes, *map(stores.probe_of, [*texts, *stores.lengthened(texts)])]
-        group = "English" if LIVES[name] == "English" else "Other languages"
-        yield from _of_probes(group, folds[name], homes.lived(life, root / name), probes, life)
-        if group == "English":
-            home = stores.filled(root / f"{name}-crowded", partial(stores.crowded, life, others))
-            yield from _of_probes("Crowded", folds[name], home, probes, life)
-    for first, second in (pair for pair in _BILINGUAL if lives.keys() >= set(pair)):
+        idle = read(_IDLE).get(name) or read(PROMPTS).get(LIVES[name])
+        texts = [*idle.off_topic, *stores.lengthened(idle.off_topic)] if idle else []
+        made = partial(stores.events_of, life)
+        homes = {"English" if name in _CROWDS else "Other languages": stores.filled(root / name, made)}
+        if name in _CROWDS:
+            homes["Crowded"] = stores.filled(root / f"{name}-crowded", partial(_crowded, life, _CROWDS[name]))
+        else:
+            homes[MULTILINGUAL_GROUP] = stores.filled(root / f"{name}-multilingual", made, MULTILINGUAL)
+        for group, home in homes.items():
+            yield from _of_probes(group, folds[name], home, life.probes, life)
+            yield from _of_probes(MISLEADING, folds[name], home, list(map(stores.probe_of, texts)), life)
+    for first, second in _BILINGUAL:
         home = stores.filled(root / f"{first}-{second}", partial(_together, lives[first], lives[second]))
-        undated = [
-            probe
-            for name in (first, second)
-            for probe in lives[name].probes
-            if probe.kind not in ("time", "resume")
-        ]
+        probes = [*lives[first].probes, *lives[second].probes]
+        undated = [probe for probe in probes if probe.kind not in ("time", "resume")]
         yield from _of_probes("Bilingual", folds[first], home, undated, lives[first])
+
+
+def _crowded(life: Life, crowd: Crowd) -> list:
+    return stores.events_of(crowded(life, crowd))
 
 
 def _together(first: Life, second: Life) -> list:
@@ -80,10 +97,14 @@ def of_new_stores(root: Path, lives: Mapping[str, Life]) -> Iterator[Asked]:
         yield from _of_probes(store.kind, fold, home, store.probes, lives.get(store.source), store.workspace)
 
 
-def of_cases(root: Path, cases: Iterable[Case]) -> Iterator[Asked]:
+def of_cases(root: Path, cases: Iterable[Case], embedded: int | None = None) -> Iterator[Asked]:
+    types: Counter[str] = Counter()
     for number, case in enumerate(cases):
-        if not kept.is_drained(home := kept.folder(root, case, Settings())):
-            with kept.served(home, case, Settings()):
+        types.update([kind := case.questions[0].type])
+        has_vectors = embedded is None or case.dataset != "LongMemEval" or types[kind] <= embedded
+        settings = Settings() if has_vectors else Settings(embedding_provider="none")
+        if not kept.is_drained(home := kept.folder(root, case, settings)):
+            with kept.served(home, case, settings):
                 pass
         with in_process.opened(home) as (view, nearest):
             for asked in (case, needles(case)) if len(case.questions) > 1 or not number % 4 else (case,):
@@ -127,7 +148,7 @@ def _of_probes(
                 _ROWS,
                 zone=zone,
                 prefetch=True,
-                shown=given.ids,
+                shown=given.whole_ids,
                 previous=probe.previous or "",
             )
             if probe.expected and (joined := chat.follow_up(query)):

@@ -6,7 +6,7 @@ import random
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,22 +15,24 @@ from benchmarks.lives.life import Life, Probe
 from benchmarks.recall.datasets import EVERYDAY, read_cases
 from benchmarks.recall.prefetch import off_topic_prompts
 from benchmarks.recall.stores import is_drained
-from benchmarks.tune import filler
 from memflow import Memflow
 from memflow.home import config
+from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.records import events
 from memflow.records.bodies import Done, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
+from memflow.records.fact import CHECKS
 from memflow.records.scope import Scope
 from memflow.store.outbox.write import Outbox
+from memflow.text.terms import content_terms
 
-_FACT_KEYS = ("category", "importance", "event_date", "event_end", "cues", "entities")
+_DAYS = ("event_date", "event_end", "valid_from", "valid_until")
 _FACTS, _SESSIONS = (1, 2, 4, 8, 16, 32), (1, 1, 2, 3, 6)  # the sizes of new stores
 _PARAPHRASES = (1, 1, 2, 3, 5, 8)
 _RELATED, _UNRELATED = 6, 3  # messages for each of those
 _BY_NAME = ("{}", "{}?", "Tell me about {}", "What do you know about {}?")
-_FILLER = 1_000
+_PASTED = 40  # facts
 _DRAIN_S = 3_600
 
 
@@ -44,10 +46,12 @@ class New(NamedTuple):
     probes: list[Probe]
 
 
-def filled(home: Path, made: Callable[[], Sequence[AnyEvent]]) -> Path:
+def filled(home: Path, made: Callable[[], Sequence[AnyEvent]], embedder: str = "") -> Path:
     """It is kept between runs."""
     if not is_drained(home):
-        config.save(Home(home), {"extraction": False})
+        config.save(
+            Home(home), {"extraction": False, "embedding_model": embedder or Settings().embedder_name}
+        )
         if not Home(home).outbox.exists():
             with closing(Outbox(Home(home))) as outbox:
                 outbox.append(made())
@@ -75,7 +79,7 @@ def events_of(
         quoting = [pair for pair in said[fact.session_id] if fact.quote in pair[0].text]
         message, at = (quoting or said[fact.session_id])[0]
         start, fields = max(0, message.text.find(fact.quote)), _fields(fact.model_dump())
-        for key in fields.keys() & {"event_date", "event_end"}:
+        for key in fields.keys() & _DAYS:
             fields[key] = (date.fromisoformat(fields[key]) - timedelta(days_ago)).isoformat()
         ids[fact.content] = events.new_id("fact")
         replaces = [(ids[old], "update") for old in fact.supersedes if old in ids]
@@ -95,28 +99,6 @@ def events_of(
     return made
 
 
-def crowded(life: Life, others: Sequence[Life]) -> list[AnyEvent]:
-    """After the facts of other lives and a thousand dull ones, all from earlier years."""
-    before = life.now.date() - timedelta(400)
-    older = list(filler.facts("The user", before, _FILLER))
-    for fact in (fact.model_dump() for other in others for fact in other.facts):
-        fields = _fields(fact, "event_date", "event_end") | {
-            "importance": max(0.2, fact["importance"] - 0.25)
-        }
-        fields |= {"category": "general"} if fact["category"] == "instruction" else {}
-        older.append((before - timedelta(len(older) % 100), fields | {"content": fact["content"]}))
-    made: list[AnyEvent] = [
-        Event(
-            Scope(),
-            Remember(events.new_id("fact"), **fields),
-            "",
-            datetime.combine(day, time(), UTC).timestamp(),
-        )
-        for day, fields in older
-    ]
-    return made + events_of(life)
-
-
 def new(lives: Mapping[str, Life]) -> Iterator[New]:
     """A few facts with cues or without, a few chats extracted or not, and a few memories in each language."""
     for name, life in lives.items():
@@ -125,12 +107,12 @@ def new(lives: Mapping[str, Life]) -> Iterator[New]:
         # Most are ones that a message needs, or a store this small would hardly ever have one.
         needed = [fact for fact in life.facts if any(_held(probe, [fact.content]) for probe in probes)]
         for size in _FACTS:
-            for left_out in ((), ("cues", "entities", "importance")):
+            for left_out in ((), ("cues", "entities", "importance", "topic")):
                 picked = chance.sample(needed, min(len(needed), -(-size // 2))) + chance.sample(
                     life.facts, size // 2
                 )
-                facts = {fact.content: _fields(fact.model_dump(), *left_out) for fact in picked}
-                workspace = f"{name} {size} facts {len(left_out)}"
+                facts = {fact.content: _fields(fact.model_dump(), *left_out, *_DAYS[2:]) for fact in picked}
+                workspace = f"{name} {size} facts {bool(left_out)}"
                 yield New(
                     "A few facts",
                     name,
@@ -145,13 +127,10 @@ def new(lives: Mapping[str, Life]) -> Iterator[New]:
                 workspace = f"{name} chats {number} {bool(part.facts)}"
                 texts = [line["content"] for line in life.history if line["session_id"] in picked_sessions]
                 texts += [fact.content for fact in part.facts if fact.session_id in picked_sessions]
-                yield New(
-                    "A few chats",
-                    name,
-                    workspace,
-                    events_of(part, workspace, picked_sessions),
-                    _asked(probes, texts, chance),
-                )
+                asked = _asked(probes, texts, chance)
+                made = events_of(part, workspace, picked_sessions) + _asked_before(workspace, asked[:3], life)
+                yield New("A few chats", name, workspace, made, asked)
+        yield _document(name, life, chance)
     for name, language in read(PROMPTS).items():
         asked = [probe_of(prompt, re.escape(text)) for text, prompt in language.needs.items()]
         made = _remembered(name, {text: {} for text in language.needs})
@@ -163,6 +142,28 @@ def new(lives: Mapping[str, Life]) -> Iterator[New]:
             [*asked, *map(probe_of, [*language.off_topic, *lengthened(language.off_topic)])],
         )
     yield from _everyday()
+
+
+def _document(name: str, life: Life, chance: random.Random) -> New:
+    """A long paste beside a few facts. No fact stands for what it says."""
+    workspace, picked = f"{name} document", chance.sample(life.facts, min(len(life.facts), _PASTED))
+    facts = {fact.content: _fields(fact.model_dump(), *_DAYS) for fact in picked[: len(picked) // 6]}
+    pasted = [fact.content for fact in picked[len(facts) :]]
+    paste = Event(Scope(workspace=workspace), Turn([events.message("user", "\n".join(pasted))]), "paste", 1e9)
+    probes = [probe for probe in life.probes if not (probe.previous or _held(probe, list(facts)))]
+    return New(
+        "A document", name, workspace, [*_remembered(workspace, facts), paste], _asked(probes, pasted, chance)
+    )
+
+
+def _asked_before(workspace: str, probes: Sequence[Probe], life: Life) -> list[AnyEvent]:
+    """Questions that were put the day before too, and got no answer."""
+    scope, at = Scope(workspace=workspace), (life.now - timedelta(1)).timestamp()
+    return [
+        Event(scope, Turn([events.message("user", probe.message)]), f"before {number}", at)
+        for number, probe in enumerate(probes)
+        if "?" in probe.message
+    ]
 
 
 def _everyday() -> Iterator[New]:
@@ -190,7 +191,7 @@ def probe_of(message: str, *expected: str) -> Probe:
 
 
 def _fields(fact: Mapping, *left_out: str) -> dict:
-    return {key: fact[key] for key in _FACT_KEYS if fact.get(key) and key not in left_out}
+    return {key: fact[key] for key in CHECKS if fact.get(key) and key not in left_out}
 
 
 def _remembered(workspace: str, facts: Mapping[str, dict]) -> list[AnyEvent]:
@@ -206,7 +207,7 @@ def _held(probe: Probe, texts: Sequence[str]) -> list[str]:
 
 
 def _asked(probes: Sequence[Probe], texts: Sequence[str], chance: random.Random) -> list[Probe]:
-    """Each expects only what the store holds. One more asks for a long word of it, which no life does."""
+    """Each expects only what the store holds. One more asks for a long word of it, and some share one by chance."""
     words = re.findall(r"\b[^\W\d]{6,14}\b", " ".join(texts))
     named = [
         probe_of(chance.choice(_BY_NAME).format(word), word)
@@ -217,4 +218,9 @@ def _asked(probes: Sequence[Probe], texts: Sequence[str], chance: random.Random)
         [probe for probe in narrowed if bool(probe.expected) == wanted] for wanted in (True, False)
     )
     related = chance.sample(related, min(_RELATED, len(related)))
-    return named + related + chance.sample(unrelated, min(_UNRELATED, len(unrelated)))
+    held = set(content_terms(" ".join(texts)))
+    by_chance = [probe_of(text) for text in off_topic_prompts() if not held.isdisjoint(content_terms(text))]
+    idle = [
+        probe for some in (unrelated, by_chance) for probe in chance.sample(some, min(_UNRELATED, len(some)))
+    ]
+    return named + related + idle

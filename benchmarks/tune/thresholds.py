@@ -11,23 +11,28 @@ import numpy as np
 
 from benchmarks.tune.examples import Labelled
 from benchmarks.tune.fitting import Array
-from memflow.recall.selection import MOST_FACTS, RIVALRY, SURE
+from benchmarks.tune.queries import MULTILINGUAL_GROUP
+from memflow.recall.selection import MOST_FACTS, SURE
 
-Thresholds = dict[str, tuple[float, float]]
+Thresholds = dict[str, tuple[float, float, float]]
 KINDS = ("fact", "fact, by keywords", "message", "fact, with no cues", "unread message")
 _OF_LIVES = KINDS[:3]
 # The most junk, and the fewest idle messages left alone, that a group may have, with vectors or without.
-# Most of the idle messages here were written to mislead.
 _LIMITS = {
-    ("English", True): (0.35, 0.58),
+    ("English", True): (0.35, 0.65),
     ("Crowded", True): (0.40, 0.50),
+    (MULTILINGUAL_GROUP, True): (0.35, 0.65),
     ("Other languages", True): (0.45, 0.50),
-    ("English", False): (0.40, 0.50),
+    ("Bilingual", True): (0.45, 0.50),
+    ("English", False): (0.40, 0.65),
 }
-_TRIED = list(product(np.arange(-3, 0.6, 0.25).tolist(), np.arange(-5, -0.9, 0.25).tolist()))
-_QUIET_WITHOUT_CUES = 0.9
-_COST_OF_A_LINE = 0.02  # of the needs. A line that is relevant but not needed costs the prompt its room too
-_WORTH_A_LINE = 0.006  # of the evidence, where only messages can hold it
+# Of equally good thresholds the first is taken, so the strictest come first.
+_FOR_ANY, _FOR_EACH = np.arange(1, -5, -0.25).tolist(), np.arange(1, -8, -0.25).tolist()
+_RIVALRY = (0.2, 0.4, 0.6, 0.8)
+_DEFAULT_USE = ("English", True)
+_QUIET_WITHOUT_CUES = 0.88
+_COST_OF_A_LINE = 0.005  # of the needs. A line that is relevant but not needed costs the prompt its room too
+_WORTH_A_LINE = 0.003  # of the evidence, where only messages can hold it
 _MOST_LINES, _MOST_BYTES, _LABEL_BYTES = 16, 3_000, 50
 
 
@@ -47,7 +52,7 @@ class Choice:
         for number, (query, scores) in enumerate(scored):
             is_fact = query.kinds != "turn"
             order = np.argsort(-scores)
-            order = order[~query.is_shown[order]]
+            order = order[~query.is_shown[order] & (scores[order] > _FOR_EACH[-1])]
             fits = np.cumsum(is_fact[order]) * is_fact[order] <= MOST_FACTS
             if not is_fact.any():
                 fits = (np.cumsum(query.sizes[order] + _LABEL_BYTES) <= _MOST_BYTES) & (
@@ -64,7 +69,7 @@ class Choice:
             columns = {
                 "score": scores,
                 "of its kind": np.where(is_fact, np.logaddexp.reduce(scores[is_fact], initial=-99), best),
-                "rival": RIVALRY * np.logaddexp(0, rivals),
+                "rival": np.logaddexp(0, rivals),
             }
             for name, column in (columns | {"kind": kinds, "junk": ~query.is_relevant}).items():
                 parts[name] += column[order].tolist()
@@ -86,8 +91,10 @@ class Choice:
 
     def figures(self, thresholds: Thresholds) -> Figures:
         floats, ints, idle = self._floats, self._ints, self._idle
-        for_any, for_each = np.array([thresholds[kind] for kind in KINDS])[ints["kind"]].T
-        chosen = (floats["of its kind"] >= for_any) & (floats["score"] >= for_each + floats["rival"])
+        for_any, for_each, rivalry = np.array([thresholds[kind] for kind in KINDS])[ints["kind"]].T
+        chosen = (floats["of its kind"] >= for_any) & (
+            floats["score"] >= for_each + rivalry * floats["rival"]
+        )
         (facts, turns), (needs, holders) = ints["quotes"].reshape(-1, 2).T, ints["holders"].reshape(-1, 2).T
         chosen[turns[chosen[facts]]] = False
         lines, junk = (np.bincount(ints["query"], chosen * counts, len(idle)) for counts in (1, ints["junk"]))
@@ -106,27 +113,29 @@ def fit(
     """Meet the most needs of the lives, at a cost for passing the limits. Then the same for stores with no cues."""
 
     def of_lives(thresholds: Thresholds) -> float:
-        pairs = [
-            (choices[key].figures(thresholds), limits) for key, limits in _LIMITS.items() if key in choices
-        ]
-        return sum(
-            got.met - _COST_OF_A_LINE * got.lines - max(0, got.junk - junk) - max(0, quiet - got.quiet) / 2
-            for got, (junk, quiet) in pairs
-        )
+        total = 0.0
+        for key in filter(choices.__contains__, _LIMITS):
+            got, (junk, quiet) = choices[key].figures(thresholds), _LIMITS[key]
+            cost = _COST_OF_A_LINE * got.lines + max(0, got.junk - junk) + max(0, quiet - got.quiet) / 2
+            total += (got.met - cost) * (2 if key == _DEFAULT_USE else 1)
+        return total
 
     def of_public(thresholds: Thresholds) -> float:
         found = [choice.figures(thresholds) for choice in public]
         return sum(
-            got.evidence - _WORTH_A_LINE * got.lines - 2 * max(0, _QUIET_WITHOUT_CUES - got.quiet)
+            got.evidence - _WORTH_A_LINE * got.lines - max(0, _QUIET_WITHOUT_CUES - got.quiet)
             for got in found
         )
 
     best = dict(start)
-    for kind in KINDS if public else _OF_LIVES:
+    for kind in 2 * (KINDS if public else _OF_LIVES):
         worth = of_lives if kind in _OF_LIVES else of_public
-        # A fact with no cues has only its wording, in which a chance word weighs more: even odds at least.
-        tried = [pair for pair in _TRIED if pair[0] >= 0 or kind != "fact, with no cues"]
-        best[kind] = max(tried, key=lambda pair: worth(best | {kind: pair}))
+        tried = product(best[kind][:1], _FOR_EACH, _RIVALRY)
+        best[kind] = max(tried, key=lambda three: worth(best | {kind: three}))
+        # A fact with no cues has only its wording, in which a chance word weighs more.
+        for_any = [step for step in _FOR_ANY if step >= -0.25 or kind != "fact, with no cues"]
+        tried = product(for_any, best[kind][1:2], best[kind][2:])
+        best[kind] = max(tried, key=lambda three: worth(best | {kind: three}))
     return best
 
 

@@ -24,9 +24,15 @@ _SEEDS = 16  # from each of keywords and vectors, for facts and again for messag
 _WITH_NEIGHBOURS = 1 / 3  # of those messages
 _DATED = 12  # facts for each period, the nearest to today first
 _OWN_TURNS = 500
+_DOCUMENT_CHARS = 1_000
 _ASSISTANT_SHARE = 0.7  # the assistant says far more than the user, and would take all the places
 # Embedding and vector search release the GIL, so they run while the keyword index is read.
 _THREADS = ThreadPoolExecutor(32, "vectors")
+
+
+def is_document(row: Outline | Memory) -> bool:
+    """A paste of more than one passage, for which no fact can stand."""
+    return isinstance(row, Outline) and row.role == "user" and row.chars > _DOCUMENT_CHARS
 
 
 class Candidates:
@@ -87,7 +93,7 @@ class Candidates:
 
     def is_extracted(self, row: Outline | Memory) -> bool:
         """Whether facts can stand for a message: a model has read it, and is one that gives facts their cues."""
-        return self.has_cues and isinstance(row, Outline) and not row.unread
+        return self.has_cues and isinstance(row, Outline) and not (row.unread or is_document(row))
 
     def place_of(self, message: Memory) -> int:
         return next(place for place, outline in self.messages.items() if outline.id == message.id)

@@ -1,27 +1,27 @@
 """The one score: the log-odds that a row is what a query needs, against its needing nothing.
 
-It is a conditional logit. Each candidate, and "nothing" too, gets a weighted sum of its signals, and a
-softmax over them gives probabilities. `python -m benchmarks.tune` fits the weights.
+It is a logistic regression: a weighted sum of the row's signals, less one of the query's.
+`python -m benchmarks.tune` fits the weights.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter, mul
 from typing import NamedTuple
 
 from memflow.recall import entities, weights
 from memflow.recall.candidates import Candidates
-from memflow.recall.signals import Columns, Signals
+from memflow.recall.signals import Columns, Signals, by_relations
 from memflow.records.rows import Memory
 from memflow.store.keywords.postings import Outline
 
-_SURE = 30.0  # log-odds beyond which nothing changes, and `exp` could overflow
-_LEADERS = 3  # the likeliest rows of each kind, which lift the facts that go with them
+_LEADERS = 3  # the likeliest messages, which lift the facts drawn from them
 _LEADS_NOWHERE = 0.1  # the probability below which a row lifts too little to be followed
 _HOPS, _ENTITIES = 2, 3  # from entity to entity, and how many are followed in each hop
 _MOST_FACTS = 30  # an entity with more is in all that the user talks about, and leads nowhere
+_FACT = weights.FACT | weights.ASSUMED
 
 
 class Scored(NamedTuple):
@@ -68,46 +68,36 @@ class Ranking:
         ]
         return sorted(scored, key=attrgetter("score", "row.at"), reverse=True)
 
-    def _leaders(self, ranked: list[Scored]) -> list[tuple[Scored, float]]:
-        """With the probability of each, were there no other."""
-        odds = (math.exp(min(_SURE, scored.score - self.nothing)) for scored in ranked[:_LEADERS])
-        leaders = [(scored, odd / (1 + odd)) for scored, odd in zip(ranked, odds, strict=False)]
-        return [(scored, chance) for scored, chance in leaders if chance > _LEADS_NOWHERE]
+    def _chances(self, ranked: list[Scored]) -> dict[str, float]:
+        """A softmax over these rows and "nothing"."""
+        highest = max([self.nothing, *(scored.score for scored in ranked[:1])])
+        odds = {scored.row.id: math.exp(scored.score - highest) for scored in ranked}
+        total = math.exp(self.nothing - highest) + sum(odds.values())
+        return {id: odd / total for id, odd in odds.items()}
 
     def _facts(self) -> list[Scored]:
-        found, signals = self.found, self.signals
+        found = self.found
         sources = {} if found.query.keep_sources else self._drawn_from()
         found.add_facts(sources)
-        columns = signals.of_facts(found.facts)
-        alone = self._scored(weights.FACT, list(found.facts.values()), columns)
-        leaders = [
-            (scored.row, chance) for scored, chance in self._leaders(alone) if isinstance(scored.row, Memory)
-        ]
-        linked: dict[str, float] = {}
-        if leaders and not found.query.keep_sources:
-            # Looking entities up is slow, and seldom finds more unless the query names one.
-            is_named = "entity words" in alone[0].parts()
-            linked = (
-                self._linked(*leaders[0])
-                if is_named
-                else _sharing_an_entity(found.facts.values(), *leaders[0])
-            )
-        if added := found.add_facts(linked):
-            more = signals.of_facts(added)
-            columns = {name: [*column, *more[name]] for name, column in columns.items()}
-        facts = list(found.facts.values())
-        columns |= signals.beside_leaders(facts, leaders)
-        columns["same entity"] = [linked.get(fact.id, 0.0) for fact in facts]
-        columns["only the entity"] = [
-            0.0 if words else share
-            for share, words in zip(columns["same entity"], columns["words"], strict=True)
-        ]
+        if not (facts := list(found.facts.values())):
+            return []
+        columns = self.signals.of_facts()
+        alone = self._scored(_FACT, facts, columns)
+        chances, best, linked = self._chances(alone), alone[0], {}
+        # Looking entities up is slow, and seldom finds more unless the query names one.
+        if isinstance(best.row, Memory) and "entity words" in best.parts() and not found.query.keep_sources:
+            linked = self._linked(best.row, chances[best.row.id])
+            if found.add_facts(linked):
+                facts, columns = list(found.facts.values()), self.signals.of_facts()
+        columns |= by_relations(facts, [chances.get(fact.id, 0.0) for fact in facts])
+        columns["linked entity"] = [linked.get(fact.id, 0.0) for fact in facts]
         columns["source turn"] = [sources.get(fact.id, 0.0) for fact in facts]
-        return self._scored(weights.FACT, facts, columns)
+        return self._scored(_FACT, facts, columns)
 
     def _drawn_from(self) -> dict[str, float]:
         """The facts that quote one of the likeliest messages, each with that message's probability."""
-        chances = {scored.row.id: chance for scored, chance in self._leaders(self.messages)}
+        leaders = self._chances(self.messages[:_LEADERS])
+        chances = {id: chance for id, chance in leaders.items() if chance > _LEADS_NOWHERE}
         drawn: dict[str, float] = {}
         for source in self.found.view.sources_in(chances) if chances else ():
             if source.is_provenance and source.stop:
@@ -136,13 +126,3 @@ class Ranking:
             for fact, share in reached:
                 shares.setdefault(fact.id, share)
         return shares
-
-
-def _sharing_an_entity(facts: Collection[Memory], leader: Memory, chance: float) -> dict[str, float]:
-    """One hop of `_linked`, among the candidates alone."""
-    shares: dict[str, float] = {}
-    for written in leader.entity_list[:_ENTITIES]:
-        opening = f'"{entities.parse(written)[0]}'  # as the column's JSON has it
-        others = [fact.id for fact in facts if opening in fact.entities and fact is not leader]
-        shares |= {id: max(shares.get(id, 0.0), chance / math.sqrt(len(others))) for id in others}
-    return shares

@@ -34,6 +34,9 @@ _ASSISTANT_SAID = re.compile(
     r"\byou(?:'ve| have| had)? (?:[a-z]+ly |also |once )?(?:[a-z]+[^e\W]ed|said|told|gave|wrote|made)\b"
     r"|\b(?:did|have) you\b"
 )
+_EARLIER_CHAT = re.compile(
+    r"\bremind me (?!to\b)|\bwe (?:discussed|talked)|\b(?:your|our) (?:[a-z]+ )?(?:chat|conversation|discussion)"
+)
 
 
 class Question(NamedTuple):
@@ -45,6 +48,7 @@ class Question(NamedTuple):
     periods: list[Period]  # a phrase with two readings gives both
     only_period: bool
     asks_assistant: bool  # is about what the assistant said
+    recalls_a_chat: bool  # is about what either of the two said
     personal: bool  # is about the user
 
 
@@ -59,7 +63,6 @@ def read_question(text: str, now: float, zone: Zone, is_speaker: Callable[[str],
     # A name in lower case may be a plain word ("mark", "rose"), so it stays a term too.
     dropped = {term for name, term in names.items() if not name.islower()}
     subject = [term for term in wanted if term not in dropped]
-    asks_assistant = _ASSISTANT_SAID.search(lower) is not None
     return Question(
         terms=subject or wanted or dated or _ends(terms(text)),
         extras=[*compounds(ends)[:8], *dated],
@@ -68,7 +71,8 @@ def read_question(text: str, now: float, zone: Zone, is_speaker: Callable[[str],
         speaker=next(iter(names.values()), None),
         periods=periods,
         only_period=bool(periods) and _TALK_TERMS.issuperset(subject),
-        asks_assistant=asks_assistant,
+        asks_assistant=_ASSISTANT_SAID.search(lower) is not None,
+        recalls_a_chat=_EARLIER_CHAT.search(lower) is not None,
         personal=not _first_person().isdisjoint(words(lower)),
     )
 

@@ -43,7 +43,6 @@ def search(
     if query.fusion == "importance":
         least = len(fused)  # it is a fifth of the score, so it can lift any candidate
     results = _choose(view, query, len(fused), lambda most: read(found, fused[: max(most, least)]), weights)
-    results = _answer_first(query, results)
     if query.days:
         results = _with_all_that_happen(view, query, query.days, results)
     excerpts = Excerpts(weights)
@@ -67,19 +66,6 @@ def _choose(
         if len(results) >= query.limit or most >= candidates:
             return results
         most *= 3
-
-
-def _answer_first(query: Query, results: list[Result]) -> list[Result]:
-    """The very same question, asked before, matches best and answers nothing. The best fact goes before it."""
-    asked = query.text.strip()
-    if (
-        results
-        and asked.endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
-        and results[0].memory.content == asked
-    ):
-        fact = next((result for result in results if result.memory.kind == "fact"), None)
-        return sorted(results, key=lambda result: result is not fact)
-    return results
 
 
 def _with_all_that_happen(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from memflow.recall import briefing, chat, corrections, entities, results
-from memflow.recall.candidates import Candidates
+from memflow.recall import briefing, chat, corrections, results
+from memflow.recall.candidates import Candidates, is_document
 from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
 from memflow.recall.weights import THRESHOLDS
@@ -13,19 +13,14 @@ from memflow.records import projects, times
 from memflow.records.query import Nearest, Query
 from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
-from memflow.store.keywords.postings import Outline
 from memflow.store.memory import dated
 from memflow.store.memory.view import View
 from memflow.text.terms import content_terms
 
 MOST_FACTS = 12  # about what the default budget holds beside a message or two
-# A row must stand out beside the best, so the score that it needs rises by this share of that one's log-odds.
-# For facts that stops at SURE, or one very close one would hide the rest.
-# Cross-validation finds little between 0.6 and 1.
-RIVALRY, SURE = 0.75, 6.0
+SURE = 6.0  # log-odds beyond which the best fact asks no more of the others, or it would hide them all
 _LIST, _TIED = 4, 0.5  # so many facts this near to the best are a list, if together they are likely
-_DOUBT = 3.0  # log-odds that a chance name seldom reaches
-_DOCUMENT = 1_000  # characters: more than one passage
+_DOUBT = 3.0  # log-odds that a name which is there by chance seldom reaches
 _MISSED = 4  # in one prefetch; the rest come with the next messages
 _LISTED = 8  # rows for a message that is only a period
 _NEW_SUBJECT = 2  # words that no row has
@@ -67,16 +62,17 @@ def _likely(ranking: Ranking) -> list[Result]:
         return []
     settled = _without_spare_summaries(results.settle(found.view, found.query, chosen, found.keywords.terms))
     shown = [row for row in _with_reply(found, settled) if row not in repeats]
-    return shown[:1] if _may_be_chance(ranking) else shown
+    # Facts about one name are all as likely as each other, so no threshold would let just one through.
+    may_be_chance = ranking.best < _DOUBT and any("name by chance" in row.parts for row in shown[:1])
+    return shown[:1] if may_be_chance else shown
 
 
 def _facts(ranking: Ranking) -> list[Result]:
     """The facts and episodes to show. Whatever should favour a fact, bar one or complete a list belongs here."""
     found, shown = ranking.found, set(ranking.found.query.shown)
-    # No message hides a fact, unless it is a document, for which no fact can stand.
     documents = [
-        said for said in ranking.messages[:1] if isinstance(said.row, Outline) and said.row.chars > _DOCUMENT
-    ]
+        said for said in ranking.messages[:1] if is_document(said.row)
+    ]  # no other message hides a fact
     rival = min(SURE, ranking.log_odds([*ranking.facts[:1], *documents]))
     # Of all together, since each item of a list matches only weakly.
     odds = sum([math.exp(min(SURE, fact.score - ranking.nothing)) for fact in ranking.facts])
@@ -119,21 +115,10 @@ def _messages(ranking: Ranking) -> list[Result]:
 
 def _least(ranking: Ranking, kind: str, log_odds: float, rival: float) -> float:
     """The score that a row needs, given the log-odds of its kind and of its strongest rival."""
-    for_any, for_each = THRESHOLDS[kind]
+    for_any, for_each, rivalry = THRESHOLDS[kind]
     if log_odds < for_any:
         return math.inf
-    return ranking.nothing + for_each + RIVALRY * (max(0.0, rival) + math.log1p(math.exp(-abs(rival))))
-
-
-def _may_be_chance(ranking: Ranking) -> bool:
-    """A plain word that is also a name, in a message about something else: "biscuits", with a dog called Biscuit."""
-    found, best = ranking.found, ranking.facts[0] if ranking.facts else None
-    if not (best and isinstance(best.row, Memory) and ranking.signals.unknown) or found.question.personal:
-        return False
-    parts = best.parts()
-    is_one_name = "entity words" in parts and "more words" not in parts
-    is_as_written = any(entities.parse(written)[0] in found.query.text for written in best.row.entity_list)
-    return is_one_name and not is_as_written and ranking.best < _DOUBT
+    return ranking.nothing + for_each + rivalry * (max(0.0, rival) + math.log1p(math.exp(-abs(rival))))
 
 
 def _repeats_the_query(found: Candidates, row: Memory) -> bool:

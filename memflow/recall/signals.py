@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from operator import mul
 from typing import NamedTuple
 
-from memflow.recall import plans
-from memflow.recall.candidates import NEAR_DAYS, Candidates
-from memflow.recall.keywords import Match
+from memflow.recall import entities, plans
+from memflow.recall.candidates import Candidates, is_document
+from memflow.recall.keywords import Match, length_factor
+from memflow.records import projects
 from memflow.records.rows import STEPS, Memory
 from memflow.records.times import DAY
 from memflow.store.keywords.indexing import PLACE_SHIFT, POSITION_BITS
 from memflow.store.keywords.postings import Outline
-from memflow.text.terms import STOP_WORDS, endings, fold, is_unspaced, letters, terms, words
-from memflow.text.traits import ADDRESSES, ASKS, REPORTS
+from memflow.text.terms import content_terms, endings, fold, is_unspaced, letters, terms
+from memflow.text.traits import ASKS, REPORTS
 
 Columns = dict[str, Sequence[float]]  # by signal, a value for each row. A signal that is absent is 0
 
@@ -26,11 +28,11 @@ Columns = dict[str, Sequence[float]]  # by signal, a value for each row. A signa
 _ASSUMED_THREADS, _RARER_BY_LETTER = 30, 1.78
 _PAIR = 0.62  # a word in an unspaced script is several terms, each a pair of characters
 _ENDING = 3  # letters that a pair at the end of a Korean word is worth, since particles stand there
-_PIECE, _OPENING = 4, 5  # letters that find a word inside a compound, and that stand for its every form
+_PIECE = 4  # letters that find a word inside a compound
 _READ_CHARS = 600  # of a fact
-_SAME_TEXT = (
-    0.95  # a row with this cosine is the query, as it was asked before, and no measure for the others
-)
+_SAME_TEXT = 0.95  # a row with this cosine is the query as it was asked before
+_FOR_MESSAGES = ("personal", "long query", "unknown words")
+_HALF_LIFE = 180 * DAY
 _LONG_QUERY = 6.0  # the rarity of about twelve words. The fit has seen few longer queries
 _ALL_WORDS_MEAN = 0.6  # about the meaning of a row that has all of a query's words
 # How much of a term's worth reaches a message from the one that many places before it, most last.
@@ -55,6 +57,9 @@ class Signals:
         self.unknown = {
             term: 1 / 4 if is_unspaced(term) else 1 for term in keywords.terms if not keywords.counts[term]
         }
+        self._known = sum(self._rarity[term] for term in keywords.terms if term not in self.unknown)
+        self._unknown = sum(self._rarity[term] * part for term, part in self.unknown.items())
+        self._unknown_share = self._unknown / (self._unknown + self._known or 1)
         self._meanings = self._above_usual(list(found.similar))
         others = (self._meanings[id] for id in self._meanings if found.similar[id].cosine < _SAME_TEXT)
         ahead = sorted(others, reverse=True)[:3] or [0.0]
@@ -63,19 +68,14 @@ class Signals:
     def of_the_query(self) -> dict[str, float]:
         """The signals of "nothing": how likely the query is to need no memory at all."""
         found = self.found
-        known = sum(self._rarity[term] for term in found.keywords.terms if term not in self.unknown)
-        unknown = sum(self._rarity[term] * part for term, part in self.unknown.items())
         small = 1 / math.log(found.keywords.threads + 2)
         return {
             "always": 1.0,
             "personal": found.question.personal,
-            "long query": math.log1p(min(unknown + known, _LONG_QUERY)),
-            "unknown words": unknown / (unknown + known or 1),
+            "long query": math.log1p(min(self._unknown + self._known, _LONG_QUERY)),
+            "unknown words": self._unknown_share,
             "names a speaker": bool(found.question.speaker),
-            "names a period": bool(found.days),
-            "store size": math.log1p(found.keywords.threads) / 5,
             "small store": small,
-            "best meaning": self._best_meaning,
             "best meaning, in a small store": self._best_meaning * small,
         }
 
@@ -97,60 +97,72 @@ class Signals:
         columns = self._by_words(places, self._in_messages)
         columns |= self._by_meaning([said.id for said in rows], columns)
         columns |= self._by_neighbours(places, askers, columns)
-        role = "assistant asked for" if question.asks_assistant else "assistant"
+        by_assistant = [said.role in ("assistant", STEPS) for said in rows]
+        if question.asks_assistant:
+            columns["assistant asked for"] = by_assistant
+        elif not question.recalls_a_chat:
+            columns["assistant"] = by_assistant
         columns |= {
-            role: [said.role in ("assistant", STEPS) for said in rows],
             "report": [said.traits & REPORTS > 0 for said in rows],
-            "about the listener": [said.traits & ADDRESSES > 0 for said in rows],
             "asks": [said.traits & ASKS > 0 for said in rows],
+            "same question": list(map(self._is_same_question, rows, columns["share of the words"])),
             "opens session": [not place % (1 << POSITION_BITS) for place in places],
             "short": [40 / (40 + said.chars) for said in rows],
             "long": [said.chars / (1_000 + said.chars) for said in rows],
+            "document": list(map(is_document, rows)),
             "extracted": list(map(found.is_extracted, rows)),
         }
+        # Chance words are many in messages, so what the query is like says more of those than of facts.
+        of_the_query = self.of_the_query()
+        columns |= {name: [of_the_query[name]] * len(rows) for name in _FOR_MESSAGES}
         if question.speaker:
             columns["speaker"] = [question.speaker in _terms_of(said.speaker) for said in rows]
         if found.scale:
             columns["words and meaning"] = list(map(mul, columns["words"], columns["meaning"]))
         return rows, columns | self._by_time_said([said.at for said in rows])
 
-    def of_facts(self, facts: Mapping[int, Memory]) -> Columns:
-        found, rows = self.found, list(facts.values())
-        columns = self._by_words(list(facts), self._in_facts)
+    def of_facts(self) -> Columns:
+        found, rows = self.found, list(self.found.facts.values())
+        columns = self._by_words(list(found.facts), self._in_facts)
         columns |= self._by_meaning([fact.id for fact in rows], columns)
         columns |= self._by_phrases(list(map(_wording, rows))) | self._by_days(rows)
+        newest = max(fact.at for fact in rows)
         columns |= {
+            "recent": [0.5 ** ((newest - fact.at) / _HALF_LIFE) for fact in rows],
             "fact": [1.0] * len(rows),
-            "importance": [fact.importance for fact in rows],
+            "importance": [math.log1p(10 * fact.importance) for fact in rows],
             "no cues": [fact.kind == "fact" and not fact.cues for fact in rows],
             "instruction": [fact.category == "instruction" for fact in rows],
             "summary": [fact.kind == "episode" for fact in rows],
         }
-        columns["words, with no cues"] = list(map(mul, columns["no cues"], columns["words"]))
+        if not found.question.personal:
+            columns["name by chance"] = [
+                bool(name and not more and self.unknown) and not self._is_named(fact)
+                for fact, name, more in zip(rows, columns["entity words"], columns["more words"], strict=True)
+            ]
         if scale := found.scale:
-            cues = (found.similar[fact.id].cue if fact.id in found.similar else -1.0 for fact in rows)
-            columns["cue meaning"] = [max(0.0, cue - scale.usual_for_cues) for cue in cues]
+            # The blend of a fact and a cue is commonly a little nearer than the fact alone.
+            similar = (found.similar.get(fact.id) for fact in rows)
+            cues = (max(near.cue, near.cosine - 0.05) if near else scale.usual for near in similar)
+            columns["cue meaning"] = [(cue - scale.median) / (1 - scale.median) for cue in cues]
+        if found.query.project:
+            columns["project"] = [self._in_project(fact.project) if fact.project else 0 for fact in rows]
         return columns | self._by_time_said([fact.at for fact in rows])
 
-    def beside_leaders(self, facts: list[Memory], leaders: list[tuple[Memory, float]]) -> Columns:
-        """What each fact shares with one of the likeliest, which come with their probabilities."""
-        asked = {term[:_OPENING] for term in self.found.keywords.terms}
-        openings = [_wording(fact).openings for fact in facts]
-        alike, together = [0.0] * len(facts), [0.0] * len(facts)
-        for leader, chance in leaders:
-            own = _wording(leader).openings - asked
-            shared = list(map(own.intersection, openings))
-            # Whatever most of the facts have in common counts for little, in any language.
-            worth = {
-                word: held**-0.5 for word, held in Counter([word for some in shared for word in some]).items()
-            }
-            for at, fact in enumerate(facts):
-                if fact.id != leader.id:
-                    size = math.sqrt((len(own) + 2) * (len(openings[at]) + 2))
-                    alike[at] = max(alike[at], 10 * chance * sum(map(worth.__getitem__, shared[at])) / size)
-                    if fact.session and fact.session == leader.session:
-                        together[at] = max(together[at], chance)
-        return {"same words": alike, "same session": together}
+    def _is_same_question(self, said: Outline, share_of_the_words: float) -> bool:
+        """It matches best of all, and answers nothing."""
+        is_as_short = said.chars <= 1.25 * len(self.found.query.text)
+        return bool(said.traits & ASKS) and share_of_the_words > 0.99 and is_as_short
+
+    def _is_named(self, fact: Memory) -> bool:
+        """As it is written: "biscuits" does not name a dog called Biscuit."""
+        return any(entities.parse(written)[0] in self.found.query.text for written in fact.entity_list)
+
+    def _in_project(self, project: str) -> int:
+        """1 in the chat's own, and -1 in another, unless the query names that."""
+        if projects.same(project, self.found.query.project):
+            return 1
+        return 0 if _terms_of(projects.name(project)) <= _terms_of(self.found.query.text) else -1
 
     def _rarities(self) -> dict[str, float]:
         """From 0 to 1, by threads: a subject fills a few chats, where a common word is spread over all."""
@@ -172,23 +184,28 @@ class Signals:
 
     def _by_words(self, places: list[int], matches: list[tuple[Match, set[int]]]) -> Columns:
         keywords = self.found.keywords
-        squares, shares, counts, rare, fragments = (dict.fromkeys(places, 0.0) for _ in range(5))
+        squares, rarest, shares, rare, fragments, bm25 = (dict.fromkeys(places, 0.0) for _ in range(6))
         whole = sum(keywords.idf(keywords.counts[term]) for term in keywords.terms)
         for match, holders in matches:
             rarity, split = self._rarity[match.stands_for or match.term], match.weight / whole / match.rows
             square, share = match.share * rarity**2, match.weight / whole
             for place in holders.intersection(places):
                 rare[place] += split
+                bm25[place] += share
                 if match.stands_for:
                     squares[place] += square
                     shares[place] += share
-                    counts[place] += match.share
+                    rarest[place] = max(rarest[place], square)
                 else:
                     fragments[place] += square
+        for place in bm25.keys() & self.found.messages.keys():
+            bm25[place] *= length_factor(self.found.messages[place].chars)
+        best = max(bm25.values(), default=0.0) or 1.0
         return {
             "words": list(map(math.sqrt, squares.values())),
+            "more words": [math.sqrt(squares[place]) - math.sqrt(rarest[place]) for place in places],
             "share of the words": list(shares.values()),
-            "more words": [math.log(count) if count > 1 else 0.0 for count in counts.values()],
+            "most words": [score / best for score in bm25.values()],
             "rare words": list(rare.values()),
             # A long query shares some characters with any row.
             "fragments": [
@@ -248,36 +265,33 @@ class Signals:
         if "meaning" in own:
             meanings = dict(zip(places, own["meaning"], strict=True))
             sessions = dict(sorted(zip(in_thread, own["meaning"], strict=True)))
-            mass = defaultdict[int, float](float)
-            for thread, nearness in zip(in_thread, own["nearest meaning"], strict=True):
-                mass[thread] += nearness**3
             columns["session meaning"] = [sessions[thread] for thread in in_thread]
-            columns["session mass"] = [math.log1p(mass[thread]) for thread in in_thread]
             columns["meaning before"] = [meanings.get(place - 1, 0.0) for place in places]
-            columns["meaning two before"] = [meanings.get(place - 2, 0.0) for place in places]
         return columns
 
     def _by_phrases(self, wordings: list[_Wording]) -> Columns:
-        """Shared words that are among a fact's cues or entities, and pieces of words, which the index lacks."""
-        keywords = self.found.keywords
-        cues, entities, pieces = ([0.0] * len(wordings) for _ in range(3))
-        rarities: dict[str, float] = {}
+        """Where a fact has the shared words, and pieces of words, which the index lacks."""
+        keywords, by_form, rarities = self.found.keywords, dict[str, float](), dict[str, float]()
         for term in sorted(keywords.terms, key=self._rarity.__getitem__):
-            forms, rarity = keywords.forms_of(term), self._rarity[term]
-            rarities |= dict.fromkeys(_pieces(term), rarity)
-            for at, wording in enumerate(wordings if keywords.counts[term] or len(forms) > 1 else ()):
-                if not forms.isdisjoint(wording.cues):
-                    cues[at] += rarity**2
-                if not forms.isdisjoint(wording.entities):
-                    entities[at] += rarity**2
+            by_form |= dict.fromkeys(keywords.forms_of(term), self._rarity[term])
+            rarities |= dict.fromkeys(_pieces(term), self._rarity[term])
+        asked, pieces = frozenset(by_form), [0.0] * len(wordings)
+
+        def worth(held: frozenset[str]) -> float:
+            return math.hypot(*map(by_form.__getitem__, held & asked))
+
         everything = " ".join([wording.folded for wording in wordings])
         for piece in filter(everything.__contains__, rarities):
             for at in (holders := [at for at, wording in enumerate(wordings) if piece in wording.folded]):
                 pieces[at] += rarities[piece] / len(holders)
         sizes = (math.sqrt((len(rarities) + 5) * (wording.size + 40)) for wording in wordings)
         return {
-            "cue words": list(map(math.sqrt, cues)),
-            "entity words": list(map(math.sqrt, entities)),
+            "cue words": [
+                max([len(cue & asked) / (len(cue) + 1) for cue in wording.cues], default=0.0)
+                for wording in wordings
+            ],
+            "entity words": [worth(wording.entities) for wording in wordings],
+            "topic words": [worth(wording.topic) for wording in wordings],
             "pieces of words": [20 * shared / size for shared, size in zip(pieces, sizes, strict=True)],
         }
 
@@ -296,20 +310,41 @@ class Signals:
         }
 
     def _by_days(self, facts: list[Memory]) -> Columns:
-        """The same for the days that a fact is about."""
-        if not (days := self.found.days):
+        """The same for the days that a fact is about, or on which it starts to hold."""
+        if not self.found.days:
             return {}
-        within, near = [0.0] * len(facts), [0.0] * len(facts)
+        within = [0.0] * len(facts)
         for at, fact in enumerate(facts):
-            for first, last in days if fact.recurs or plans.days(fact) else ():
-                if (apart := plans.days_from(fact, first, last)) <= NEAR_DAYS:
-                    column = near if apart else within
-                    column[at] = max(column[at], 1 / math.sqrt((last - first).days + 1))
+            for first, last in self.found.days:
+                happens = (fact.recurs or plans.days(fact)) and not plans.days_from(fact, first, last)
+                if happens or str(first) <= (fact.valid_from or "") <= str(last):
+                    within[at] = max(within[at], 1 / math.sqrt((last - first).days + 1))
         return {
             "on the day": within,
-            "near the day": near,
             "happens then, and little else": [1 / (1 + self._total) if narrow else 0.0 for narrow in within],
         }
+
+
+def by_relations(facts: Sequence[Memory], chances: Sequence[float]) -> Columns:
+    """How likely the other facts are with which each shares something."""
+    return {
+        "same session": _shared([[fact.session] if fact.session else [] for fact in facts], chances),
+        "same topic": _shared([[fact.topic] if fact.topic else [] for fact in facts], chances),
+        "same entity": _shared([_wording(fact).names for fact in facts], chances),
+    }
+
+
+def _shared(groups: Sequence[Collection[str]], chances: Sequence[float]) -> list[float]:
+    """The larger a group is, the less one member says of another."""
+    totals, sizes = defaultdict[str, float](float), defaultdict[str, int](int)
+    for own, chance in zip(groups, chances, strict=True):
+        for group in own:
+            totals[group] += chance
+            sizes[group] += 1
+    return [
+        math.sqrt(max([0.0, *((totals[group] - chance) / math.sqrt(sizes[group] / 2) for group in own)]))
+        for own, chance in zip(groups, chances, strict=True)
+    ]
 
 
 class _Wording(NamedTuple):
@@ -317,21 +352,26 @@ class _Wording(NamedTuple):
 
     folded: str
     size: int  # in bytes
-    openings: frozenset[str]
-    cues: frozenset[str]
+    cues: list[frozenset[str]]
     entities: frozenset[str]
+    names: frozenset[str]  # of the entities, folded
+    topic: frozenset[str]
 
 
 def _wording(fact: Memory) -> _Wording:
-    return _read(fact.content[:_READ_CHARS], fact.cues, fact.entities)
+    return _read(fact.content[:_READ_CHARS], fact.cues, fact.entities, fact.topic or "")
 
 
-@lru_cache(maxsize=1_024)
-def _read(content: str, cues: str, entities: str) -> _Wording:
-    folded = fold(f"{content} {cues} {entities}")
-    openings = frozenset([word[:_OPENING] for word in words(folded) if word not in STOP_WORDS])
+@lru_cache(maxsize=2_048)
+def _read(content: str, cues: str, listed: str, topic: str) -> _Wording:
+    folded = fold(f"{content} {cues} {listed}")
     return _Wording(
-        folded, len(folded.encode()), openings, frozenset(terms(cues)), frozenset(terms(entities))
+        folded,
+        len(folded.encode()),
+        [frozenset(content_terms(cue)) for cue in json.loads(cues or "[]")],
+        frozenset(terms(listed)),
+        frozenset(fold(entities.parse(written)[0]) for written in json.loads(listed or "[]")),
+        frozenset(content_terms(topic)),
     )
 
 

@@ -6,23 +6,17 @@ from memflow.text.patterns import lazy_pattern
 from memflow.text.stems import IRREGULAR
 
 ASKS = 1  # has a question
-ADDRESSES = 2  # is more about "you" than about "I"
 REPORTS = 4  # tells what the speaker did
 
 _READ = 2_000  # characters
-_WORD = lazy_pattern(r"[a-z]+|[0-9]+")
 _REPORT = lazy_pattern(r"\b(?:i|we)(?:['’]ve| have)? (?:(?:just|also|even|[a-z]{2,12}ly) )?([a-z]+)")
 _PAST = frozenset(("had", "was", "were", "been", "did", *IRREGULAR))
 
 
 def traits(text: str) -> int:
     text = text[:_READ]
-    lower = text.lower()
-    words = _WORD.findall(lower)
     found = ASKS if "?" in text or "？" in text else 0
-    if sum(map(words.count, ("you", "your"))) > sum(map(words.count, ("i", "my", "me", "we", "our"))):
-        found |= ADDRESSES
-    if any(verb in _PAST or _is_past(verb) for verb in _REPORT.findall(lower)):
+    if any(verb in _PAST or _is_past(verb) for verb in _REPORT.findall(text.lower())):
         found |= REPORTS
     return found
 

@@ -1,6 +1,7 @@
 """The tuner, on invented data."""
 
 import numpy as np
+import pytest
 
 from benchmarks.lives.life import Life
 from benchmarks.tune import examples, queries
@@ -14,10 +15,17 @@ def test_the_fit_finds_which_signal_tells_with_a_trusted_embedder_and_without():
     for trust in (0.0, 1.0) * 200:
         values = chance.uniform(size=(6, 2))
         is_needed = np.arange(6) == np.argmax(values[:, int(trust)] + chance.normal(0, 0.1, 6))
-        made.append(Example(values, is_needed * 1.0, ~is_needed, trust))
-    fitted = Problem(made, [("FACT", "words"), ("FACT", "meaning")]).fit(np.ones(len(made)))
+        made.append(Example(values, ~is_needed, is_needed * 1.0, np.zeros(6), trust))
+    fitted = Problem(made, [("FACT", "words"), ("FACT", "meaning")]).fit(np.ones(len(made), bool))
     trusted, without = fitted.reshape(2, 2)
     assert min(trusted[1], without[0]) > 4 > 2 > max(trusted[0], without[1])
+
+
+def test_the_pointwise_loss_gives_each_row_its_probability():
+    is_junk, ones = np.arange(400) % 4 > 0, np.ones(400)
+    problem = Problem([Example(ones[:, None], is_junk, 0 * ones, ones, 1.0)], [("FACT", "fact")])
+    log_odds, _ = problem.fit(np.array([True]))
+    assert 1 / (1 + np.exp(-log_odds)) == pytest.approx(1 / 4, abs=0.01)
 
 
 def test_a_fit_on_new_stores_rewrites_only_the_numbers(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from tests.support.tools import rebuild
 def family(memory):
     memory.know("The oven runs hot")
     return [
-        memory.know("Anu lives in Denver", entities=["Anu (sister)"], cues=["visiting family"]),
+        memory.know("Anu lives in Denver", entities=["Anu (sister)"]),
         memory.know("Anu married Marek", entities=["Anu", "Marek"]),
         memory.know("Marek is a geologist", entities=["Marek"]),
     ]

@@ -14,11 +14,24 @@ def test_a_word_is_found_inside_a_compound(memory):
     assert max(found, key=lambda id: found[id]["pieces of words"]) == dentist
 
 
-def test_facts_are_alike_by_the_words_that_the_query_lacks(memory):
-    texts = ("Flies to Oslo on Norwegian with Ingrid", "Ingrid dislikes Oslo", "Oslo is expensive")
-    _, related, other = map(memory.know, texts)
+def test_a_fact_gains_from_a_likely_one_of_its_topic(memory):
+    memory.know("Flies to Oslo on Norwegian", topic="Travel")
+    related, other = memory.know("Oslo needs a warm coat", topic="Travel"), memory.know("Oslo is expensive")
     found = parts(memory, "my Norwegian flight to Oslo")
-    assert found[related]["same words"] > 0 and "same words" not in found[other]
+    assert found[related]["same topic"] > 0 and "same topic" not in found[other]
+
+
+def test_the_facts_of_this_project_lead_unless_the_query_names_another(memory):
+    shop = memory.know("Staging listens on port 4100", project="shop")
+    blog = memory.know("Staging listens on port 8443", project="blog")
+    assert memory.prefetched("which port does staging listen on?", project="shop")[0] == shop
+    assert blog in memory.prefetched("which port does staging listen on in blog?", project="shop")
+
+
+def test_a_question_that_was_asked_before_ranks_below_the_fact_that_answers_it(memory):
+    fact = memory.know("The boiler is serviced each October")
+    memory.say(question := "When does the boiler need its service?")
+    assert memory.ids(question)[0] == fact
 
 
 def test_every_part_of_a_score_has_a_fitted_weight(memory):
