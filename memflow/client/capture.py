@@ -10,15 +10,13 @@ from memflow.hermes import steps, transcript, wordings
 from memflow.records import events
 from memflow.records.bodies import Message, Turn
 from memflow.records.events import Event
-from memflow.records.repeats import Repeats
+from memflow.records.repeats import SCANNED_CHARS, Repeats
 from memflow.records.rows import STEPS
 from memflow.text.clean import clip
 from memflow.text.redact import MARK
 
 if TYPE_CHECKING:
     from memflow.client.forget_requests import Forgot
-
-_SCANNED_CHARS = 20_000  # of a prompt while its reply waits, and of a tool's input or output
 
 
 class Recorder:
@@ -30,8 +28,7 @@ class Recorder:
         self._bot_digests: set[str] = set()
 
     def start_turn(self, prompt: str, *, by_bot: bool = False) -> None:
-        self.repeats.start_turn()
-        self.repeats.hear("user", clip(prompt, _SCANNED_CHARS))
+        self.repeats.start_turn(prompt)
         if by_bot:
             self.note_bot(prompt)
         elif self._bot_digests:  # a person may say the same words
@@ -50,7 +47,7 @@ class Recorder:
         if MARK in digest or not digest:  # the reply may repeat a secret that a tool read
             for call in calls:
                 for part in (call.input, call.output):
-                    self.repeats.hear(STEPS, clip(steps.as_text(part), _SCANNED_CHARS))
+                    self.repeats.hear(STEPS, clip(steps.as_text(part), SCANNED_CHARS))
         messages = (*asked, events.message(STEPS, digest) if digest else None, *notes, answer)
         return [message for message in messages if message]
 

@@ -19,13 +19,13 @@ from memflow.ipc.launch import Launcher
 from memflow.ipc.silence import Silence
 from memflow.records import times
 from memflow.records.checks import OVERLAID
-from memflow.records.events import AnyEvent
 from memflow.records.scope import Scope
-from memflow.store.outbox.write import Outbox
 
 if TYPE_CHECKING:
+    from memflow.records.events import AnyEvent
     from memflow.records.public import Row
     from memflow.records.query import Likeness, Query
+    from memflow.store.outbox.write import Outbox
     from memflow.store.reader import Reader
 
 _ANSWER_S = 3.0  # for the search itself, once the worker has its models
@@ -38,8 +38,14 @@ class Handle:
         """With `lenient` the last good settings hold, so that a typo never stops a chat's memory."""
         self.home, self._lenient = home, lenient
         self.launcher = launcher or Launcher(home)
-        self.outbox = Outbox(home)
         self.silence = Silence()
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        from memflow.store.outbox.write import Outbox  # a hook asks the worker before it loads this
+
+        shared: Outbox = vars(self).setdefault("outbox", Outbox(self.home))  # two threads may come at once
+        return shared
 
     @cached_property
     def reader(self) -> Reader:

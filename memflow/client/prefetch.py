@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -46,15 +46,21 @@ def prefetch(
     *,
     has_tools: bool = True,
     grace_s: float = 0,
+    meanwhile: Callable[[], object] = lambda: None,
     **chat: Any,
 ) -> Lines:
-    """`chat` is for `query_for`. A search by keyword may outlast the deadline by `grace_s`, in which its code loads."""
+    """`chat` is for `query_for`. A search by keyword may outlast the deadline by `grace_s`, in which its code loads.
+
+    `meanwhile` is run while the worker searches.
+    """
     started = time.monotonic()
     settings = handle.settings()
     query = query_for(handle, settings, message, session, **chat)
     if query is None:
         return Lines("", [])
-    lines, outcome = _search(handle, scope, query._replace(has_tools=has_tools), settings, started, grace_s)
+    lines, outcome = _search(
+        handle, scope, query._replace(has_tools=has_tools), settings, started, grace_s, meanwhile
+    )
     tally.record(handle.home, outcome)
     return lines
 
@@ -67,6 +73,7 @@ def query_for(
     *,
     shown: Collection[str] = (),
     previous: str = "",
+    previous_id: str = "",
     briefing: Briefed | None = None,
     now: float | None = None,
     project: str | None = None,
@@ -79,7 +86,9 @@ def query_for(
         return None
     query = checked_query(handle.home, settings, text, _ROWS, now=now)
     query = query._replace(prefetch=True, max_tokens=settings.prefetch_max_tokens, project=project)
-    query = query._replace(session=session, shown=list(shown), previous=_gist(previous))
+    query = query._replace(
+        session=session, shown=list(shown), previous=_gist(previous), previous_id=previous_id
+    )
     if briefing is None:
         return query
     return query._replace(shown=[*shown, *briefing.whole_ids], briefed=briefing.weighed_ids)
@@ -110,7 +119,13 @@ def _gist(message: str) -> str:
 
 
 def _search(
-    handle: Handle, scope: Scope, query: Query, settings: Settings, started: float, grace_s: float
+    handle: Handle,
+    scope: Scope,
+    query: Query,
+    settings: Settings,
+    started: float,
+    grace_s: float,
+    meanwhile: Callable[[], object],
 ) -> tuple[Lines, str]:
     """The worker gets a head start. Then keywords are searched too, and its answer wins if it is in time.
 
@@ -121,6 +136,8 @@ def _search(
     channel.await_pull(handle.home, until)
     by_meaning = query.mode != "fts" and settings.embedding_provider != "none"
     call = _send(handle, scope, query, until) if by_meaning and not handle.silence.is_frozen() else None
+    if call:
+        meanwhile()
     head_start = _WORKER_ALONE if handle.silence.is_warm else _COLD_WORKER_ALONE
     reply = _reply(call, started + head_start * budget) if call else {}
     keywords = None

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from memflow.records import checks, projects
-from memflow.records.events import digest
+from memflow.records.digests import digest
 
 _REMOTE = re.compile(r'^[ \t]*\[remote "(.*)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^"\n]*[^"\s])', re.M)
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/\\]{2,}):(?!//)(.*)")

@@ -61,7 +61,7 @@ def _respond(names: Sequence[str], words: Sequence[str], answer: dict[str, Any])
                 block = f"<memory-context>\n{text}\n</memory-context>"
                 answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": block}
 
-        Session(names[0], event, **options).handle(tell_model)
+        Session(names[0], event, **options).respond(tell_model)
 
 
 def _is_subagent(agent: str, event: dict[str, Any]) -> bool:

@@ -6,32 +6,26 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memflow.client.capture import Recorder
 from memflow.client.handle import Handle
 from memflow.errors import MemflowError
-from memflow.hermes import transcript
 from memflow.home.config import Settings
 from memflow.home.files import read_hint, write_whole
 from memflow.home.paths import Home, stamp
 from memflow.home.repositories import callers_project
-from memflow.records import checks, events
-from memflow.records.bodies import Body, Boundary, Message, Turn
-from memflow.records.removals import Trash
+from memflow.records import checks
+from memflow.records.digests import digest
 from memflow.records.repeats import Repeats
 from memflow.records.scope import OWNER, Scope, workspace_of
 from memflow.records.times import DAY
-from memflow.store import sqlite
-from memflow.store.outbox import log
 from memflow.transfer.sources import agent_words
 
 if TYPE_CHECKING:
-    from memflow.transfer.sources.agent_logs import AgentTurn
+    from memflow.hooks.turns import Turns
 
 _SOURCE = "From memflow, the user's long-term memory, which holds their earlier conversations with any agent."
 _MOST_TOKENS = 2_000  # an agent writes a longer answer to a file, out of a forget's reach
@@ -75,202 +69,124 @@ class Session:
         workspace: str = "",
         project: str | None = None,
     ) -> None:
-        self._agent, self._event = agent, event
-        self._id = checks.name("session_id", event.get("session_id"))
-        self._handle = _Handle(Home(home), lenient=True)
-        self._recorder = Recorder(self._handle)
-        self._file = self._handle.home.runtime / "sessions" / f"{agent}-{events.digest(user, self._id)}.json"
-        self._state = read_hint(self._file)
-        folder = self._state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent may cd later
+        self.agent, self._event = agent, event
+        self.id = checks.name("session_id", event.get("session_id"))
+        self.handle = _Handle(Home(home), lenient=True)
+        self.repeats = Repeats()
+        self._file = self.handle.home.runtime / "sessions" / f"{agent}-{digest(user, self.id)}.json"
+        self.state = read_hint(self._file)
+        folder = self.state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent may cd later
         workspace = workspace or self._workspace(user, folder)
-        self._scope = Scope(checks.name("user", user), checks.name("workspace", workspace))
-        self._project = callers_project(project, folder)
+        self.scope = Scope(checks.name("user", user), checks.name("workspace", workspace))
+        self.project = callers_project(project, folder)
         path = self._text("transcript_path")
-        self._transcript = Path(path) if path and os.path.isfile(path) else None
+        self.transcript = Path(path) if path and os.path.isfile(path) else None
 
     def _workspace(self, user: str, folder: str) -> str:
-        source = self._handle.settings().workspace_from
+        source = self.handle.settings().workspace_from
         if source != "git":
             return workspace_of(source, folder)
-        if "checkout" not in self._state:  # it takes a read, so it is looked up once
+        if "checkout" not in self.state:  # it takes a read, so it is looked up once
             from memflow.client.workspaces import own_workspace
 
-            self._state["checkout"] = own_workspace(self._handle, user, workspace_of(source, folder))
-        return str(self._state["checkout"])
+            self.state["checkout"] = own_workspace(self.handle, user, workspace_of(source, folder))
+        return str(self.state["checkout"])
 
     def _text(self, key: str) -> str:
-        return transcript.text_of(self._event.get(key))
+        return value if isinstance(value := self._event.get(key), str) else ""
 
-    def handle(self, tell_model: Callable[[str], None]) -> None:
+    def respond(self, tell_model: Callable[[str], None]) -> None:
         match self._event["hook_event_name"]:
             case "SessionStart":
                 self._start(tell_model)
             case "UserPromptSubmit":
                 self._prompt(tell_model)
             case "Stop":
-                self._finish_turns(self._text("last_assistant_message"))
+                self._turns().finish(self._text("last_assistant_message"))
             case "Interrupt":
-                self._finish_turns()
+                self._turns().finish()
             case "SessionEnd":
-                self._finish_turns()
-                self._append(Boundary("end"))
+                self._turns().end_session()
 
     def _start(self, tell_model: Callable[[str], None]) -> None:
         from memflow.client.briefing import briefing
         from memflow.client.health import problems
         from memflow.client.workspaces import note_checkouts
 
-        note_checkouts(self._handle, self._scope)
-        given = briefing(self._handle, self._scope, project=self._project)
+        note_checkouts(self.handle, self.scope)
+        given = briefing(self.handle, self.scope, project=self.project)
         tell_model(given.text and f"{_SOURCE}\n\n{given.text}")
-        self._state |= {"briefed": given.ids, "briefing": _Briefed(given.whole_ids, given.weighed_ids)}
-        self._save()
+        self.state |= {"briefed": given.ids, "briefing": _Briefed(given.whole_ids, given.weighed_ids)}
+        self.save()
         if self._text("source") in ("compact", "clear"):
-            self._append(Boundary("compression", clears_context=True))
-        self._handle.wake()  # so that it is warm by the first prompt
+            self._turns().note_compaction()
+        self.handle.wake()  # so that it is warm by the first prompt
         for file in self._file.parent.glob("*.json"):
             if (found := stamp(file)) and time.time() - found[1] / 1e9 > _STATE_KEPT_S:
                 file.unlink(missing_ok=True)
-        if failing := problems(self._handle):
+        if failing := problems(self.handle):
             raise MemflowError(f"Memory is degraded. {failing[0]} `memflow status` has details.")
 
     def _prompt(self, tell_model: Callable[[str], None]) -> None:
         """The prompt is stored now, since no hook may follow an interrupt or a kill."""
-        own_words = agent_words.in_codex if self._agent == "codex" else agent_words.in_claude_code
+        own_words = agent_words.in_codex if self.agent == "codex" else agent_words.in_claude_code
         words = own_words(self._text("prompt"))
-        self._state.pop("stopped", None)
+        self.state.pop("stopped", None)
         if not words or _COMMAND.match(words):  # only the transcript tells if a command reached the model
-            self._note_secrets(words)
-            self._save()
+            self.note_secrets(words)
+            self.save()
             return
-        self._reread_secrets()
-        self._note_secrets(words)
-        self._recorder.start_turn(words)
+        self.reread_secrets()
+        self.note_secrets(words)
+        self.repeats.start_turn(words)
         shown: list[str] = []
         try:
-            text, shown = self._prefetch(self._recorder.repeats.hidden(words))
+            text, shown = self._prefetch(self.repeats.hidden(words))
             tell_model(text and f"{_SOURCE}\n{text}")
         finally:
-            waiting = self._state.setdefault("prompts", [])
-            for message in map(self._recorder.repeats.without, self._recorder.turn_messages([words], (), "")):
-                if not waiting or waiting[-1][0] != message.digest:  # else it is a failed prompt, sent again
-                    self._store([message], shown=[*self._state.get("briefed", ()), *shown])
-                    waiting.append([message.digest, message.id])
-                    self._state["previous"] = message.id
-            self._save()
+            self._turns().store_prompt(words, [*self.state.get("briefed", ()), *shown])
+            self.save()
 
     def _prefetch(self, words: str) -> tuple[str, list[str]]:
         from memflow.client.prefetch import prefetch
 
-        briefing = _Briefed(*self._state["briefing"]) if "briefing" in self._state else None
-        self._handle.silence.is_warm = True  # a worker that is up started with the session
-        previous = ""  # only the search reads it. The log is quicker to open than a view
-        if "previous" in self._state and (path := self._handle.home.outbox).exists():
-            with sqlite.translated(path), closing(sqlite.open_reader(path)) as db:
-                previous = log.recent_text(db, self._id, self._state["previous"])
+        self.handle.silence.is_warm = True  # a worker that is up started with the session
         return prefetch(
-            self._handle,
-            self._scope,
+            self.handle,
+            self.scope,
             words,
-            self._id,
-            previous=previous,
-            briefing=briefing,
-            project=self._project,
+            self.id,
+            previous_id=self.state.get("previous", ""),
+            briefing=_Briefed(*self.state["briefing"]) if "briefing" in self.state else None,
+            project=self.project,
+            meanwhile=self._turns,
         )
 
-    def _finish_turns(self, reply: str = "") -> None:
-        """Store the steps and the reply. The transcript may lag behind the `reply`, or be missing."""
-        waiting: list[list[str]] = self._state.pop("prompts", [])
-        # Another hook may send the agent back to work, so that it stops twice for one prompt.
-        stopped, self._state["stopped"] = self._state.get("stopped"), events.digest(reply)[:4]
-        if not (waiting or reply) or stopped == self._state["stopped"]:
-            return
-        self._reread_secrets()
-        may_leak = self._state.get("secrets") and not self._recorder.repeats.has_announced()
-        turns = self._turns_since([digest for digest, _ in waiting], reply)
-        turns = [turn for turn in turns if not (stopped and turn.said)]
-        for turn in turns:
-            self._store_turn(turn, waiting, reply if turn is turns[-1] else "")
-        if not (turns or may_leak):
-            self._store(self._recorder.turn_messages([], (), reply))
-        self._note_secrets(reply)
-        self._save()
+    def _turns(self) -> Turns:
+        """The code that writes takes as long to load as half a search, so a prompt loads it during one."""
+        from memflow.hooks.turns import Turns
 
-    def _turns_since(self, prompts: list[str], reply: str) -> list[AgentTurn]:
-        if not self._transcript:
-            return []
-        from memflow.hooks.transcripts import last_turns
+        return Turns(self)
 
-        turns = last_turns(self._agent, self._transcript, prompts)
-        first, unmatched = len(turns), list(prompts)
-        for index in reversed(range(len(turns))):
-            for line in turns[index].said if unmatched else ():
-                if digest := _among(line.text, unmatched):
-                    unmatched.remove(digest)
-                    first = index
-        if turns and reply and _ends_with(turns[-1], reply):
-            first = min(first, len(turns) - 1)
-        return turns[first:]
-
-    def _store_turn(self, turn: AgentTurn, waiting: list[list[str]], reply: str) -> None:
-        """`waiting` has the digest and id of each prompt that is stored. This turn's are taken out of it."""
-        said, ids = [], []
-        for line in turn.said:
-            self._recorder.start_turn(line.text)
-            digests = [digest for digest, _ in waiting]
-            if digest := _among(line.text, digests):
-                ids.append(waiting.pop(digests.index(digest))[1])
-            else:
-                self._note_secrets(line.text)
-                said.append(line.text)
-        if reply and waiting and said and not (ids or turn.needs_reply):
-            # The transcript has the stored prompt in another form than the hook was given.
-            said, ids = said[1:], [waiting.pop()[1]]
-        if turn.forgets and ids:  # the request names what was to go, and so may the reply
-            self._append(Trash(events.new_id("bin"), "request", ids=ids))
-        if turn.forgets or turn.is_unanswered_command:
-            return
-        is_whole = not reply or _ends_with(turn, reply)
-        messages = self._recorder.turn_messages(
-            said, turn.calls.values(), turn.reply_text if is_whole else reply
-        )
-        self._store(messages, key=turn.key(self._scope.user) if is_whole or turn.calls else None)
-
-    def _note_secrets(self, text: str) -> None:
+    def note_secrets(self, text: str) -> None:
         """A secret that was announced is hidden wherever it comes again. Only its offset is written down."""
         (repeats := Repeats()).hear("user", text)
         if repeats.has_announced():
-            end = self._transcript.stat().st_size if self._transcript else 0
+            end = self.transcript.stat().st_size if self.transcript else 0
             reach = _NEAR_BYTES + len(json.dumps(text))
-            self._state.setdefault("secrets", []).append([max(0, end - reach), end + reach])
+            self.state.setdefault("secrets", []).append([max(0, end - reach), end + reach])
 
-    def _reread_secrets(self) -> None:
-        if not (self._transcript and "secrets" in self._state):
+    def reread_secrets(self) -> None:
+        if not (self.transcript and "secrets" in self.state):
             return
         from memflow.hooks.transcripts import turns_between
 
-        for start, stop in self._state["secrets"]:
-            for turn in turns_between(self._agent, self._transcript, start, stop):
+        for start, stop in self.state["secrets"]:
+            for turn in turns_between(self.agent, self.transcript, start, stop):
                 for line in (*turn.said, *turn.answers):
-                    self._recorder.repeats.hear("earlier", line.text)
+                    self.repeats.hear("earlier", line.text)
 
-    def _store(self, messages: list[Message], shown: Sequence[str] = (), key: str | None = None) -> None:
-        if messages:
-            turn = Turn(messages, shown=shown, project=self._project)
-            self._recorder.append(events.make(self._scope, turn, self._id)._replace(key=key))
-
-    def _append(self, body: Body) -> None:
-        self._handle.capture(events.make(self._scope, body, self._id))
-
-    def _save(self) -> None:
-        self._handle.home.create()
+    def save(self) -> None:
+        self.handle.home.create()
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
-        write_whole(self._file, json.dumps(self._state), durable=False)
-
-
-def _among(text: str, digests: Sequence[str]) -> str | None:
-    return next((digest for digest in transcript.digests("user", text) if digest in digests), None)
-
-
-def _ends_with(turn: AgentTurn, reply: str) -> bool:
-    return bool(turn.replies) and "".join(turn.reply_text.split()).endswith("".join(reply.split()))
+        write_whole(self._file, json.dumps(self.state), durable=False)

@@ -18,6 +18,8 @@ _LIST = 5  # matches in one topic
 
 
 def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Lines:
+    if query.previous_id:
+        query = query._replace(previous="".join(row.content for row in view.by_ids([query.previous_id])))
     return lines(view, query, search(view, query, nearest))
 
 

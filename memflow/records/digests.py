@@ -1,7 +1,8 @@
-"""Digests, by which a message in a transcript is recognised as captured, also after its text is erased."""
+"""Digests: of any values, and those that recognise a captured message even after its text is erased."""
 
 from __future__ import annotations
 
+import json
 from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL to load
 
 from memflow.text.patterns import lazy_pattern
@@ -9,6 +10,10 @@ from memflow.text.redact import redact
 
 _WORD = lazy_pattern("[^\\s\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{4,}")
 _PLAIN_WORD = lazy_pattern(r"[(\"'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)?[.,;:!?)\"'*]*+")
+
+
+def digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
 def exact(role: str, stored_text: str) -> str:

@@ -6,7 +6,6 @@ import json
 import os
 import time
 import unicodedata
-from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL to load
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from memflow.errors import StoreTooNew
 from memflow.legacy.events import upgraded_forget
 from memflow.records import checks, digests
 from memflow.records.bodies import KINDS, Amend, Body, Erased, Message, Quote
+from memflow.records.digests import digest as digest
 from memflow.records.scope import Scope
 from memflow.text.clean import clip, scrub, without_context, without_encoded_data
 from memflow.text.redact import redact
@@ -96,10 +96,6 @@ def from_list(values: Sequence[Any]) -> AnyEvent:
 
 def new_id(kind: str) -> str:
     return kind[0] + os.urandom(7).hex()
-
-
-def digest(*parts: object) -> str:
-    return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
 def stable_id(kind: str, *parts: object) -> str:

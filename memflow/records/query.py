@@ -48,6 +48,7 @@ class Query(NamedTuple):
     session: str = ""
     shown: Sequence[str] = ()
     previous: str = ""
+    previous_id: str = ""  # of that message, from a caller that has not kept its text
     project: str | None = None  # the one that the chat is in
     # What the chat's briefing held or had no room for. None if it is not known.
     briefed: Sequence[str] | None = None

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from memflow.records import checks, digests
-from memflow.records.bodies import Message
 from memflow.text.clean import clip, scrub
 from memflow.text.patterns import lazy_pattern
 from memflow.text.redact import MARK, marked, redact, redact_and_list
 
+if TYPE_CHECKING:
+    from memflow.records.bodies import Message
+
+SCANNED_CHARS = 20_000  # of a prompt while its reply waits, and of a tool's input or output
 _OPENING = 4  # characters; nothing shorter is known again
 _LONGEST = 300
 _START = lazy_pattern(r"(?<![A-Za-z0-9])\S")
@@ -24,8 +29,10 @@ class Repeats:
         self._of_this_turn: set[str] = set()  # a PIN or a plain word may be a year or a word in the next
         self._lengths: dict[str, frozenset[int]] = {}  # by a secret's opening
 
-    def start_turn(self) -> None:
+    def start_turn(self, prompt: str = "") -> None:
         self._of_this_turn = set()
+        if prompt:
+            self.hear("user", clip(prompt, SCANNED_CHARS))
 
     def hear(self, role: str, text: str) -> None:
         """Take note of the secrets in a message, as it was said."""

@@ -11,7 +11,9 @@ import pytest
 from memflow import Memflow
 from memflow.home.paths import Home
 from memflow.hooks import installer
+from memflow.hooks.session import Session
 from memflow.ipc import launch
+from memflow.recall import lines
 from tests.support.tools import contents, holders
 
 both = pytest.mark.parametrize("name", ["claude-code", "codex"])
@@ -284,6 +286,29 @@ def test_with_a_worker_up_a_prompt_loads_neither_the_ranking_nor_slow_libraries(
         "memflow.store.reader",
     }
     assert not unwanted.intersection(done.stderr.split())
+
+
+def test_a_prompt_asks_the_worker_before_it_loads_the_code_that_writes():
+    script = "import sys, memflow.hooks.session, memflow.client.prefetch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"sqlite3", "memflow.records.bodies"}.intersection(loaded)
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_short_prompt_is_searched_with_the_one_before_it_unless_that_is_forgotten(
+    host, memory, monkeypatch
+):
+    host.prompt("Which database does the staging shop use?")
+    (previous,) = memory.list("turn")
+    searched = []
+    monkeypatch.setattr(lines, "search", lambda view, query, nearest: searched.append(query.previous) or [])
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": host.session, "prompt": "And its port?"}
+    state = (file := next(Home(memory.status()["home"]).runtime.glob("sessions/*.json"))).read_text()
+    Session("codex", event, memory.status()["home"]).respond(print)
+    memory.forget(previous.id)
+    file.write_text(state)
+    Session("codex", event, memory.status()["home"]).respond(print)
+    assert searched == [previous.content, ""]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ B = TypeVar("B", bound=Body)
 _SELECT = "SELECT seq, version, kind, user, workspace, chat, session, at, logged, key, body FROM events"
 AFTER = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
 _CHANGE_ROWS = ("remember", "amend", "reopen", "untrash", "repeat", "replace", "swap", *REMOVALS)
-_RECENT = 200
+
 SIZES_AFTER = "SELECT length(body) FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
 
 
@@ -76,12 +76,6 @@ def logged_at(db: Connection, seq: int) -> float | None:
 
 def get(db: Connection, seqs: Collection[int]) -> list[AnyEvent]:
     return _select(db, f"seq IN {LIST} ORDER BY seq", listed(seqs))
-
-
-def recent_text(db: Connection, session: str, id: str) -> str:
-    """A message's text, if it is among the newest events. What is in the trash is not left out."""
-    turns = only(Turn, _select(db, "seq > ? AND kind = 'turn' AND session = ?", head(db) - _RECENT, session))
-    return "".join(message.text for turn in turns for message in turn.body.messages if message.id == id)
 
 
 def after(db: Connection, position: int, most: int) -> list[AnyEvent]:
