@@ -57,7 +57,7 @@ class SyncError(MemflowError):
     """The shared log cannot be used. This machine's memory goes on working."""
 
 
-class Unreachable(SyncError):
+class DatabaseUnreachable(SyncError):
     """PostgreSQL does not answer."""
 
 

@@ -23,10 +23,10 @@ from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
 from memflow.text import similarity
 from memflow.text.passages import count_tokens
+from workers.decisions import Decisions
 from workers.leases import Leases
 from workers.llm_jobs import Calls, covered
 from workers.loop import AGAIN, REST, Loop, log
-from workers.record import Recorder
 from workers.vector_table import VectorTable
 
 _WINDOW = 1_000
@@ -50,7 +50,7 @@ class Batch(NamedTuple):
 
 @dataclass
 class Extractor(Loop):
-    recorder: Recorder
+    decisions: Decisions
     leases: Leases
     calls: Calls
     table: VectorTable
@@ -66,7 +66,7 @@ class Extractor(Loop):
             return 0.5  # the judge goes first, or text that it is about to trash could become a fact
         is_ready = self.leases.may_swap() and await self.ctx.db.run(generations.is_ready)
         if is_ready and await self._staged_are_embedded():
-            await self.recorder.record(_swap_if_ready)
+            await self.decisions.record(_swap_if_ready)
             log.info("replay_finished")
             self.scheduler.worked()
         # After a failure one call finds out whether the endpoint is back.
@@ -202,7 +202,7 @@ class Extractor(Loop):
                 done = Done(job.task, covered(db, [job]), error)
                 emit(events.make(memories.scope_of(db, job.scope), done, job.session))
 
-        await self.recorder.record(give_up)
+        await self.decisions.record(give_up)
         if is_models_fault and batch.task in ("extract", "replay") and len(batch.jobs) == 1:
             await self.ctx.db.commit_after(_count_fault, batch.jobs)
         log.warning("batch_blamed", task=batch.jobs[0].task, jobs=len(batch.jobs), error=error)

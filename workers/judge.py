@@ -19,8 +19,9 @@ from memflow.home import judge_jobs
 from memflow.home.judge_jobs import JudgeJob
 from memflow.models.failures import Outage
 from memflow.records.events import AnyEvent
+from memflow.records.fact import phrase_digest
 from memflow.records.removals import Removal
-from memflow.records.rows import Memory, phrase_digest
+from memflow.records.rows import Memory
 from memflow.records.scope import Scope
 from memflow.store.memory import listing
 from memflow.store.memory.view import View

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from anyio import to_thread
 
-from memflow.errors import InputError, MemflowError, SyncError, Unreachable, describe
+from memflow.errors import DatabaseUnreachable, InputError, MemflowError, SyncError, describe
 from memflow.home.files import write_whole
 from memflow.records import scope as scoping
 from memflow.records.events import AnyEvent
@@ -115,7 +115,7 @@ class Leases(Loop):
         async with self._changing:
             if (held := self._mine.get(person)) is None or held.until < time.monotonic():
                 if not (exchange := self.syncer.exchange):
-                    raise Unreachable
+                    raise DatabaseUnreachable
                 held = Held(os.urandom(8).hex(), time.monotonic() + LEASE_S)
                 if not await remotely(exchange.space.acquire, person, exchange.machine, held.token):
                     self._note_taken(exchange, await remotely(exchange.space.leases))

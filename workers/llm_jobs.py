@@ -38,15 +38,15 @@ from memflow.store.memory.view import View
 from memflow.store.queue import competence, jobs, state
 from memflow.store.queue.jobs import Job
 from memflow.store.sqlite import Connection
+from workers.decisions import Decisions
 from workers.embed import Embedding
 from workers.loop import Context, log
-from workers.record import Recorder
 from workers.vector_search import Neighbours
 
 
 class Calls:
-    def __init__(self, ctx: Context, recorder: Recorder, embedding: Embedding) -> None:
-        self.ctx, self.recorder, self.embedding = ctx, recorder, embedding
+    def __init__(self, ctx: Context, decisions: Decisions, embedding: Embedding) -> None:
+        self.ctx, self.decisions, self.embedding = ctx, decisions, embedding
         self._llm: Llm | None = None
         self._loading, self._chore = anyio.Lock(), anyio.CancelScope()
 
@@ -102,7 +102,7 @@ class Calls:
     async def _extract(self, batch: Sequence[Job]) -> None:
         is_simple, zone = await self._is_simple(), self._zone()
         if not await self.ctx.db.run(trash.is_empty):
-            await self.recorder.record(partial(self._trash_known_secrets, batch))
+            await self.decisions.record(partial(self._trash_known_secrets, batch))
         gather = partial(self._gather, batch, is_full=not is_simple)
         parts, background, notes, seen = await to_thread.run_sync(gather, abandon_on_cancel=True)
         instructions = self.ctx.settings.extraction_instructions
@@ -129,7 +129,7 @@ class Calls:
             for event in named_secrets.trashed(view, found.secrets, [*background.last_exchange, *parts]):
                 emit(event)
 
-        await self.recorder.record(decide)
+        await self.decisions.record(decide)
         log.info("extracted", task=batch[0].task, messages=len(parts), claims=len(found.claims))
 
     def _trash_known_secrets(self, batch: Sequence[Job], db: Connection, emit: merge.Emit) -> None:
@@ -191,7 +191,7 @@ class Calls:
                 reviewer.apply(verdict)
             emit(events.make(view.scope, Done(task, covered(db, listed.jobs))))
 
-        await self.recorder.record(decide)
+        await self.decisions.record(decide)
         log.info("compared", task=task, facts=len(listed.facts), verdicts=len(verdicts))
 
     async def _detail(self, batch: Sequence[Job]) -> None:
@@ -215,7 +215,7 @@ class Calls:
                 emit(event)
             emit(events.make(view.scope, Done("detail", covered(db, batch))))
 
-        await self.recorder.record(decide)
+        await self.decisions.record(decide)
         log.info("detailed", facts=len(facts))
 
     async def _condense(self, batch: Sequence[Job]) -> None:
@@ -245,7 +245,7 @@ class Calls:
                     emit(event)
             emit(events.make(view.scope, Done("condense", [(turn.id, 0, 0) for turn in day]), job.session))
 
-        await self.recorder.record(decide)
+        await self.decisions.record(decide)
         log.info("condensed", messages=len(turns))
 
 

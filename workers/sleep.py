@@ -20,9 +20,9 @@ from memflow.store.memory import derived, episodes, memories
 from memflow.store.outbox import log as outbox_log
 from memflow.store.queue import backlog, jobs, state
 from memflow.store.sqlite import Connection
+from workers.decisions import Decisions
 from workers.leases import Leases
 from workers.loop import AGAIN, REST, Loop, log
-from workers.record import Recorder
 
 _IDLE_S = 600.0
 _EVERY_S = 3_600.0
@@ -31,7 +31,7 @@ _NOTES_LAST_S = 30 * DAY
 
 @dataclass
 class Sleeper(Loop):
-    recorder: Recorder
+    decisions: Decisions
     leases: Leases
     _slept_at = -_EVERY_S
     _queued_for: object = None
@@ -71,7 +71,7 @@ class Sleeper(Loop):
             if was_asked_for and state.get(db, "sleep") == request:
                 emit(events.make(Scope(), Done("sleep")))
 
-        await self.recorder.record(finish)
+        await self.decisions.record(finish)
         await self.ctx.db.commit_after(state.clear, "sleep", request)
         await self.scheduler.recover("sleep")
         self.scheduler.wake()

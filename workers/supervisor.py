@@ -28,6 +28,7 @@ from memflow.store.outbox.write import Outbox
 from memflow.store.queue import state
 from memflow.store.reader import Reader
 from workers.backlog import Backlog
+from workers.decisions import Decisions
 from workers.embed import Embedding, Reranking
 from workers.extract import Extractor
 from workers.ingest import Ingester, KeywordRebuilder
@@ -37,7 +38,6 @@ from workers.leases import Leases
 from workers.llm_jobs import Calls
 from workers.loop import Context, Scheduler, Step, Successor, log
 from workers.purge import Purger
-from workers.record import Recorder
 from workers.serve import Server
 from workers.sleep import Sleeper
 from workers.sweep import Sweeper
@@ -100,9 +100,9 @@ async def _run_loops(
     ingester, reranking = Ingester(ctx, scheduler), Reranking(ctx, scheduler)
     table, syncer = VectorTable(ctx, scheduler, ingester), Syncer(ctx, scheduler, ingester)
     embedding, leases = Embedding(ctx, scheduler, table), Leases(ctx, scheduler, syncer)
-    recorder = Recorder(ctx, ingester, leases)
-    calls, sweeper = Calls(ctx, recorder, embedding), Sweeper(ctx, scheduler, recorder)
-    extractor = Extractor(ctx, scheduler, recorder, leases, calls, table, group)
+    decisions = Decisions(ctx, ingester, leases)
+    calls, sweeper = Calls(ctx, decisions, embedding), Sweeper(ctx, scheduler, decisions)
+    extractor = Extractor(ctx, scheduler, decisions, leases, calls, table, group)
     judge = Judge(ctx, scheduler, embedding, calls, unjudged)
     conditions = [judge.is_done, sweeper.is_done, leases.is_done, extractor.is_done]
     backlog = Backlog(ctx, ingester, table, reranking, conditions)
@@ -118,7 +118,7 @@ async def _run_loops(
         "llm": extractor.step,
         "sync": partial(syncer.step, leases.plan_rest),
         "leases": leases.step,
-        "sleep": Sleeper(ctx, scheduler, recorder, leases).step,
+        "sleep": Sleeper(ctx, scheduler, decisions, leases).step,
         "undo": UndoWatcher(ctx, scheduler).step,
         "judge": judge.step,
         "judge_jobs": judge.collect,

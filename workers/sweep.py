@@ -15,15 +15,15 @@ from memflow.records.removals import Trash
 from memflow.store.memory import trash
 from memflow.store.queue import state
 from memflow.store.sqlite import Connection
+from workers.decisions import Decisions
 from workers.loop import AGAIN, REST, Loop, log
-from workers.record import Recorder
 
 _EXPIRY_EVERY_S = 60.0
 
 
 @dataclass
 class Sweeper(Loop):
-    recorder: Recorder
+    decisions: Decisions
     _swept: int | None = None  # how far into the log
     _expired_at = float("-inf")  # by the monotonic clock
 
@@ -53,11 +53,11 @@ class Sweeper(Loop):
         return added, bool(due)
 
     async def expire(self) -> float:
-        """Through the recorder, which pulls first: another machine may have restored an entry."""
+        """It is a decision, so it follows a pull: another machine may have restored an entry."""
         now = time.monotonic()
         if now - self._expired_at >= _EXPIRY_EVERY_S or self._expired_at < self.scheduler.drain.began:
             if await self.ctx.db.run(self._expired):
-                await self.recorder.record(self._erase_expired)
+                await self.decisions.record(self._erase_expired)
                 log.info("trash_expired")
             self._expired_at = now
             await self.scheduler.recover("trash")

@@ -11,7 +11,8 @@ import typer
 from memflow.cli import dates
 from memflow.cli.ids import memory_id
 from memflow.home.config import FUSIONS, MODES
-from memflow.records.rows import CATEGORIES, KINDS
+from memflow.records.checks import CATEGORIES
+from memflow.records.rows import KINDS
 
 F = TypeVar("F", bound=Callable[..., None])
 

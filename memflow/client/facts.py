@@ -13,13 +13,12 @@ from memflow.errors import InputError
 from memflow.home.repositories import project_named
 from memflow.recall import entities, plans
 from memflow.records import checks, events, projects, times
-from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Details, Quote, Remember, Reopen, Repeat
 from memflow.records.changes import amended, details_of
 from memflow.records.events import AnyEvent, Event
 from memflow.records.fact import CHECKS
 from memflow.records.public import Row
-from memflow.records.rows import LAST_DAY, Memory, repeated, same_occasion
+from memflow.records.rows import AGENT, LAST_DAY, Memory, is_agent_note, repeated, same_occasion
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.records.times import When
 from memflow.store.memory.view import View

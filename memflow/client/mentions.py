@@ -12,9 +12,9 @@ from memflow.forgetting.plan import Plan
 from memflow.hermes.model import describe_llm
 from memflow.home import judge_jobs
 from memflow.records.bodies import Mentions
+from memflow.records.fact import phrase_digest
 from memflow.records.public import Row
 from memflow.records.removals import Removal
-from memflow.records.rows import phrase_digest
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory.view import View
 from memflow.store.outbox import log

@@ -14,8 +14,9 @@ from memflow.home import previews
 from memflow.records import checks, events, times
 from memflow.records.bodies import Amend, Replace, Untrash
 from memflow.records.events import AnyEvent, Event
+from memflow.records.fact import phrase_digest
 from memflow.records.removals import Erase, Removal, Trash
-from memflow.records.rows import LIVE, Memory, phrase_digest, repeated
+from memflow.records.rows import LIVE, Memory, repeated
 from memflow.records.scope import Scope
 from memflow.store.memory import trash
 from memflow.store.memory.view import View

@@ -5,8 +5,7 @@ from __future__ import annotations
 from memflow.extraction.conversation import Part
 from memflow.extraction.grounding import WISHES
 from memflow.records import projects
-from memflow.records.authorship import is_agent_note
-from memflow.records.rows import MIRRORED, Memory
+from memflow.records.rows import MIRRORED, Memory, is_agent_note
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
 from memflow.store.memory.view import View
 

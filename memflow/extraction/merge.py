@@ -13,11 +13,21 @@ from memflow.extraction.replies import Claim
 from memflow.extraction.verification import Note
 from memflow.home.config import Settings
 from memflow.records import events, projects
-from memflow.records.authorship import AGENT, is_agent_note
 from memflow.records.bodies import Amend, Body, Details, Done, Quote, Reject, Remember, Repeat, Replace
 from memflow.records.events import AnyEvent, Event
 from memflow.records.fact import fields_of
-from memflow.records.rows import ADDED, LIVE, OUTGOING, STAGED, Memory, Source, repeated, same_occasion
+from memflow.records.rows import (
+    ADDED,
+    AGENT,
+    LIVE,
+    OUTGOING,
+    STAGED,
+    Memory,
+    Source,
+    is_agent_note,
+    repeated,
+    same_occasion,
+)
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
 from memflow.store.memory import history, memories
 from memflow.store.memory.view import View

@@ -10,8 +10,9 @@ from memflow.records import events
 from memflow.records.bodies import Amend
 from memflow.records.changes import changes_of
 from memflow.records.events import AnyEvent
+from memflow.records.fact import phrase_digest
 from memflow.records.removals import Removal
-from memflow.records.rows import LIVE, Memory, Source, phrase_digest
+from memflow.records.rows import LIVE, Memory, Source
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import listing
 from memflow.store.memory.view import View

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from memflow.errors import describe
 from memflow.home.config import Settings
-from memflow.ingest.facts import Facts
+from memflow.ingest.facts import FactWriter
 from memflow.legacy import rows as legacy
 from memflow.legacy.events import Wipe
 from memflow.records import bodies
@@ -47,7 +47,7 @@ class Ingest:
         self.db, self.editor, self.settings, self._indexed = db, editor, settings, indexed
         self.eraser = Eraser(db, editor)
         self._scopes: dict[Scope, int] = {}
-        self._facts = Facts(db, editor)
+        self._facts = FactWriter(db, editor)
         self._has_trash = not trash.is_empty(db)
 
     def apply_batch(self, batch: Sequence[AnyEvent], give_way: Callable[[], object] = lambda: None) -> None:

@@ -27,7 +27,7 @@ from memflow.store.queue import jobs
 from memflow.store.sqlite import Connection
 
 
-class Facts:
+class FactWriter:
     def __init__(self, db: Connection, editor: LogEditor) -> None:
         self._db, self._editor = db, editor
         self.unsettled: list[str] = []  # facts whose histories the current event has touched

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from memflow.home.config import Settings
 from memflow.recall import plans, profile, render
 from memflow.records import projects, times
-from memflow.records.authorship import is_agent_note
-from memflow.records.rows import MIRRORED, Memory
+from memflow.records.rows import MIRRORED, Memory, is_agent_note
 from memflow.records.times import DAY, Zone
 from memflow.store.memory import dated, facets
 from memflow.store.memory.view import View

@@ -12,8 +12,9 @@ from memflow.home.config import FUSIONS, MODES, Settings
 from memflow.home.paths import Home
 from memflow.home.zone import zone_name
 from memflow.records import checks, times
+from memflow.records.checks import CATEGORIES
 from memflow.records.query import Query
-from memflow.records.rows import CATEGORIES, KINDS
+from memflow.records.rows import KINDS
 from memflow.records.times import When
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from memflow.home.config import Settings
 from memflow.records import projects
-from memflow.records.authorship import is_agent_note
-from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
+from memflow.records.fact import DEFAULT_IMPORTANCE
+from memflow.records.rows import Memory, is_agent_note
 from memflow.records.scope import PRIVATE
 from memflow.records.times import Zone
 from memflow.store.memory import dated, listing

@@ -6,14 +6,12 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from memflow.records import times
-from memflow.records.checks import CATEGORIES as CATEGORIES
-from memflow.records.fact import DEFAULT_IMPORTANCE as DEFAULT_IMPORTANCE
 from memflow.records.fact import StoredFact, as_columns, without_phrases
-from memflow.records.fact import phrase_digest as phrase_digest
 from memflow.records.record import Record
 
 KINDS = ("fact", "turn", "episode")
 STEPS = "tool"  # the role of the message that digests a turn's tool calls
+AGENT = "agent"  # the origin of a fact that the agent remembered in words that were not the user's
 MIRRORED = ("USER.md", "MEMORY.md")  # origins of the facts that copy Hermes' own files
 
 # Shelves: only live rows are recalled. A replay stages new facts, then shelves the ones they displace.
@@ -120,6 +118,11 @@ class Memory(StoredFact, Record):
             return False
         day = times.day(moment, zone)
         return day > (self.valid_until or LAST_DAY) or self.gap_on(day) is not None
+
+
+def is_agent_note(fact: Memory) -> bool:
+    """It stays the agent's own until a message of the user's is found to say it, or they pin it."""
+    return fact.origin == AGENT and not (fact.repeats or fact.pinned)
 
 
 def same_occasion(fact: Memory, category: str, event_date: str | None) -> bool:

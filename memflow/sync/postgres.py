@@ -15,7 +15,7 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from memflow.errors import InputError, SyncError, Unreachable
+from memflow.errors import DatabaseUnreachable, InputError, SyncError
 
 VERSION = 1
 _OLDEST_SERVER = 140_000
@@ -309,7 +309,7 @@ def _translated(error: psycopg.Error) -> SyncError:
         for signs, cause in _CAUSES:
             if any(sign in str(error).lower() for sign in signs) and "starting up" not in str(error):
                 return SyncError(f"PostgreSQL {cause} in MEMFLOW_SYNC_URL.")
-        return Unreachable(
+        return DatabaseUnreachable(
             f"PostgreSQL cannot be reached. Check that it runs, and the host and port in MEMFLOW_SYNC_URL. {_GOES_ON}"
         )
     return SyncError(f"PostgreSQL failed with error {error.sqlstate}. The server's log says why.")

@@ -9,8 +9,8 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.extraction import wording
+from memflow.records.fact import DEFAULT_IMPORTANCE
 from memflow.records.public import Row
-from memflow.records.rows import DEFAULT_IMPORTANCE
 from memflow.text import quotations
 
 

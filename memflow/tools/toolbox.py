@@ -13,9 +13,9 @@ from memflow.client.scratchpad import Scratchpad
 from memflow.errors import InputError, MemflowError, describe, logger
 from memflow.recall import cuts
 from memflow.records import checks, events
-from memflow.records.authorship import AGENT
 from memflow.records.bodies import Use
 from memflow.records.public import Row
+from memflow.records.rows import AGENT
 from memflow.records.scope import Scope
 from memflow.text.display import defused
 from memflow.tools.forgetting import COLD_START_S, ForgetTool, ids_in

@@ -12,7 +12,8 @@ from memflow.home.zone import zone_name
 from memflow.recall import plans
 from memflow.recall.options import checked_query
 from memflow.records import checks, times
-from memflow.records.rows import CATEGORIES, LIVE, SHELVED, Memory, Source
+from memflow.records.checks import CATEGORIES
+from memflow.records.rows import LIVE, SHELVED, Memory, Source
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory import generations, listing, people
 from memflow.store.memory.view import View

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from memflow.records import times
-from memflow.records.rows import DEFAULT_IMPORTANCE, Memory
+from memflow.records.fact import DEFAULT_IMPORTANCE
+from memflow.records.rows import Memory
 from memflow.store.keywords import rebuild
 from memflow.store.keywords.indexing import PLACE_SHIFT
 from memflow.store.keywords.tables import SPEAKER, prefix

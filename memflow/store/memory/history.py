@@ -9,9 +9,8 @@ from datetime import UTC
 from itertools import pairwise
 
 from memflow.records import validity
-from memflow.records.authorship import AGENT
 from memflow.records.events import stable_id
-from memflow.records.rows import LIVE, Memory, Replacement
+from memflow.records.rows import AGENT, LIVE, Memory, Replacement
 from memflow.store.memory import memories
 from memflow.store.memory.memories import SELECT
 from memflow.store.sqlite import LIST, Connection, listed

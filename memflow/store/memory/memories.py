@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 
-from memflow.records.authorship import AGENT
-from memflow.records.rows import Memory, Source
+from memflow.records.rows import AGENT, Memory, Source
 from memflow.records.scope import Scope
 from memflow.store.keywords import indexing
 from memflow.store.queue import jobs

@@ -8,9 +8,8 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from memflow.records import projects, times
-from memflow.records.authorship import is_agent_note
 from memflow.records.public import Row
-from memflow.records.rows import Memory, Source
+from memflow.records.rows import Memory, Source, is_agent_note
 from memflow.records.scope import Scope
 from memflow.records.times import Zone
 from memflow.text.spans import mark_forgotten

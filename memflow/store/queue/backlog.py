@@ -15,7 +15,7 @@ _FEW = 64
 UPKEEP = ("purge", "compact", "reindex", "sleep", "keywords")
 
 
-class Backlog(NamedTuple):
+class Counts(NamedTuple):
     waiting: dict[str, int]  # by task, with unread events as "ingest"
     oldest: dict[str, float]
 
@@ -28,7 +28,7 @@ class Backlog(NamedTuple):
         return sum(self.waiting[task] for task in self.doable(llm=llm, vectors=vectors))
 
 
-def measure(db: Connection, outbox: Connection, due_chores: Collection[str]) -> Backlog:
+def measure(db: Connection, outbox: Connection, due_chores: Collection[str]) -> Counts:
     """A chore is no backlog until it is due."""
     queued = {
         task: found
@@ -43,7 +43,7 @@ def measure(db: Connection, outbox: Connection, due_chores: Collection[str]) -> 
 
         queued |= shared.backlog(outbox)
     waiting = {task: count for task, (count, _) in queued.items()} | dict.fromkeys(upkeep(db), 1)
-    return Backlog(waiting, {task: oldest for task, (_, oldest) in queued.items()})
+    return Counts(waiting, {task: oldest for task, (_, oldest) in queued.items()})
 
 
 def upkeep(db: Connection) -> list[str]:

@@ -27,7 +27,7 @@ class DeadJob(NamedTuple):
     scope: Scope
 
 
-class Session(NamedTuple):
+class SessionSummary(NamedTuple):
     id: str
     messages: int
     at: float  # of its last message
@@ -59,15 +59,15 @@ def by_period(view: View, edges: Sequence[float]) -> Counter[tuple[int, str]]:
     return +counts
 
 
-def sessions(view: View) -> list[Session]:
+def sessions(view: View) -> list[SessionSummary]:
     """Latest first."""
     query = f"""SELECT session, count(*), max(at) FROM memories INDEXED BY memories_by_session
         WHERE kind = 'turn' AND session != '' AND scope IN {LIST} GROUP BY session"""
-    found = {row[0]: Session(*row) for row in view.db.execute(query, (listed(view.scope_nums),))}
+    found = {row[0]: SessionSummary(*row) for row in view.db.execute(query, (listed(view.scope_nums),))}
     for row in view.pending:
         if row.kind == "turn" and row.session:
-            before = found.get(row.session, Session(row.session, 0, row.at))
-            found[row.session] = Session(row.session, before.messages + 1, max(before.at, row.at))
+            before = found.get(row.session, SessionSummary(row.session, 0, row.at))
+            found[row.session] = SessionSummary(row.session, before.messages + 1, max(before.at, row.at))
     return sorted(found.values(), key=lambda session: -session.at)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from memflow.errors import InputError
 from memflow.records import checks, times
-from memflow.records.rows import CATEGORIES
+from memflow.records.checks import CATEGORIES
 from memflow.transfer.sources.documents import Document, lowered
 
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")

@@ -23,7 +23,7 @@ Decide = Callable[[Connection, Callable[[AnyEvent], None]], object]
 
 
 @dataclass
-class Recorder:
+class Decisions:
     ctx: Context
     ingester: Ingester
     leases: Leases
