@@ -15,7 +15,11 @@ from tests.transfer.conftest import new_home
 RESTATED = [
     ("The user's SSN is 078-05-1120.", "It is 078-05-1120.", "078-05"),
     ("The user's email is ada@example.org.", "I wrote to ada@example.org.", "ada@"),
-    ("The user's IBAN is DE89370400440532013000.", "I put DE89 3704 0044 0532 0130 00 in the form.", "3704"),
+    (
+        "The user's IBAN is DE89370400440532013000.",
+        "I put DE89 3704 0044 0532 0130 00 in the form.",
+        "3704 00",
+    ),
     ("The user's NI number is QQ123456C.", "I put QQ 12 34 56 C in the form.", "QQ 12"),
     ("The user's policy is ZX 98 76 54 B.", "I put ZX987654B in the form.", "987654"),
 ]
