@@ -131,7 +131,7 @@ class Chat:
         briefing, text, ids = "", "", list[str]()
         if self._caller.shares_session:  # its system prompt has no briefing
             briefing, ids = self._context.briefing(self.scope, has_tools=has_tools), self._context.briefed
-        if message := self._recorder.repeats.hidden(frames.own_words(text_of(query))):
+        if message := self._recorder.secrets.hidden(frames.own_words(text_of(query))):
             with self._warm_up.searching() as grace_s:
                 text, found = self._context.prefetch(
                     self.scope, self.session, message, has_tools=has_tools, grace_s=grace_s
@@ -173,7 +173,7 @@ class Chat:
         hide_stored_request(self.handle, self.scope, self._turns.note_forgetting(), forgot)
 
     def _hidden(self, value: object) -> object:
-        return self._recorder.repeats.hidden(value) if isinstance(value, str) else value
+        return self._recorder.secrets.hidden(value) if isinstance(value, str) else value
 
     def sync_turn(
         self, user: object, assistant: object, session: object, author: object, messages: object
@@ -217,7 +217,7 @@ class Chat:
             self._scanned_history = True
             for entry in entries:
                 if entry.get("role") in ("user", "assistant"):
-                    self._recorder.repeats.hear("earlier", content_of(entry))
+                    self._recorder.secrets.hear("earlier", content_of(entry))
         return entries
 
     def _capture_missed_words(self, entries: Sequence[Entry], asked: str, unsynced: int) -> None:

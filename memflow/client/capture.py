@@ -10,7 +10,7 @@ from memflow.hermes import steps, transcript, wordings
 from memflow.records import events
 from memflow.records.bodies import Message, Turn
 from memflow.records.events import Event
-from memflow.records.repeats import SCANNED_CHARS, Repeats
+from memflow.records.known_secrets import SCANNED_CHARS, KnownSecrets
 from memflow.records.rows import STEPS
 from memflow.text.clean import clip
 from memflow.text.redact import MARK
@@ -24,11 +24,11 @@ class Recorder:
 
     def __init__(self, handle: Handle, project: str | None = None) -> None:
         self._handle, self.project = handle, project
-        self.repeats = Repeats()
+        self.secrets = KnownSecrets()
         self._bot_digests: set[str] = set()
 
     def start_turn(self, prompt: str, *, by_bot: bool = False) -> None:
-        self.repeats.start_turn(prompt)
+        self.secrets.start_turn(prompt)
         if by_bot:
             self.note_bot(prompt)
         elif self._bot_digests:  # a person may say the same words
@@ -47,20 +47,20 @@ class Recorder:
         if MARK in digest or not digest:  # the reply may repeat a secret that a tool read
             for call in calls:
                 for part in (call.input, call.output):
-                    self.repeats.hear(STEPS, clip(steps.as_text(part), SCANNED_CHARS))
+                    self.secrets.hear(STEPS, clip(steps.as_text(part), SCANNED_CHARS))
         messages = (*asked, events.message(STEPS, digest) if digest else None, *notes, answer)
         return [message for message in messages if message]
 
     def _message(self, role: str, text: str) -> Message | None:
         message = transcript.message(role, text)
         if message and MARK in message.text:
-            self.repeats.hear(role, text)
+            self.secrets.hear(role, text)
         return message
 
     def screened(self, turn: Event[Turn]) -> Event[Turn]:
         """With its project and without repeated secrets. A bot's message is marked as context, and keeps its digest."""
         messages = []
-        for message in map(self.repeats.without, turn.body.messages):
+        for message in map(self.secrets.without, turn.body.messages):
             if message.text and message.digest in self._bot_digests:
                 message = message._replace(text=wordings.BOT + message.text)
             messages.append(message)

@@ -69,7 +69,7 @@ class Facts(Operations):
         **filing: Unpack[Filing],
     ) -> Remembered:
         """Store a fact as it is worded. With `everywhere` it holds in every project and workspace."""
-        text = self._recorder.repeats.hidden(_checked_content(content))
+        text = self._recorder.secrets.hidden(_checked_content(content))
         details = _checked(
             filing, category=category, tags=tags, importance=importance, pinned=pinned, expires=expires
         )

@@ -36,7 +36,7 @@ class Messages(Operations):
         turns: list[tuple[float, Sequence[Message]]] = []
         for role, text, calls, fields in sdk_messages.entries(messages):
             steps = self._recorder.turn_messages([], calls, "") if calls else []
-            stored = [*map(self._recorder.repeats.without, steps), self._message(role, text, fields)]
+            stored = [*map(self._recorder.secrets.without, steps), self._message(role, text, fields)]
             turns.append((_time(fields.get("at")), list(filter(None, stored))))
         return self._add(turns, session_id, extract)
 
@@ -45,7 +45,7 @@ class Messages(Operations):
         given = {"speaker": fields.get("speaker") or fields.get("name"), "ref": fields.get("ref")}
         details = {key: checks.name(key, value) for key, value in given.items() if value not in (None, "")}
         message = events.message(role, text)
-        return message and self._recorder.repeats.taking(message, text)._replace(**details)
+        return message and self._recorder.secrets.taking(message, text)._replace(**details)
 
     def _add(
         self, turns: Sequence[tuple[float, Sequence[Message]]], session_id: str, extract: bool

@@ -12,8 +12,8 @@ from memflow.forgetting.plan import Plan
 from memflow.forgetting.preview import trashing
 from memflow.records.events import AnyEvent
 from memflow.records.fact import phrase_digest
+from memflow.records.known_secrets import is_distinctive
 from memflow.records.removals import Trash
-from memflow.records.repeats import is_distinctive
 from memflow.records.rows import Memory
 from memflow.store.keywords.holders import Holders
 from memflow.store.memory import trash

@@ -19,7 +19,7 @@ from memflow.home.paths import Home, stamp
 from memflow.home.repositories import callers_project
 from memflow.records import checks
 from memflow.records.digests import digest
-from memflow.records.repeats import Repeats
+from memflow.records.known_secrets import KnownSecrets
 from memflow.records.scope import OWNER, Scope, workspace_of
 from memflow.records.times import DAY
 from memflow.transfer.sources import agent_words
@@ -72,7 +72,7 @@ class Session:
         self.agent, self._event = agent, event
         self.id = checks.name("session_id", event.get("session_id"))
         self.handle = _Handle(Home(home), lenient=True)
-        self.repeats = Repeats()
+        self.secrets = KnownSecrets()
         self._file = self.handle.home.runtime / "sessions" / f"{agent}-{digest(user, self.id)}.json"
         self.state = read_hint(self._file)
         folder = self.state.setdefault("folder", self._text("cwd") or os.getcwd())  # the agent may cd later
@@ -138,10 +138,10 @@ class Session:
             return
         self.reread_secrets()
         self.note_secrets(words)
-        self.repeats.start_turn(words)
+        self.secrets.start_turn(words)
         shown: list[str] = []
         try:
-            text, shown = self._prefetch(self.repeats.hidden(words))
+            text, shown = self._prefetch(self.secrets.hidden(words))
             tell_model(text and f"{_SOURCE}\n{text}")
         finally:
             self._turns().store_prompt(words, [*self.state.get("briefed", ()), *shown])
@@ -170,8 +170,8 @@ class Session:
 
     def note_secrets(self, text: str) -> None:
         """A secret that was announced is hidden wherever it comes again. Only its offset is written down."""
-        (repeats := Repeats()).hear("user", text)
-        if repeats.has_announced():
+        (known := KnownSecrets()).hear("user", text)
+        if known.has_announced():
             end = self.transcript.stat().st_size if self.transcript else 0
             reach = _NEAR_BYTES + len(json.dumps(text))
             self.state.setdefault("secrets", []).append([max(0, end - reach), end + reach])
@@ -184,7 +184,7 @@ class Session:
         for start, stop in self.state["secrets"]:
             for turn in turns_between(self.agent, self.transcript, start, stop):
                 for line in (*turn.said, *turn.answers):
-                    self.repeats.hear("earlier", line.text)
+                    self.secrets.hear("earlier", line.text)
 
     def save(self) -> None:
         self.handle.home.create()

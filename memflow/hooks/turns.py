@@ -20,11 +20,11 @@ class Turns:
     def __init__(self, session: Session) -> None:
         self._session, self._state = session, session.state
         self._recorder = Recorder(session.handle)
-        self._recorder.repeats = session.repeats
+        self._recorder.secrets = session.secrets
 
     def store_prompt(self, words: str, shown: Sequence[str]) -> None:
         waiting = self._state.setdefault("prompts", [])
-        for message in map(self._recorder.repeats.without, self._recorder.turn_messages([words], (), "")):
+        for message in map(self._recorder.secrets.without, self._recorder.turn_messages([words], (), "")):
             if not waiting or waiting[-1][0] != message.digest:  # else it is a failed prompt, sent again
                 self._store([message], shown)
                 waiting.append([message.digest, message.id])
@@ -45,7 +45,7 @@ class Turns:
         if not (waiting or reply) or stopped == self._state["stopped"]:
             return
         self._session.reread_secrets()
-        may_leak = self._state.get("secrets") and not self._recorder.repeats.has_announced()
+        may_leak = self._state.get("secrets") and not self._recorder.secrets.has_announced()
         turns = self._turns_since([digest for digest, _ in waiting], reply)
         turns = [turn for turn in turns if not (stopped and turn.said)]
         for turn in turns:

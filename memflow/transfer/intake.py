@@ -16,7 +16,7 @@ from memflow.legacy.digests import format_1
 from memflow.records import checks, events
 from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
-from memflow.records.repeats import Repeats
+from memflow.records.known_secrets import KnownSecrets
 from memflow.records.rows import STEPS, Memory
 from memflow.records.scope import EVERYWHERE, OWNER, Scope
 from memflow.store.imports.staging import Existing, Staging
@@ -97,7 +97,7 @@ class Intake:
         self.note_files: list[NoteFile] = []
         self.project_named = cache(project_named)  # every line may name a folder, which takes several reads
         self.imported = cache(self._imported)
-        self._repeats: dict[str, Repeats] = defaultdict(Repeats)  # by user
+        self._secrets: dict[str, KnownSecrets] = defaultdict(KnownSecrets)  # by user
 
     def skip(self, reason: str, count: int = 1) -> None:
         self.skipped[reason] += count
@@ -165,7 +165,7 @@ class Intake:
         if name and number > 1:
             self.skip("copy in a resumed or forked session")
             return None
-        said = self._repeats[scope.user].taking(said, cleaned)
+        said = self._secrets[scope.user].taking(said, cleaned)
         said = said._replace(id=self._id(said, text, parts, number), speaker=speaker, ref=ref or None)
         copies = [
             id for digest in digests if chat.captured_in for id in self.copies(digest, chat.captured_in)
@@ -203,7 +203,7 @@ class Intake:
         """`name` is the source's own key for it. Gives its id."""
         if len(content) > checks.FACT_CHARS:
             self.warn(f"Facts of over {checks.FACT_CHARS:,} characters keep their start and their end.")
-        content = self._repeats[scope.user].hidden(events.storable(clip(content, checks.FACT_CHARS)))
+        content = self._secrets[scope.user].hidden(events.storable(clip(content, checks.FACT_CHARS)))
         if not content:
             self.skip("empty")
             return None

@@ -21,7 +21,7 @@ _GOES_ON = lazy_pattern(r"[A-Za-z0-9]")
 _STAND_INS = ("secret", "changeme", "example", "default", "testing", "postgres")
 
 
-class Repeats:
+class KnownSecrets:
     """The secrets of one person's chat or import. They are held in this process, and never written."""
 
     def __init__(self) -> None:

@@ -10,16 +10,14 @@ import pytest
 from memflow import Memflow
 from memflow.hermes import transcript
 from memflow.records import digests, events
-from memflow.records.repeats import Repeats
+from memflow.records.known_secrets import KnownSecrets
 from tests.support.tools import contents, holders, tool
 from tests.transfer.conftest import bring, new_home, write  # noqa: F401 - a fixture
 
 
 def stored(*texts):
-    repeats, roles = Repeats(), ("user", "assistant") * len(texts)
-    return [
-        repeats.taking(events.message(role, text), text) for role, text in zip(roles, texts, strict=False)
-    ]
+    known, roles = KnownSecrets(), ("user", "assistant") * len(texts)
+    return [known.taking(events.message(role, text), text) for role, text in zip(roles, texts, strict=False)]
 
 
 @pytest.mark.parametrize(
