@@ -18,6 +18,8 @@ _MEASURES = {
     "sync": reply_path.sync,
     "start": reply_path.start,
     "recall": searching.recall,
+    "small": searching.small,
+    "growth": searching.growth,
     "large": searching.large,
     "first": reply_path.first,
     "new-chat": reply_path.new_chat,

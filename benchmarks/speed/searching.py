@@ -10,6 +10,7 @@ import lancedb
 import numpy as np
 from lancedb.index import IvfSq
 
+from benchmarks.speed.endurance import stand_in
 from benchmarks.speed.figures import Figure, times_ms
 from benchmarks.speed.homes import GUEST, Bench
 from memflow.home.config import Settings
@@ -20,22 +21,47 @@ from memflow.records.scope import OWNER, Scope
 from memflow.store.vectors.passages import Filter, scope_key
 from memflow.store.vectors.tables import Vectors
 
+_BETWEEN_TURNS_S = 0.05
+
 
 def recall(bench: Bench) -> Iterator[Figure]:
     questions = bench.corpus.questions
-    queries = load_embedder(Home(bench.root), Settings()).embed(questions)
-
     bench.mnemosyne_profile()
     bench.in_hermes("mnemosyne", "sync", turns=bench.corpus.turns(1_000), pause=0)  # it keeps one row a turn
     theirs = median(bench.in_hermes("mnemosyne", "recall", questions=questions))
     yield Figure("Recall p50 at 1k rows", _recall(bench, "1k", 1_000), "ms", theirs, "Mnemosyne")
 
-    ours = _recall(bench, "10k", 10_000)
+
+def small(bench: Bench) -> Iterator[Figure]:
+    """The bare search runs before and after, since the machine's speed drifts."""
+    queries = load_embedder(Home(bench.root), Settings()).embed(bench.corpus.questions)
     with bench.home("10k", 10_000):
-        turn = median(ms for ms, _ in bench.in_hermes("10k", "prefetch", questions=questions * 2, pause=0.01))
-    bare = _bare(bench, "10k", queries)
-    yield Figure("Recall p50 at 10k rows", ours, "ms", bare, "bare flat search")
-    yield Figure("`on_turn_start` and `prefetch` p50 at 10k rows", turn, "ms", bare, "bare flat search")
+        before = _bare(bench, "10k", queries)
+    times = _reply_path(bench, "10k", 10_000)
+    bare = mean((before, _bare(bench, "10k", queries)))
+    for measure, ours in times.items():
+        yield Figure(f"{measure} p50 at 10k rows", ours, "ms", bare, "bare flat search")
+
+
+def growth(bench: Bench) -> Iterator[Figure]:
+    """With the stand-in embedder, whose few microseconds hide none of the growth."""
+    model = stand_in(bench.root / "stand-in")
+    few, many = (
+        _reply_path(bench, f"stand-in-{rows}", rows, embedding_model=model) for rows in (10_000, 100_000)
+    )
+    for measure in few:
+        yield Figure(f"{measure} p50 at 100k rows", many[measure], "ms", few[measure], "at 10k")
+
+
+def _reply_path(bench: Bench, name: str, rows: int, **settings: object) -> dict[str, float]:
+    questions = bench.corpus.questions
+    with bench.home(name, rows, **settings) as memory:
+        bench.in_hermes(name, "first", question=questions[0])  # the worker restarts, to learn of this Hermes
+        memory.drain()
+        memory.recall("Is the worker warm?")
+        recalls = bench.in_hermes(name, "recall", questions=questions * 2)
+        turns = bench.in_hermes(name, "prefetch", questions=questions * 2, pause=_BETWEEN_TURNS_S)
+    return {"Recall": median(recalls), "`on_turn_start` and `prefetch`": median(ms for ms, _ in turns)}
 
 
 def large(bench: Bench) -> Iterator[Figure]:
