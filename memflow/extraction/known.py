@@ -17,7 +17,7 @@ from memflow.store.memory.view import View
 from memflow.text import similarity
 from memflow.text.passages import count_tokens
 
-TOKENS, _LEAST_TOKENS = 1_050, 700  # of known facts. A short talk touches few subjects
+TOKENS, _LEAST_TOKENS = 1_050, 480  # of known facts. A short talk touches few subjects
 _TOPICS = 20
 _LAST_CHARS = {"user": 400, "assistant": 1_200}  # of each message of the last exchange, from its end
 _NEWEST, _CANDIDATES = 500, 100
@@ -49,7 +49,7 @@ def offered(view: View, parts: Sequence[Part], replay: bool, nearest: Nearest | 
         if projects.holds_in(rule.project, last.project)
     ]
     rules.sort(key=lambda fact: (bool(fact.cues), rank.get(fact.id, len(rank)), -fact.at))
-    budget = min(TOKENS, _LEAST_TOKENS + sum(count_tokens(part.text) for part in spoken))
+    budget = min(TOKENS, _LEAST_TOKENS + 2 * sum(count_tokens(part.text) for part in spoken))
     ordered = [
         *within(related, budget // 3),
         *recent[:_RECENT],
