@@ -84,9 +84,7 @@ def tune(found: Sequence[Labelled]) -> tuple[str, str]:
     for query, held_out in zip(found, scores, strict=True):
         groups[query.group, query.has_vectors].append((query, held_out))
     choices = {key: thresholds.Choice(scored) for key, scored in groups.items()}
-    public = [
-        choice for (group, has_vectors), choice in choices.items() if has_vectors and group in _WITHOUT_CUES
-    ]
+    public = [choice for (group, _), choice in choices.items() if group in _WITHOUT_CUES]
     chosen = thresholds.fit(choices, public, weights.THRESHOLDS)
     lines = [
         "| Set | Vectors | Top 5 | Top 10 | In prefetch | Needs met | Junk | Left alone | Lines |",

@@ -133,6 +133,7 @@ def new(lives: Mapping[str, Life]) -> Iterator[New]:
         yield _document(name, life, chance)
     for name, language in read(PROMPTS).items():
         asked = [probe_of(prompt, re.escape(text)) for text, prompt in language.needs.items()]
+        asked += _padded([*asked, *map(probe_of, language.off_topic[::2])], language.off_topic)
         made = _remembered(name, {text: {} for text in language.needs})
         yield New(
             "Languages",
@@ -174,6 +175,7 @@ def _everyday() -> Iterator[New]:
             questions, first = case.questions[first : first + size], first + size
             asked = [probe_of(question.text, re.escape(question.answer)) for question in questions]
             idle = chance.sample(off_topic_prompts(), size + _UNRELATED)
+            asked += _padded([*asked, *map(probe_of, idle[:size])], off_topic_prompts())
             asked += map(probe_of, [*idle, *lengthened(idle)])
             made = _remembered(
                 workspace := f"{case.name} {first}", {question.answer: {} for question in questions}
@@ -184,6 +186,17 @@ def _everyday() -> Iterator[New]:
 def lengthened(idle: Sequence[str]) -> list[str]:
     """Idle messages that are written for a test are short, and the fit must not learn that long ones need memory."""
     return [" ".join(idle[first : first + 3]) for first in range(0, len(idle) - 2, 3)]
+
+
+def _padded(probes: Sequence[Probe], idle: Sequence[str]) -> list[Probe]:
+    """Nor must it learn that they need none. Each of these is followed by many idle sentences."""
+    chance = random.Random(0)
+    return [
+        probe.model_copy(
+            update={"message": " ".join([probe.message, *chance.sample(idle, chance.randint(3, 9))])}
+        )
+        for probe in probes
+    ]
 
 
 def probe_of(message: str, *expected: str) -> Probe:

@@ -15,7 +15,14 @@ from benchmarks.tune.queries import MULTILINGUAL_GROUP
 from memflow.recall.selection import MOST_FACTS, SURE
 
 Thresholds = dict[str, tuple[float, float, float]]
-KINDS = ("fact", "fact, by keywords", "message", "fact, with no cues", "unread message")
+KINDS = (
+    "fact",
+    "fact, by keywords",
+    "message",
+    "fact, with no cues",
+    "unread message",
+    "unread, by keywords",
+)
 _OF_LIVES = KINDS[:3]
 # The most junk, and the fewest idle messages left alone, that a group may have, with vectors or without.
 _LIMITS = {
@@ -28,11 +35,13 @@ _LIMITS = {
 }
 # Of equally good thresholds the first is taken, so the strictest come first.
 _FOR_ANY, _FOR_EACH = np.arange(1, -5, -0.25).tolist(), np.arange(1, -8, -0.25).tolist()
+# Set, not fitted: the stores whose facts have no cues are too few and too small to place it.
+_ONE_IN_THREE = -0.7
 _RIVALRY = (0.2, 0.4, 0.6, 0.8)
-_DEFAULT_USE = ("English", True)
-_QUIET_WITHOUT_CUES = 0.88
+_QUIET_WITHOUT_CUES = 0.9
 _COST_OF_A_LINE = 0.005  # of the needs. A line that is relevant but not needed costs the prompt its room too
 _WORTH_A_LINE = 0.003  # of the evidence, where only messages can hold it
+_COST_WITHOUT_CUES = 0.03  # more, since one fact mostly holds it
 _MOST_LINES, _MOST_BYTES, _LABEL_BYTES = 16, 3_000, 50
 
 
@@ -62,16 +71,18 @@ class Choice:
             at = {row: first + rank for rank, row in enumerate(order.tolist())}
             best = np.where(is_fact, scores[is_fact].max(initial=-99), scores[~is_fact].max(initial=-99))
             rivals = np.where(is_fact, best.clip(max=SURE), scores.max(initial=-99))
-            kinds = np.where(
-                is_fact, query.trust < 1 / 2 if query.has_cues else 3, np.where(query.is_extracted, 2, 4)
-            )
+            by_keywords = query.trust < 1 / 2
+            of_messages = np.where(query.is_extracted, 2, 4 + by_keywords)
+            kinds = np.where(is_fact, by_keywords if query.has_cues else 3, of_messages)  # places in KINDS
+            # A message that facts could stand for brings its reply, which is junk as often as not.
+            junk = ~query.is_relevant + query.is_extracted / 2
             kinds[query.kinds == "episode"] = KINDS.index("message")
             columns = {
                 "score": scores,
                 "of its kind": np.where(is_fact, np.logaddexp.reduce(scores[is_fact], initial=-99), best),
                 "rival": np.logaddexp(0, rivals),
             }
-            for name, column in (columns | {"kind": kinds, "junk": ~query.is_relevant}).items():
+            for name, column in (columns | {"kind": kinds, "junk": junk}).items():
                 parts[name] += column[order].tolist()
             parts["query"] += [number] * len(order)
             parts["quotes"] += [
@@ -82,10 +93,9 @@ class Choice:
                 parts["asker"].append(number)
                 needs += 1
             first += len(order)
-        self._floats = {name: np.array(parts[name]) for name in ("score", "of its kind", "rival")}
+        self._floats = {name: np.array(parts[name]) for name in ("score", "of its kind", "rival", "junk")}
         self._ints = {
-            name: np.array(parts[name], int)
-            for name in ("kind", "junk", "query", "quotes", "holders", "asker")
+            name: np.array(parts[name], int) for name in ("kind", "query", "quotes", "holders", "asker")
         }
         self._idle = np.array([query.is_idle for query, _ in scored])
 
@@ -97,7 +107,9 @@ class Choice:
         )
         (facts, turns), (needs, holders) = ints["quotes"].reshape(-1, 2).T, ints["holders"].reshape(-1, 2).T
         chosen[turns[chosen[facts]]] = False
-        lines, junk = (np.bincount(ints["query"], chosen * counts, len(idle)) for counts in (1, ints["junk"]))
+        lines, junk = (
+            np.bincount(ints["query"], chosen * counts, len(idle)) for counts in (1, floats["junk"])
+        )
         is_met = np.bincount(needs, chosen[holders], len(ints["asker"])) > 0
         missed, asked = (np.bincount(ints["asker"], counts, len(idle))[~idle] for counts in (~is_met, None))
         junk_share = junk[~idle].sum() / max(1, lines[~idle].sum())
@@ -117,23 +129,20 @@ def fit(
         for key in filter(choices.__contains__, _LIMITS):
             got, (junk, quiet) = choices[key].figures(thresholds), _LIMITS[key]
             cost = _COST_OF_A_LINE * got.lines + max(0, got.junk - junk) + max(0, quiet - got.quiet) / 2
-            total += (got.met - cost) * (2 if key == _DEFAULT_USE else 1)
+            total += (got.met - cost) * (2 if key[0] == "English" else 1)  # the commonest use
         return total
 
     def of_public(thresholds: Thresholds) -> float:
+        cost = _COST_WITHOUT_CUES if kind == "fact, with no cues" else _WORTH_A_LINE
         found = [choice.figures(thresholds) for choice in public]
-        return sum(
-            got.evidence - _WORTH_A_LINE * got.lines - max(0, _QUIET_WITHOUT_CUES - got.quiet)
-            for got in found
-        )
+        return sum(got.evidence - cost * got.lines - max(0, _QUIET_WITHOUT_CUES - got.quiet) for got in found)
 
     best = dict(start)
     for kind in 2 * (KINDS if public else _OF_LIVES):
         worth = of_lives if kind in _OF_LIVES else of_public
         tried = product(best[kind][:1], _FOR_EACH, _RIVALRY)
         best[kind] = max(tried, key=lambda three: worth(best | {kind: three}))
-        # A fact with no cues has only its wording, in which a chance word weighs more.
-        for_any = [step for step in _FOR_ANY if step >= -0.25 or kind != "fact, with no cues"]
+        for_any = [_ONE_IN_THREE] if kind == "fact, with no cues" else _FOR_ANY
         tried = product(for_any, best[kind][1:2], best[kind][2:])
         best[kind] = max(tried, key=lambda three: worth(best | {kind: three}))
     return best

@@ -19,7 +19,6 @@ from memflow.text.terms import content_terms
 
 MOST_FACTS = 12  # about what the default budget holds beside a message or two
 SURE = 6.0  # log-odds beyond which the best fact asks no more of the others, or it would hide them all
-_LIST, _TIED = 4, 0.5  # so many facts this near to the best are a list, if together they are likely
 _DOUBT = 3.0  # log-odds that a name which is there by chance seldom reaches
 _MISSED = 4  # in one prefetch; the rest come with the next messages
 _LISTED = 8  # rows for a message that is only a period
@@ -68,20 +67,16 @@ def _likely(ranking: Ranking) -> list[Result]:
 
 
 def _facts(ranking: Ranking) -> list[Result]:
-    """The facts and episodes to show. Whatever should favour a fact, bar one or complete a list belongs here."""
+    """The facts and episodes to show."""
     found, shown = ranking.found, set(ranking.found.query.shown)
-    documents = [
-        said for said in ranking.messages[:1] if is_document(said.row)
-    ]  # no other message hides a fact
+    # No message hides a fact, unless it is a document.
+    documents = [said for said in ranking.messages[:1] if is_document(said.row)]
     rival = min(SURE, ranking.log_odds([*ranking.facts[:1], *documents]))
     # Of all together, since each item of a list matches only weakly.
     odds = sum([math.exp(min(SURE, fact.score - ranking.nothing)) for fact in ranking.facts])
     log_odds = math.log(odds) if odds else -math.inf
     kind = "fact" if ranking.trust >= 1 / 2 else "fact, by keywords"
     least = _least(ranking, kind if found.has_cues else "fact, with no cues", log_odds, rival)
-    tied = [fact.score for fact in ranking.facts if fact.score >= ranking.facts[0].score - _TIED]
-    if len(tied) >= _LIST and log_odds >= 0:
-        least = min(least, tied[-1])
     # A summary mostly says what its facts do, so it needs as much as a message.
     for_a_summary = max(least, _least(ranking, "message", log_odds, rival))
     likely = [
@@ -105,7 +100,8 @@ def _is_summary(scored: Scored) -> bool:
 def _messages(ranking: Ranking) -> list[Result]:
     """Where no facts stand for the messages, an answer may lie in many of them, so those need less."""
     found, best = ranking.found, ranking.log_odds(ranking.messages)
-    extracted, unread = (_least(ranking, kind, best, ranking.best) for kind in ("message", "unread message"))
+    kinds = "message", "unread message" if ranking.trust >= 1 / 2 else "unread, by keywords"
+    extracted, unread = (_least(ranking, kind, best, ranking.best) for kind in kinds)
     leading = ranking.messages[: found.query.limit + _SPARE]
     return results.read(
         found,

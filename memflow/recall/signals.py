@@ -31,9 +31,9 @@ _ENDING = 3  # letters that a pair at the end of a Korean word is worth, since p
 _PIECE = 4  # letters that find a word inside a compound
 _READ_CHARS = 600  # of a fact
 _SAME_TEXT = 0.95  # a row with this cosine is the query as it was asked before
-_FOR_MESSAGES = ("personal", "long query", "unknown words")
 _HALF_LIFE = 180 * DAY
-_LONG_QUERY = 6.0  # the rarity of about twelve words. The fit has seen few longer queries
+_LONG_QUERY = 6.0  # the rarity of about twelve words
+_LONGEST_QUERY = 20.0  # the fit has seen few longer ones
 _ALL_WORDS_MEAN = 0.6  # about the meaning of a row that has all of a query's words
 # How much of a term's worth reaches a message from the one that many places before it, most last.
 _CARRY = {-2: 0.4, -1: 0.4, 1: 0.6, 2: 0.7}
@@ -72,7 +72,7 @@ class Signals:
         return {
             "always": 1.0,
             "personal": found.question.personal,
-            "long query": math.log1p(min(self._unknown + self._known, _LONG_QUERY)),
+            "long query": math.log1p(min(self._unknown + self._known, _LONGEST_QUERY)),
             "unknown words": self._unknown_share,
             "names a speaker": bool(found.question.speaker),
             "small store": small,
@@ -112,9 +112,7 @@ class Signals:
             "document": list(map(is_document, rows)),
             "extracted": list(map(found.is_extracted, rows)),
         }
-        # Chance words are many in messages, so what the query is like says more of those than of facts.
-        of_the_query = self.of_the_query()
-        columns |= {name: [of_the_query[name]] * len(rows) for name in _FOR_MESSAGES}
+        columns |= self._by_query([1.0] * len(rows))
         if question.speaker:
             columns["speaker"] = [question.speaker in _terms_of(said.speaker) for said in rows]
         if found.scale:
@@ -135,6 +133,7 @@ class Signals:
             "instruction": [fact.category == "instruction" for fact in rows],
             "summary": [fact.kind == "episode" for fact in rows],
         }
+        columns |= self._by_query(columns["no cues"])
         if not found.question.personal:
             columns["name by chance"] = [
                 bool(name and not more and self.unknown) and not self._is_named(fact)
@@ -148,6 +147,12 @@ class Signals:
         if found.query.project:
             columns["project"] = [self._in_project(fact.project) if fact.project else 0 for fact in rows]
         return columns | self._by_time_said([fact.at for fact in rows])
+
+    def _by_query(self, has_no_cues: Sequence[float]) -> Columns:
+        """A row with no cues is more often matched by chance, so what the query is like says more of it."""
+        query = self.of_the_query()
+        names = "personal", "long query", "unknown words"
+        return {name: [query[name] * lacks for lacks in has_no_cues] for name in names}
 
     def _is_same_question(self, said: Outline, share_of_the_words: float) -> bool:
         """It matches best of all, and answers nothing."""
