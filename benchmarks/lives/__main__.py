@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from benchmarks.lives import homes, life, scoring
+from benchmarks.lives.filler import EARLIER_YEARS, Crowd, crowded
 from benchmarks.lives.life import Life
 from benchmarks.lives.scoring import Outcome
 from benchmarks.recall import stores, systems
@@ -23,10 +24,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="LIFE", help="a life's JSON file (those beside this program)")
     add("--stores", type=Path, default=homes.DEFAULT_ROOT, help="where homes are kept (%(default)s)")
+    add("--grown", action="store_true", help="add earlier years from NAME.patterns.txt, up to 1,500 facts")
     add("--misses", action="store_true", help="print each miss")
     arguments = parser.parse_args(argv)
     try:
-        lives = {path.stem: life.read(path) for path in arguments.paths or sorted(life.FOLDER.glob("*.json"))}
+        paths = arguments.paths or sorted(life.FOLDER.glob("*.json"))
+        lives = dict(_grown(path) if arguments.grown else (path.stem, life.read(path)) for path in paths)
     except (OSError, ValidationError) as error:
         parser.error(f"Cannot read a life: {error}")
     lines = []
@@ -38,6 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for cells in (lines[0], ["---"] * len(lines[0]), *(line.values() for line in lines)):
         print(f"| {' | '.join(cells)} |")
     return 0
+
+
+def _grown(path: Path) -> tuple[str, Life]:
+    crowd = Crowd(path.with_suffix(".patterns.txt"), path.stem, path.stem.title(), EARLIER_YEARS)
+    return f"{path.stem}-grown", crowded(life.read(path), crowd)
 
 
 def _measure(one: Life, home: Path) -> dict[str, list[Outcome]]:

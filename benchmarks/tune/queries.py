@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.languages.__main__ import PROMPTS, read
+from benchmarks.lives.filler import EARLIER_YEARS, Crowd, crowded
 from benchmarks.lives.life import Life, Probe
 from benchmarks.recall import in_process
 from benchmarks.recall import stores as kept
@@ -17,7 +18,6 @@ from benchmarks.recall.datasets import Case
 from benchmarks.recall.needles import needles
 from benchmarks.recall.prefetch import ON_EVERYTHING, off_topic_prompts
 from benchmarks.tune import stores
-from benchmarks.tune.filler import Crowd, crowded
 from memflow.home.config import Settings
 from memflow.models.recipes import MULTILINGUAL
 from memflow.recall import briefing, chat
@@ -36,13 +36,14 @@ LIVES |= {"ines": "Spanish", "vera": "Russian", "aoi": "Japanese", "jonas": "Ger
 LIVES |= {"rita": "Portuguese and English", "tomas": "English", "lin": "Chinese"}
 _BILINGUAL = (("ruth", "aoi"), ("dele", "jonas"), ("maya", "ines"))  # each pair is in one fold
 # No probe needs the filler. Were it always the older part, the fit would learn that old facts are useless.
-_OLDER, _MEANWHILE = (130, 1_500), (2, 130)
+_MEANWHILE = 2, 130
+_PATTERNS = Path(__file__).with_name("patterns.txt")
 _CROWDS = {
-    "maya": Crowd("developer", "Maya", _OLDER),
-    "nell": Crowd("teacher", "Nell", _MEANWHILE),
-    "ruth": Crowd("developer", "Ruth", _MEANWHILE),
-    "dele": Crowd("teacher", "Dele", _OLDER),
-    "tomas": Crowd("teacher", "Tomas", _OLDER),
+    "maya": Crowd(_PATTERNS, "developer", "Maya", EARLIER_YEARS),
+    "nell": Crowd(_PATTERNS, "teacher", "Nell", _MEANWHILE),
+    "ruth": Crowd(_PATTERNS, "developer", "Ruth", _MEANWHILE),
+    "dele": Crowd(_PATTERNS, "teacher", "Dele", EARLIER_YEARS),
+    "tomas": Crowd(_PATTERNS, "teacher", "Tomas", EARLIER_YEARS),
 }
 _IDLE = Path(__file__).with_name("idle.txt")
 _ROWS = 16  # as prefetch asks

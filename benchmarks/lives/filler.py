@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from benchmarks.lives.life import Fact, Life, Summary
 
-_PATTERNS = Path(__file__).with_name("patterns.txt")
+EARLIER_YEARS = 130, 1_500  # days before the present of a life, which is about four months long
 _FACTS, _IN_A_CHAT = 1_500, 2
 _CATEGORIES = {
     "fix": "case",
@@ -27,7 +27,8 @@ _REPLIES = ("Noted.", "Got it.", "Saved.", "Understood.")
 
 
 class Crowd(NamedTuple):
-    patterns: str  # the name of a set
+    file: Path  # benchmarks/tune/patterns.txt explains the format
+    patterns: str  # the name of a set in it
     person: str
     days: tuple[int, int]  # the least and the most by which a chat precedes the life's present
 
@@ -42,7 +43,7 @@ def crowded(life: Life, crowd: Crowd) -> Life:
     """The life with 1,500 facts. None that is added could pass for the answer to a probe."""
     chance = random.Random(0)
     answers = re.compile("|".join(chain(*(probe.expected + probe.stale for probe in life.probes))), re.I)
-    draws = list(islice(_draws(crowd.patterns, chance), _FACTS - len(life.facts)))
+    draws = list(islice(_draws(crowd, chance), _FACTS - len(life.facts)))
     draws.sort(key=lambda draw: (draw.topic, chance.random()))
     history, facts, summaries = [], [], []
     for number, chat in groupby(enumerate(draws), lambda pair: pair[0] // _IN_A_CHAT):
@@ -64,10 +65,11 @@ def crowded(life: Life, crowd: Crowd) -> Life:
     )
 
 
-def _draws(name: str, chance: random.Random) -> Iterator[_Draw]:
+def _draws(crowd: Crowd, chance: random.Random) -> Iterator[_Draw]:
     """Every value of every pattern, and then those that can happen again, without end."""
     words, patterns, topic = {}, [], ""
-    for line in _PATTERNS.read_text("utf-8").partition(f"\n[{name}]\n")[2].partition("\n[")[0].splitlines():
+    section = crowd.file.read_text("utf-8").partition(f"\n[{crowd.patterns}]\n")[2].partition("\n[")[0]
+    for line in section.splitlines():
         if line.startswith("="):
             slot, _, choices = line[1:].partition(" ")
             words[slot] = choices.split(";")
