@@ -68,13 +68,13 @@ class Candidates:
         # With no facts to stand for them, more messages are needed.
         self._messages_wanted = max(_SEEDS if self.has_cues else 2 * _SEEDS, query.limit)
 
-    def gather(self, nearest: Nearest | None, in_context: float | None = None) -> Candidates:
-        """What this chat has said since `in_context` is left out."""
+    def gather(self, nearest: Nearest | None) -> Candidates:
+        """What the query's chat has said, and still has in its prompt, is left out."""
         searching = None
         if nearest and self.query.mode != "fts" and self.question.terms:
             self._nearest, searching = nearest, _THREADS.submit(self._search_vectors, nearest)
-        if in_context is not None:
-            self._skipped = self._own_turns(self.query.session, in_context)
+        if self.query.session:
+            self._skipped = self._own_turns(self.query.session, self.query.in_context)
         self.keywords = Keywords(self.index, self._pending, self.question)
         self._add_by_keywords(1)
         self._add_facts(ids=self._dated())

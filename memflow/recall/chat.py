@@ -52,28 +52,30 @@ def follow_up(query: Query) -> str:
     return f"{previous} {query.text}"
 
 
-class Context:
-    """What a chat's prompt already holds. Hermes resends it on every turn."""
+def in_context(view: View, query: Query) -> Query:
+    """With what the log knows of its chat: what prefetch has added, since when, and the message before."""
+    since, shown = view.context(query.session) if query.session else (0.0, set())
+    if query.previous_id:
+        query = query._replace(previous="".join(row.content for row in view.by_ids([query.previous_id])))
+    # Repeating what lies far back in a chat costs a line. Wrongly holding it back loses the memory.
+    return query._replace(shown=[*shown.union(query.shown)], in_context=max(since, query.now - _IN_VIEW_S))
 
-    def __init__(self, view: View, query: Query) -> None:
-        self.view, self.session = view, query.session
-        self.since, self.shown = view.context(query.session) if query.session else (0.0, set())
-        # Repeating what lies far back in a chat costs a line. Wrongly holding it back loses the memory.
-        self.since = max(self.since, query.now - _IN_VIEW_S)
-        self.shown = self.shown | set(query.shown)
 
-    def unseen(self, rows: list[Memory]) -> list[Memory]:
-        rows = [row for row in rows if row.id not in self.shown]
-        quoted = self.view.sources_in({row.id for row in rows if row.kind == "turn"}) if self.shown else []
-        seen = {source.turn for source in quoted if source.memory in self.shown and source.is_provenance}
-        cited: dict[str, set[str]] = defaultdict(set)
-        for source in self.view.sources_of({row.id for row in rows if row.kind != "turn"}):
-            if source.how == "quote":
-                cited[source.memory].add(source.turn)
-        turns = self.view.by_ids(set().union(*cited.values())) if cited else []
-        present = {turn.id for turn in turns if self._said_here(turn) or turn.id in self.shown}
-        seen |= {fact for fact, sources in cited.items() if sources <= present}
-        return [row for row in rows if row.id not in seen and (row.id in cited or not self._said_here(row))]
+def unseen(view: View, query: Query, rows: list[Memory]) -> list[Memory]:
+    """Less what the chat's prompt already holds. Hermes resends it on every turn."""
+    shown = set(query.shown)
 
-    def _said_here(self, row: Memory) -> bool:
-        return bool(self.session) and row.session == self.session and row.at > self.since
+    def said_here(row: Memory) -> bool:
+        return bool(query.session) and row.session == query.session and row.at > query.in_context
+
+    rows = [row for row in rows if row.id not in shown]
+    quoted = view.sources_in({row.id for row in rows if row.kind == "turn"}) if shown else []
+    seen = {source.turn for source in quoted if source.memory in shown and source.is_provenance}
+    cited: dict[str, set[str]] = defaultdict(set)
+    for source in view.sources_of({row.id for row in rows if row.kind != "turn"}):
+        if source.how == "quote":
+            cited[source.memory].add(source.turn)
+    turns = view.by_ids(set().union(*cited.values())) if cited else []
+    present = {turn.id for turn in turns if said_here(turn) or turn.id in shown}
+    seen |= {fact for fact, sources in cited.items() if sources <= present}
+    return [row for row in rows if row.id not in seen and (row.id in cited or not said_here(row))]

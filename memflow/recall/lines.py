@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memflow.recall import cuts, plans
+from memflow.recall import chat, cuts, plans
 from memflow.recall.render import render
 from memflow.recall.search import search
 from memflow.recall.selection import MOST_FACTS
@@ -18,8 +18,7 @@ _LIST = 5  # matches in one topic
 
 
 def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Lines:
-    if query.previous_id:
-        query = query._replace(previous="".join(row.content for row in view.by_ids([query.previous_id])))
+    query = chat.in_context(view, query)
     return lines(view, query, search(view, query, nearest))
 
 

@@ -34,10 +34,13 @@ def with_open_work(summary: str, items: Sequence[str]) -> str:
 def render(
     rows: Sequence[Row], max_tokens: int, zone: Zone, project: str | None = None
 ) -> tuple[str, list[str]]:
-    """The text for prefetch, and the ids in it. Rank decides which rows fit; facts are then put first."""
+    """The text for prefetch, and the ids that it stands for. Rank decides what fits; facts come first."""
     left = max_tokens - count_tokens(_header(rows, project))
     chosen: list[tuple[Row, str]] = []
+    ids, cut_short = {}, set[str | None]()
     for row, *repeats in _grouped(rows):
+        if row.kind == "turn" and row.session_id in cut_short:
+            continue  # the message that did not fit may be this one's correction
         budget = left - _ID_AND_DATE - 1
         label, content = _label(row, len(repeats), zone, project), _content(row)
         # Only the best row is clipped: any other that does not fit makes way for a shorter one.
@@ -45,11 +48,14 @@ def render(
             content = _clipped(content, budget - count_tokens(label))
         if (cost := count_tokens(label + content)) <= budget:
             chosen.append((row, label + content))
+            ids[row.id] = [same.id for same in (row, *repeats)]
             left = budget - cost
+        elif row.kind == "turn":
+            cut_short.add(row.session_id)
     chosen.sort(key=lambda pair: (pair[0].kind != "fact", pair[0].outdated))
     header = _header([row for row, _ in chosen], project)
     text = "\n".join([header, *(line for _, line in chosen)]) if chosen else ""
-    return text, [row.id for row, _ in chosen]
+    return text, [id for row, _ in chosen for id in ids[row.id]]
 
 
 def _grouped(rows: Sequence[Row]) -> list[list[Row]]:

@@ -9,7 +9,7 @@ from memflow.recall.candidates import Candidates, is_document
 from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
 from memflow.recall.weights import THRESHOLDS
-from memflow.records import projects, times
+from memflow.records import times
 from memflow.records.query import Nearest, Query
 from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
@@ -31,25 +31,24 @@ _STOCK_PHRASE_BYTES = 60
 
 def select(view: View, query: Query, nearest: Nearest | None) -> tuple[list[Result], dict[str, float]]:
     """The rows for a message, best first, and the weights of the terms that found them."""
-    context = chat.Context(view, query)
-    chosen, weights = _missed(view, query, context), {}
+    chosen, weights = _missed(view, query), {}
     if not chat.is_small_talk(query.text):
         found = Candidates(view, query)
         if found.question.only_period:
             chosen += [row for row in results.of_periods(found) if row.memory.id not in query.shown][:_LISTED]
         else:
-            ranking = rank(found, nearest, context.since if query.session else None)
+            ranking = rank(found, nearest)
             chosen += _likely(ranking)
             weights = ranking.found.keywords.weights
-    return _unseen(_with_corrections(view, query, chosen), context), weights
+    return _unseen(view, query, _with_corrections(view, query, chosen)), weights
 
 
-def rank(found: Candidates, nearest: Nearest | None, in_context: float | None) -> Ranking:
+def rank(found: Candidates, nearest: Nearest | None) -> Ranking:
     """For the message alone or, if it leans on the one before it, for both."""
-    alone = Ranking(found.gather(nearest, in_context))
+    alone = Ranking(found.gather(nearest))
     if not (joined := chat.follow_up(found.query)) or sum(alone.signals.unknown.values()) >= _NEW_SUBJECT:
         return alone
-    both = Ranking(Candidates(found.view, found.query._replace(text=joined)).gather(nearest, in_context))
+    both = Ranking(Candidates(found.view, found.query._replace(text=joined)).gather(nearest))
     return both if both.best >= max(alone.best + _FOLLOW_UP_LEAD, 0.0) else alone
 
 
@@ -84,13 +83,7 @@ def _facts(ranking: Ranking) -> list[Result]:
         for fact in ranking.facts
         if fact.score >= (for_a_summary if _is_summary(fact) else least) and fact.row.id not in shown
     ]
-    read = results.read(found, likely[:MOST_FACTS])
-    return [fact for fact in read if not _is_another_projects_rule(fact.memory, found.query.project)]
-
-
-def _is_another_projects_rule(fact: Memory, here: str | None) -> bool:
-    """A model may follow it whatever its label says, so only a search finds it."""
-    return bool(here) and fact.category == "instruction" and not projects.holds_in(fact.project, here)
+    return results.read(found, likely[:MOST_FACTS])
 
 
 def _is_summary(scored: Scored) -> bool:
@@ -163,21 +156,23 @@ def _with_corrections(view: View, query: Query, chosen: list[Result]) -> list[Re
     return found
 
 
-def _missed(view: View, query: Query, context: chat.Context) -> list[Result]:
+def _missed(view: View, query: Query) -> list[Result]:
     """What has come up since the chat's briefing was fixed, and what has replaced a line of it."""
     if query.briefed is None:
         return []
     known = set(query.briefed)
     rows = [line.row for line in briefing.pressing(view, query.now, times.zone(query.zone), query.project)]
-    replaced = [row for row in view.by_ids(known & context.shown) if row.replaced_by or row.gaps]
+    replaced = [row for row in view.by_ids(known.intersection(query.shown)) if row.replaced_by or row.gaps]
     rows += filter(None, (results.successor(view, query, row) for row in replaced))
     new = [row for row in rows if row.id not in known and row.origin not in MIRRORED]
-    return _unseen([Result(row, {"since the briefing": 1.0}) for row in new], context)[:_MISSED]
+    return _unseen(view, query, [Result(row, {"since the briefing": 1.0}) for row in new])[:_MISSED]
 
 
-def _unseen(found: list[Result], context: chat.Context) -> list[Result]:
+def _unseen(view: View, query: Query, found: list[Result]) -> list[Result]:
     """Each once."""
-    unseen = {row.id for row in context.unseen([result.memory for result in found])} if found else set()
+    unseen = (
+        {row.id for row in chat.unseen(view, query, [result.memory for result in found])} if found else set()
+    )
     firsts: dict[str, Result] = {}
     for result in found:
         firsts.setdefault(result.memory.id, result)

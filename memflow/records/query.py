@@ -4,7 +4,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from memflow.records import times, validity
+from memflow.records import projects, times, validity
 from memflow.records.rows import Memory
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class Query(NamedTuple):
     has_tools: bool = True  # whether the model can be told of a call that gives more
     session: str = ""
     shown: Sequence[str] = ()
+    in_context: float = 0.0  # since when the chat's own messages are still in its prompt
     previous: str = ""
     previous_id: str = ""  # of that message, from a caller that has not kept its text
     project: str | None = None  # the one that the chat is in
@@ -73,7 +74,13 @@ class Query(NamedTuple):
             and (self.days is None or happens(memory, *self.days))
             and (self.min_importance is None or round(memory.importance, 4) >= self.min_importance)
             and (self.tag is None or self.tag.casefold() in map(str.casefold, memory.tag_list))
+            and not (self.prefetch and self._is_another_projects_rule(memory))
         )
+
+    def _is_another_projects_rule(self, memory: Memory) -> bool:
+        """A model may follow it whatever its label says, so only a search finds it."""
+        is_rule = memory.category == "instruction"
+        return is_rule and bool(self.project) and not projects.holds_in(memory.project, self.project)
 
 
 def happens(fact: Memory, first: str, last: str) -> bool:

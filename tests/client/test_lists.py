@@ -5,7 +5,7 @@ import pytest
 
 from memflow import AsyncMemflow, Memflow
 from memflow.records import events
-from memflow.records.bodies import Quote, Remember
+from memflow.records.bodies import Quote, Remember, Turn
 from memflow.text.passages import count_tokens
 from tests.support.tools import contents, tool
 
@@ -92,6 +92,24 @@ def test_prefetch_says_that_facts_with_no_topic_were_cut(memory, configure):
     file(memory, expenses(4))
     text = memory.prefetch("what is my food expense total?")
     assert re.search(rf"^{4 - text.count('- [')} more facts? match.*memflow_recall", text, re.M)
+
+
+def test_a_whole_list_brings_no_rule_of_another_project(memory, home, configure):
+    configure(prefetch_timeout_ms=10_000, briefing_max_tokens=0)
+    own = file(memory, expenses(6), topic="Expenses", project="shop")
+    [rule] = file(memory, ["Round up"], topic="Expenses", category="instruction", project="blog")
+    with Memflow(home, project="shop") as here:
+        text = here.prefetch("what is my food expense total?")
+    assert all(id in text for id in own) and rule not in text
+
+
+def test_what_the_log_says_a_chat_has_is_not_counted_or_added_again(memory, configure):
+    configure(prefetch_timeout_ms=10_000, briefing_max_tokens=0)
+    ids = file(memory, expenses(14), topic="Expenses")
+    turn = Turn([events.message("user", "ok")], shown=ids[:8])
+    memory._handle.append([events.make(memory._scope, turn, "chat")])
+    text = memory.prefetch("what is my food expense total?", "chat")
+    assert [id for id in ids if id in text] == ids[8:] and "more in" not in text
 
 
 def test_one_match_does_not_bring_up_its_topic(memory, configure):

@@ -35,6 +35,27 @@ def test_a_reply_that_was_done_again_comes_with_the_second_draft(memory):
     assert shown.index(right) < shown.index(wrong)
 
 
+def test_no_budget_shows_a_reply_without_its_longer_second_draft(memory, monkeypatch):
+    chat, drafts = {"session": "invoice"}, []
+    for minute, (asked, reply) in enumerate(
+        [
+            ("Write the Okoro invoice", "Okoro invoice: paving, 10 hours, total $960."),
+            (
+                "It is 98 now",
+                "Okoro invoice: paving, 10 hours, total $980." + " It is as it was, and so on." * 3,
+            ),
+        ]
+    ):
+        memory.say(asked, at=f"2024-02-01T10:0{minute}:00", **chat)
+        drafts.append(memory.say(reply, role="assistant", at=f"2024-02-01T10:0{minute}:30", **chat))
+    seen = set()
+    for budget in range(40, 240, 8):
+        monkeypatch.setenv("MEMFLOW_PREFETCH_MAX_TOKENS", str(budget))
+        shown = memory.prefetched("what was on the Okoro invoice?")
+        seen.add(tuple(draft in shown for draft in drafts))
+    assert (True, True) in seen and (True, False) not in seen
+
+
 def test_one_changed_clause_does_not_make_a_document_outdated(memory):
     filler = "The parties shall act in good faith at all times. " * 30
     contract = memory.say(f"Notice is thirty days. {filler}The liability cap is two million. {filler}")
@@ -66,3 +87,11 @@ def test_an_exchange_that_is_repeated_every_day_is_prefetched_once(memory):
         memory.say("The NAS backup finished without errors.", role="assistant", **chat)
     text = memory.prefetch("how is the NAS backup doing?")
     assert text.count("Check the backup") == text.count("without errors") == 1 and " times: " in text
+
+
+def test_a_line_that_stands_for_many_messages_is_added_to_a_chat_once(memory):
+    for day in range(1, 5):
+        memory.say("The NAS backup finished without errors.", at=f"2024-05-{day:02}")
+    text, ids = memory.injected("how is the NAS backup doing?")
+    memory.finish_turn("chat", ids)
+    assert "4 times" in text and memory.prefetched("how is the NAS backup doing?") == []
