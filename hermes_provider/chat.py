@@ -47,7 +47,7 @@ class Chat:
         self._recorder, self._turns = Recorder(self.handle, self._project), Turns()
         self._unfinished = Unfinished(self.handle, self._turns.captured_early)
         self._tools: dict[Scope, Toolbox] = {}
-        self._context = Context(self.handle, self._project)
+        self._context = Context(self.handle, self._project, in_hermes=True)
         self._profile, self._platform = profile, details.get("platform")
         self._takebacks = self._new_takebacks()
         self._ended = self._rewound = self._scanned_history = False
@@ -287,7 +287,7 @@ class Chat:
             self._takebacks.start()
         if moved and not compressed:  # a resumed session goes back to its own folder
             self._project = self._recorder.project = project_of_chat(self._details)
-            self._context = Context(self.handle, self._project)
+            self._context = Context(self.handle, self._project, in_hermes=True)
         if compressed or (reset and new == old):
             self._clear_context("compression" if compressed else "reset")
         if self.writes and reset:

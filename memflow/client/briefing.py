@@ -21,13 +21,17 @@ def briefing(
     now: float | None = None,
     project: str | None = None,
     max_tokens: int | None = None,
+    *,
+    in_hermes: bool = False,
 ) -> Briefing:
+    """`in_hermes` leaves out what USER.md and MEMORY.md say. No other host prints them."""
+    printed = _in_hermes_prompt(handle.home) if in_hermes else None
     settings = handle.settings()
     if max_tokens is not None:
         settings = settings.replace(briefing_max_tokens=max_tokens)
     now, zone = time.time() if now is None else now, times.zone(zone_name(handle.home, settings))
     with handle.reader.view(scope, depth=_DEPTH, turns=False) as view:
-        return compose(view, settings, now, zone, _in_hermes_prompt(handle.home), project)
+        return compose(view, settings, now, zone, printed, project)
 
 
 def refreshed(handle: Handle, scope: Scope, given: Briefing) -> Briefing:

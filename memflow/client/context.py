@@ -17,8 +17,8 @@ _REMEMBERED_IDS = 2_000
 class Context:
     """Recall is imported at its first use, which keeps the agent's start-up short."""
 
-    def __init__(self, handle: Handle, project: str | None = None) -> None:
-        self._handle, self._project = handle, project
+    def __init__(self, handle: Handle, project: str | None = None, *, in_hermes: bool = False) -> None:
+        self._handle, self._project, self._in_hermes = handle, project, in_hermes
         self._briefing: Briefing | None = None
         self._shown: list[str] = []
         self._previous = ""
@@ -34,7 +34,7 @@ class Context:
         if self._briefing:
             self._briefing = refreshed(self._handle, scope, self._briefing)
         else:
-            self._briefing = briefing(self._handle, scope, project=self._project)
+            self._briefing = briefing(self._handle, scope, project=self._project, in_hermes=self._in_hermes)
         if has_tools:
             return self._briefing.text
         return self._briefing._replace(note="").text  # the note names a tool
@@ -56,6 +56,7 @@ class Context:
             has_tools=has_tools,
             grace_s=grace_s,
             project=self._project,
+            in_hermes=self._in_hermes,
         )
         self.add(ids)
         return text, ids

@@ -77,6 +77,7 @@ def query_for(
     briefing: Briefed | None = None,
     now: float | None = None,
     project: str | None = None,
+    in_hermes: bool = False,
 ) -> Query | None:
     """The search that prefetch runs. None if prefetch is off, or the user wrote none of the message.
 
@@ -91,7 +92,9 @@ def query_for(
     )
     if briefing is None:
         return query
-    return query._replace(shown=[*shown, *briefing.whole_ids], briefed=briefing.weighed_ids)
+    return query._replace(
+        shown=[*shown, *briefing.whole_ids], briefed=briefing.weighed_ids, in_hermes=in_hermes
+    )
 
 
 def warm_up(handle: Handle, scope: Scope) -> None:

@@ -61,7 +61,7 @@ class Reads(Operations):
     def prefetch(
         self, message: str, session_id: str = "", *, previous: str = "", now: When | None = None
     ) -> str:
-        """The lines that the Hermes provider would add to this message, within the same deadline."""
+        """The lines that a chat would add to this message after `briefing`, within the same deadline."""
         text = checks.text("message", message, checks.MESSAGE_CHARS, blank=True)
         before = checks.text("previous", previous, checks.MESSAGE_CHARS, blank=True)
         session, moment = checks.name("session_id", session_id, blank=True), times.optional("now", now)

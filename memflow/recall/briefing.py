@@ -101,15 +101,15 @@ def compose(
     settings: Settings,
     now: float,
     zone: Zone,
-    printed: Collection[str],
+    printed: Collection[str] | None,
     project: str | None = None,
 ) -> Briefing:
-    """`printed` are the entries of USER.md and MEMORY.md, which Hermes puts in the prompt itself."""
+    """`printed` are the entries of USER.md and MEMORY.md, which Hermes prints itself. None in any other host."""
     if not (budget := settings.briefing_max_tokens):
         return Briefing([], [])
     writer = _Writer(view, now, zone, project)
     lines = writer.once([*writer.pressing(), *writer.project_facts(), *writer.profile(settings)])
-    lines = _not_printed(lines, printed)
+    lines = lines if printed is None else _not_printed(lines, printed)
     topics, more = _topics(view, project, budget // _TOPICS_SHARE)
     budget -= count_tokens(_topics_line(topics, more)) + 1 if topics else 0
     chosen, note = _fitting(lines, budget, settings.profile_max_tokens, project), ""

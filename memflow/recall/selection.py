@@ -171,7 +171,7 @@ def _missed(view: View, query: Query, context: chat.Context) -> list[Result]:
     rows = [line.row for line in briefing.pressing(view, query.now, times.zone(query.zone), query.project)]
     replaced = [row for row in view.by_ids(known & context.shown) if row.replaced_by or row.gaps]
     rows += filter(None, (results.successor(view, query, row) for row in replaced))
-    new = [row for row in rows if row.id not in known and row.origin not in MIRRORED]
+    new = [row for row in rows if row.id not in known and not (query.in_hermes and row.origin in MIRRORED)]
     return _unseen([Result(row, {"since the briefing": 1.0}) for row in new], context)[:_MISSED]
 
 

@@ -52,6 +52,7 @@ class Query(NamedTuple):
     project: str | None = None  # the one that the chat is in
     # What the chat's briefing held or had no room for. None if it is not known.
     briefed: Sequence[str] | None = None
+    in_hermes: bool = False  # which prints USER.md and MEMORY.md itself
 
     @property
     def days(self) -> tuple[str, str] | None:

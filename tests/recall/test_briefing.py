@@ -9,6 +9,7 @@ import time
 import pytest
 
 from memflow import Memflow
+from memflow.client.context import Context
 from memflow.records import times
 from memflow.text.passages import count_tokens
 from tests.recall.memory import Memory
@@ -70,7 +71,18 @@ def test_it_repeats_nothing_that_hermes_prints(own, home, start):
     own.remember("Keeps bees", "entity")
     start().shutdown()  # mirrors the file
     assert len(own.list("fact")) > 2
-    assert [line[:12] for line in own.briefing().splitlines()[1:]] == ["- Keeps bees"]
+    block = start().system_prompt_block()
+    assert "Keeps bees" in block and "Tartu" not in block and "tea" not in block
+    assert "Takes tea black" in own.briefing()
+
+
+def test_a_rule_that_enters_user_md_during_a_chat_is_told_unless_hermes_prints_it(own, start):
+    provider, elsewhere = start(), Context(own._handle)
+    provider.system_prompt_block()
+    elsewhere.briefing(own._scope, has_tools=True)
+    own.know("Answer in Estonian", category="instruction", origin="USER.md")
+    assert provider.prefetch("ok") == ""
+    assert "Answer in Estonian" in elsewhere.prefetch(own._scope, "s2", "ok")[0]
 
 
 def test_a_long_pinned_instruction_is_there_or_the_user_is_told(own, cli, configure):
