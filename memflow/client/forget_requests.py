@@ -13,10 +13,13 @@ from memflow.forgetting import preview
 from memflow.forgetting.mentions import Subject
 from memflow.forgetting.plan import Plan
 from memflow.records import events
-from memflow.records.bodies import Message, Turn
+from memflow.records.bodies import Turn
 from memflow.records.events import AnyEvent, Event
 from memflow.records.removals import Trash
+from memflow.records.rows import Memory
 from memflow.records.scope import Scope
+from memflow.store.memory import listing
+from memflow.store.memory.view import View
 from memflow.text.forms import shared_words
 from memflow.text.identifiers import identifiers
 from memflow.text.sentences import whole_sentences
@@ -51,17 +54,37 @@ def hide_request(handle: Handle, turn: Event[Turn], forgot: Sequence[Forgot]) ->
 
 def hide_stored_request(handle: Handle, scope: Scope, ids: Sequence[str], forgot: Sequence[Forgot]) -> None:
     """The same for messages that were stored before their turn ended, which it may never do."""
-    with handle.reader.view(scope) as view:
-        messages = [Message(row.hash, row.id, row.role, row.content) for row in view.by_ids(ids)]
-    if messages:
-        hide_request(handle, events.make(scope, Turn(messages)), forgot)
+    texts = [text for call in forgot for text in call.texts]
+    roots, added = [id for call in forgot for id in call.ids], []
+    with handle.reader.whole_view(scope) as view:
+        for row in (rows := view.by_ids(ids)):
+            if spans := echoes(texts, row.content):
+                added += preview.trashing(_with_its_facts(view, row, spans), "request", cause=roots)
+    if rows:
+        ask_the_judge(handle, scope, list(map(Subject, texts)), roots, view.head, only=ids)
+    handle.append(added)
+
+
+def _with_its_facts(view: View, request: Memory, spans: Sequence[Span]) -> Plan:
+    """Also the facts that were drawn from these sentences alone. Hidden in time, they would have given none."""
+    plan = plans.of_parts(view, request, spans)
+    for fact in list(plan.spared.values()):
+        if fact.seq > request.seq and not fact.pinned:
+            plan.take(plan.spared.pop(fact.id))
+    return plan
 
 
 def earlier_requests(plan: Plan, texts: Sequence[str]) -> list[AnyEvent]:
     """Trashes what repeats these texts in the turns in which the agent previewed this forget."""
     roots, added = [root.id for root in plan.roots], []
     asked_in = {source.turn for source in plan.view.sources_of(roots) if not source.is_provenance}
-    for turn in map(plan.removal.cut, plan.view.by_ids(asked_in)):
+    turns = {turn.id: turn for turn in plan.view.by_ids(asked_in)}
+    for turn in list(
+        turns.values()
+    ):  # a hook stores the prompt before the preview, so only its reply is tied
+        beside = listing.around(plan.view, turn, 1)
+        turns |= {row.id: row for row in beside if row.role == "user" and row.seq < turn.seq}
+    for turn in map(plan.removal.cut, turns.values()):
         if spans := echoes(texts, turn.content):
             added += preview.trashing(plans.of_parts(plan.view, turn, spans), "request", cause=roots)
     return added

@@ -9,9 +9,9 @@ from memflow.client.capture import Recorder
 from memflow.hermes import transcript
 from memflow.records import events
 from memflow.records.bodies import Body, Boundary, Message, Turn
-from memflow.records.removals import Trash
 
 if TYPE_CHECKING:
+    from memflow.hooks.forgets import ForgetCalls
     from memflow.hooks.session import Session
     from memflow.transfer.sources.agent_logs import AgentTurn
 
@@ -85,20 +85,33 @@ class Turns:
         if reply and waiting and said and not (ids or turn.needs_reply):
             # The transcript has the stored prompt in another form than the hook was given.
             said, ids = said[1:], [waiting.pop()[1]]
-        if turn.forgets and ids:  # the request names what was to go, and so may the reply
-            self._append(Trash(events.new_id("bin"), "request", ids=ids))
-        if turn.forgets or turn.is_unanswered_command:
+        forgets = None
+        if turn.forgets:  # the request names what was to go, and so may the reply
+            from memflow.hooks.forgets import ForgetCalls
+
+            forgets = ForgetCalls(self._session.handle, self._session.scope, turn.calls.values())
+            forgets.hide_prompts(ids)
+        if turn.is_unanswered_command or (forgets and forgets.is_erased):
             return
         is_whole = not reply or _ends_with(turn, reply)
         messages = self._recorder.turn_messages(
             said, turn.calls.values(), turn.reply_text if is_whole else reply
         )
-        self._store(messages, key=turn.key(self._session.scope.user) if is_whole or turn.calls else None)
+        key = turn.key(self._session.scope.user) if is_whole or turn.calls else None
+        self._store(messages, key=key, forgets=forgets)
 
-    def _store(self, messages: list[Message], shown: Sequence[str] = (), key: str | None = None) -> None:
+    def _store(
+        self,
+        messages: list[Message],
+        shown: Sequence[str] = (),
+        key: str | None = None,
+        forgets: ForgetCalls | None = None,
+    ) -> None:
         if messages:
-            turn = Turn(messages, shown=shown, project=self._session.project)
-            self._recorder.append(events.make(self._session.scope, turn, self._session.id)._replace(key=key))
+            about, forgot = (forgets.about, forgets.forgot) if forgets else ([], [])
+            turn = Turn(messages, about=about, shown=shown, project=self._session.project)
+            event = events.make(self._session.scope, turn, self._session.id)
+            self._recorder.append(event._replace(key=key), forgot)
 
     def _append(self, body: Body) -> None:
         self._session.handle.capture(events.make(self._session.scope, body, self._session.id))

@@ -14,6 +14,10 @@ from memflow.hooks import installer
 from memflow.hooks.session import Session
 from memflow.ipc import launch
 from memflow.recall import lines
+from memflow.records.bodies import Quote
+from memflow.tools.schemas import MCP_SCHEMAS
+from memflow.tools.toolbox import Toolbox
+from tests.recall.memory import Memory
 from tests.support.tools import contents, holders
 
 both = pytest.mark.parametrize("name", ["claude-code", "codex"])
@@ -199,14 +203,89 @@ def test_a_secret_that_one_prompt_announces_is_hidden_in_all_later_hooks(host, h
 
 
 @pytest.mark.parametrize("name", ["claude-code"])
-def test_commands_and_requests_to_forget_are_stored_as_an_import_would(host, memory):
+def test_a_command_is_stored_as_an_import_would(host, memory):
     host.send("UserPromptSubmit", prompt="/review the login page")
     host.logs("user", "<command-name>/review</command-name><command-args>the login page</command-args>")
     host.reply("Reviewed.")
-    host.prompt("Forget that I am seeing Dr Ilves")
-    host.calls("{}", "mcp__memflow__memflow_forget", action="delete", id="f1")
-    host.reply("Dr Ilves is forgotten.")
     assert said(memory) == ["Reviewed.", "the login page"]
+
+
+@pytest.fixture
+def forget(host, memory):
+    """The agent calls the tool, which runs in another process than any hook."""
+    tools = Toolbox(memory._handle, memory._scope, "mcp")
+
+    def call(action, **arguments):
+        result = tools.call("memflow_forget", {"action": action, **arguments})
+        host.calls(json.dumps(result), "mcp__memflow__memflow_forget", action=action, **arguments)
+
+    return call
+
+
+MOVED = "Forget my old address. I moved to 5 Oak Street."
+DOCTOR = "Forget that I see Dr Ilves. I have taken up the oboe."
+
+
+@both
+@pytest.mark.parametrize("deletes", [False, True])
+def test_a_turn_that_previews_or_forgets_keeps_its_news(host, memory, forget, deletes, cli):
+    id = memory.remember("The user lives at 3 Elm Road.")["id"]
+    host.prompt(MOVED)
+    forget("preview", query="Elm")
+    if deletes:
+        forget("delete", id=id)
+    host.reply("That is 3 Elm Road. Good luck!")
+    kept = sorted([MOVED, "[forgotten] Good luck!" if deletes else "That is 3 Elm Road. Good luck!"])
+    assert said(memory) == kept
+    assert cli("import", host.log, "--json")["new"] == 0
+
+
+@both
+def test_a_forget_reaches_the_earlier_turn_that_previewed_it(host, memory, forget):
+    id = memory.remember("The user sees Dr Ilves.")["id"]
+    host.prompt(DOCTOR)
+    forget("preview", query="Ilves")
+    host.reply("I have that you see Dr Ilves. Delete it?")
+    host.prompt("Yes")
+    forget("delete", id=id)
+    host.reply("Done.")
+    assert said(memory) == ["Done.", "Yes", "[forgotten] Delete it?", "[forgotten] I have taken up the oboe."]
+
+
+@both
+@pytest.mark.parametrize("then", ["restore", "empty"])
+def test_what_was_drawn_from_a_request_to_forget_goes_with_it(host, memory, forget, then):
+    id = memory.remember("The user sees Dr Ilves.")["id"]
+    host.prompt(DOCTOR)
+    (prompt,) = memory.list("turn")
+    with Memory(
+        memory._handle.home.path, "hermes", settles=False
+    ) as worker:  # while the tool awaits approval
+        worker.quote("The user is a patient of Dr Ilves.", prompt.id, "I see Dr Ilves")
+        worker.quote("The user plays the oboe.", prompt.id, "I have taken up the oboe")
+        worker.know("They spoke of Dr Ilves.", kind="episode", sources=[Quote(prompt.id, 0, 0)])
+    before = contents(memory.list("any"))
+    forget("preview", id=id)
+    forget("delete", id=id)
+    if then == "empty":  # the wording is gone, so nothing tells the request from the news
+        memory.empty_trash()
+    host.reply("You no longer see Dr Ilves.")
+    news = ["The user plays the oboe.", "[forgotten] I have taken up the oboe."]
+    assert sorted(contents(memory.list("any"))) == (news if then == "restore" else [])
+    if then == "restore":
+        memory.restore(id)
+        assert sorted(contents(memory.list("any"))) == sorted([*before, "You no longer see Dr Ilves."])
+
+
+@both
+def test_what_hermes_prints_itself_is_told_to_other_agents(host, home, memory, start):
+    (home.parent / "memories").mkdir()
+    (home.parent / "memories" / "USER.md").write_text("Is allergic to peanuts\n§\nNever force push to main")
+    memory.remember("Never force push to main.", "instruction")
+    start().shutdown()  # mirrors the file
+    tools = Toolbox(memory._handle, memory._scope, "mcp", schemas=MCP_SCHEMAS)
+    for briefing in (host.told("SessionStart"), tools.call("memflow_briefing", {})["briefing"]):
+        assert "allergic to peanuts" in briefing and "standing instructions" in briefing
 
 
 @pytest.mark.parametrize("name", ["claude-code"])
