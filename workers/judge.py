@@ -94,9 +94,10 @@ class Judge(Loop):
         except Exception as error:  # noqa: BLE001 - the job boundary: recorded, shown and retried
             failures.append(error)
             return
+        # First, or a kill in between would leave `status` saying that this was never judged.
+        await self.ctx.db.commit_after(_note_judged, job.name)
         del self._jobs[job.name]
         self._remove_file(job.name)
-        await self.ctx.db.commit_after(_note_judged, job.name)
 
     def _is_ready(self, job: JudgeJob) -> bool:
         """Once its forget is in the log, and the rows before it have their vectors or will not soon."""

@@ -114,7 +114,7 @@ class Session:
         from memflow.client.workspaces import note_checkouts
 
         note_checkouts(self.handle, self.scope)
-        given = briefing(self.handle, self.scope, project=self.project)
+        given = briefing(self.handle, self.scope, project=self.project, in_hermes=False)
         tell_model(given.text and f"{_SOURCE}\n\n{given.text}")
         self.state |= {"briefed": given.ids, "briefing": _Briefed(given.whole_ids, given.weighed_ids)}
         self.save()
@@ -159,6 +159,7 @@ class Session:
             previous_id=self.state.get("previous", ""),
             briefing=_Briefed(*self.state["briefing"]) if "briefing" in self.state else None,
             project=self.project,
+            in_hermes=False,
             meanwhile=self._turns,
         )
 

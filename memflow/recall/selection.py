@@ -164,15 +164,15 @@ def _missed(view: View, query: Query) -> list[Result]:
     rows = [line.row for line in briefing.pressing(view, query.now, times.zone(query.zone), query.project)]
     replaced = [row for row in view.by_ids(known.intersection(query.shown)) if row.replaced_by or row.gaps]
     rows += filter(None, (results.successor(view, query, row) for row in replaced))
-    new = [row for row in rows if row.id not in known and row.origin not in MIRRORED]
+    new = [row for row in rows if row.id not in known and not (query.in_hermes and row.origin in MIRRORED)]
     return _unseen(view, query, [Result(row, {"since the briefing": 1.0}) for row in new])[:_MISSED]
 
 
 def _unseen(view: View, query: Query, found: list[Result]) -> list[Result]:
     """Each once."""
-    unseen = (
-        {row.id for row in chat.unseen(view, query, [result.memory for result in found])} if found else set()
-    )
+    if not found:
+        return []
+    unseen = {row.id for row in chat.unseen(view, query, [result.memory for result in found])}
     firsts: dict[str, Result] = {}
     for result in found:
         firsts.setdefault(result.memory.id, result)

@@ -65,9 +65,11 @@ def _bytes_left(text: str) -> int:
 def _briefing_within(size: int, handle: Handle, scope: Scope, project: str | None) -> str:
     """It is composed for a smaller budget and not cut off, so that what matters most stays."""
     budget = handle.settings().briefing_max_tokens
-    while len((text := briefing(handle, scope, project=project, max_tokens=budget).text).encode()) > size:
+    while True:
+        text = briefing(handle, scope, project=project, max_tokens=budget, in_hermes=False).text
+        if len(text.encode()) <= size:
+            return text
         budget = min(budget, count_tokens(text)) * 9 // 10
-    return text
 
 
 def _elsewhere(handle: Handle, scope: Scope) -> str:

@@ -108,7 +108,9 @@ class Toolbox:
         return result
 
     def _briefing(self) -> Result:
-        return {"briefing": self._memory.briefing()}
+        from memflow.client.briefing import briefing  # only MCP has this tool
+
+        return {"briefing": briefing(self._handle, self._scope, project=self._project, in_hermes=False).text}
 
     def _prefetch(self, message: Any = None, previous: Any = "") -> Result:
         await_worker(self._memory)
