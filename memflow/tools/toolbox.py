@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memflow.client.briefing import briefing
 from memflow.client.handle import Handle
 from memflow.client.memory import Client
 from memflow.client.reads import await_worker
@@ -108,8 +109,6 @@ class Toolbox:
         return result
 
     def _briefing(self) -> Result:
-        from memflow.client.briefing import briefing  # only MCP has this tool
-
         return {"briefing": briefing(self._handle, self._scope, project=self._project, in_hermes=False).text}
 
     def _prefetch(self, message: Any = None, previous: Any = "") -> Result:
