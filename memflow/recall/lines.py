@@ -15,6 +15,7 @@ from memflow.store.memory.view import View
 from memflow.text.passages import count_tokens
 
 _LIST = 5  # matches in one topic
+_BEST = 3  # rows that no list pushes out
 
 
 def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Lines:
@@ -24,10 +25,8 @@ def prefetched(view: View, query: Query, nearest: Nearest | None = None) -> Line
 
 def lines(view: View, query: Query, rows: Sequence[Row]) -> Lines:
     zone, topics = times.zone(query.zone), cuts.listed_topics(view, rows, query.now)
-    matched = [row for row in rows if row.kind == "fact"]
-    facts = {row.id for row in matched} - {id for topic in topics for id in topic.ids}
-    if rest := _rest_of_lists(view, query, topics, {row.id for row in matched}):
-        rows = [*matched, *rest, *(row for row in rows if row.kind != "fact")]
+    facts = {row.id for row in rows if row.kind == "fact"}.difference(*(topic.ids for topic in topics))
+    rows = _with_whole_lists(view, query, topics, rows)
     reserved = 0
     while True:  # the notes take tokens from the rows, which may change the notes
         text, ids = render(rows, query.max_tokens - reserved, zone, query.project)
@@ -43,13 +42,17 @@ def lines(view: View, query: Query, rows: Sequence[Row]) -> Lines:
         reserved = cost
 
 
-def _rest_of_lists(view: View, query: Query, topics: Sequence[cuts.Topic], matched: set[str]) -> list[Row]:
-    """A sum over a part of a list is wrong, so a topic of which most has matched is asked for whole."""
+def _with_whole_lists(
+    view: View, query: Query, topics: Sequence[cuts.Topic], rows: Sequence[Row]
+) -> Sequence[Row]:
+    """A sum over a part of a list is wrong, so a topic of which most has matched goes before weaker matches."""
+    matched = {row.id for row in rows}
     wanted = [topic.ids for topic in topics if len(topic.ids & matched) >= max(_LIST, len(topic.ids) / 2)]
-    if not (missing := set().union(*wanted).difference(matched, query.shown)):
-        return []
-    rest = sorted(filter(query.allows, view.by_ids(missing)))
-    return plans.rows(view, rest, query.now, times.zone(query.zone))
+    if not (listed := set().union(*wanted)):
+        return rows
+    missing = sorted(filter(query.allows, view.by_ids(listed.difference(matched, query.shown))))
+    rest = [*rows[_BEST:], *plans.rows(view, missing, query.now, times.zone(query.zone))]
+    return [*rows[:_BEST], *sorted(rest, key=lambda row: row.id not in listed)]
 
 
 def _more_facts(cut: int, *, is_full: bool) -> str:
