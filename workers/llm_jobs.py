@@ -1,4 +1,7 @@
-"""Each kind of LLM job, from reading its input to committing its result. No transaction spans a call."""
+"""Each kind of LLM job, from reading its input to committing its result. No transaction spans a call.
+
+If something that a call was shown is forgotten meanwhile, its reply is dropped. The jobs stay, so it is made again.
+"""
 
 from __future__ import annotations
 
@@ -119,6 +122,9 @@ class Calls:
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             view, queued = self._view(db, batch[0]), jobs.still_queued(db, batch)
+            shown = [*background.rows, *(part.turn for part in parts)]
+            if known.was_forgotten(view, seen.head, shown, background.topics):
+                queued = []  # only the secrets that it named still count
             if left := merge.parts_of(view, queued):
                 merge.Merger(view, emit, batch, seen, found, self.ctx.settings).merge(left, finish=not again)
             # A replay leaves episodes alone, and so does a first reading of what sleep has summed up.
@@ -195,12 +201,12 @@ class Calls:
         log.info("compared", task=task, facts=len(listed.facts), verdicts=len(verdicts))
 
     async def _detail(self, batch: Sequence[Job]) -> None:
-        def gather(db: Connection) -> tuple[list[Memory], list[str]]:
+        def gather(db: Connection) -> tuple[list[Memory], list[str], int]:
             view = self._view(db, batch[0])
             rows = view.by_nums({job.num for job in batch})
-            return sorted(row for row in rows if row.valid_to is None), known.topics(view)
+            return sorted(row for row in rows if row.valid_to is None), known.topics(view), view.head
 
-        facts, topics = await self.ctx.db.run(gather)
+        facts, topics, head = await self.ctx.db.run(gather)
         given = {}
         if facts:
             async with self.caller("cue_tokens") as caller:
@@ -211,6 +217,8 @@ class Calls:
 
         def decide(db: Connection, emit: merge.Emit) -> None:
             view = self._view(db, batch[0])
+            if known.was_forgotten(view, head, facts, topics):
+                return
             for event in details.amendments(view, facts, given):
                 emit(event)
             emit(events.make(view.scope, Done("detail", covered(db, batch))))
@@ -238,10 +246,13 @@ class Calls:
             summary = Summary(text, [], [])
 
         def decide(db: Connection, emit: merge.Emit) -> None:
+            now, background = self._view(db, job), Background(work=earlier)
+            if known.was_forgotten(now, view.head, [*background.rows, *turns]):
+                return
             if summary:
                 parts = [Part(turn, 0, len(turn.content)) for turn in turns]
-                found = exchange.Extraction([], Background(work=earlier), summary)
-                for event in condensing.conclude(self._view(db, job), parts, found, view.position, zone):
+                found = exchange.Extraction([], background, summary)
+                for event in condensing.conclude(now, parts, found, view.position, zone):
                     emit(event)
             emit(events.make(view.scope, Done("condense", [(turn.id, 0, 0) for turn in day]), job.session))
 

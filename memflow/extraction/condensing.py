@@ -128,19 +128,16 @@ def conclude(
     """
     if not (summary := extraction.summary):
         return
-    background, last, new = extraction.background, parts[-1].turn, None
+    background, last = extraction.background, parts[-1].turn
     offered = {f"W{n}": work for n, work in enumerate(background.work, 1)}
     done = [(work.episode.project, work.text) for label, work in offered.items() if label in summary.closed]
     previous = view.by_ids([background.episode.id]) if background.episode else []
-    if (
-        previous or not background.episode
-    ):  # else it was forgotten during the call, and the summary may repeat it
-        carried = [item for old in previous for item in old.open_list if (old.project, item) not in done]
-        still_open = list(dict.fromkeys(filter(None, [*carried, *summary.open])))
-        event = _episode(view, parts, background, summary.text, zone)
-        yield event._replace(body=event.body._replace(open=still_open, basis=basis))
-        if memories.get(view.db, new := event.body.id):
-            done += [(last.project, item) for item in still_open]  # it moves here, so that it is listed once
+    carried = [item for old in previous for item in old.open_list if (old.project, item) not in done]
+    still_open = list(dict.fromkeys(filter(None, [*carried, *summary.open])))
+    event = _episode(view, parts, background, summary.text, zone)
+    yield event._replace(body=event.body._replace(open=still_open, basis=basis))
+    if memories.get(view.db, new := event.body.id):
+        done += [(last.project, item) for item in still_open]  # it moves here, so that it is listed once
     for work in _all_open(view):
         owner = work.episode
         is_done = any(item == work.text and projects.same(project, owner.project) for project, item in done)

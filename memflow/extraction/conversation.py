@@ -61,6 +61,11 @@ class Background(NamedTuple):
     episode: Memory | None = None  # of this day of the session so far, which the new one takes in
     last_exchange: Sequence[Part] = ()
 
+    @property
+    def rows(self) -> list[Memory]:
+        episodes = filter(None, [self.episode, *(work.episode for work in self.work)])
+        return [*self.facts, *episodes, *(part.turn for part in self.last_exchange)]
+
 
 @lru_cache(maxsize=8)
 def _unquoted(message: str, surely: bool, filler: str) -> str:

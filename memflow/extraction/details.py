@@ -16,9 +16,9 @@ _TIMES = ("event_date", "event_end", "planned", "valid_from", "valid_until", "re
 
 def amendments(view: View, facts: Sequence[Memory], given: Mapping[str, Claim]) -> Iterator[Event[Amend]]:
     """Nothing that a person set is overwritten, even if they set it during the call."""
-    stored = {(fact.id, fact.content): fact for fact in view.by_ids({fact.id for fact in facts})}
+    stored = {fact.id: fact for fact in view.by_ids({fact.id for fact in facts})}
     for n, asked in enumerate(facts, 1):
-        if (fact := stored.get((asked.id, asked.content))) and (claim := given.get(f"F{n}")):
+        if (fact := stored.get(asked.id)) and (claim := given.get(f"F{n}")):
             details = _missing(fact, claim) | _times(view, fact, claim)
             if details:
                 yield events.make(view.scopes[fact.scope], Amend(fact.id, details))

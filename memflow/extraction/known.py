@@ -113,6 +113,15 @@ def last_exchange(view: View, first: Part) -> list[Part]:
     return list(latest.values())[::-1]
 
 
+def was_forgotten(view: View, since: int, rows: Iterable[Memory], named: Iterable[str] = ()) -> bool:
+    """Whether a forget took any of these rows' text, or a topic `named`. A reply may restate it in any words."""
+    if not view.forgot_since(since):
+        return False
+    shown = {row.id: row.all_text for row in rows}
+    left = {row.id: row.all_text for row in view.by_ids(shown)}
+    return left != shown or not all(listing.filed_under(view, topic) for topic in named)
+
+
 def within(facts: Iterable[Memory], tokens: int) -> list[Memory]:
     """The first facts, as many as fit."""
     found = []

@@ -85,7 +85,7 @@ class Merger:
         self._to_compare: list[tuple[str, str]] = []  # the ids of a fact and of one that it may replace
 
     def merge(self, parts: Sequence[Part], *, finish: bool) -> None:
-        """`parts` are read afresh, so that a forget during the call holds. Without `finish` the jobs stay."""
+        """Without `finish` the jobs stay."""
         view, extraction, background = self._view, self._extraction, self._extraction.background
         for fact, turns in notes_in(view, parts):
             if fact.id in extraction.confirmed:
@@ -93,7 +93,7 @@ class Merger:
                 self._say(
                     Repeat(fact.id, [Quote(source.turn, source.start, source.stop) for source in cited])
                 )
-        read = [*self._afresh(background.last_exchange), *parts]
+        read = [*background.last_exchange, *parts]
         any_script = bool(self._settings.extraction_instructions)
         verdicts = ground_all(extraction.claims, read, background.facts, any_script)
         judged = [_settled(found, n in extraction.upheld) for n, found in enumerate(verdicts)]
@@ -110,10 +110,6 @@ class Merger:
         if finish:
             covered = [(part.turn.id, part.start, part.stop) for part in parts]
             self._say(Done(self._first.task, covered, compare=self._to_compare))
-
-    def _afresh(self, parts: Sequence[Part]) -> list[Part]:
-        turns = {turn.id: turn for turn in self._view.by_ids({part.turn.id for part in parts})}
-        return [part._replace(turn=turns[part.turn.id]) for part in parts if part.turn.id in turns]
 
     def _say(self, body: Body) -> None:
         self._emit(events.make(self._view.scope, body, self._first.session))
