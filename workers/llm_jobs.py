@@ -36,6 +36,7 @@ from memflow.models.load import load_llm
 from memflow.records import events, times
 from memflow.records.bodies import Done
 from memflow.records.rows import LIVE, STAGED, Memory
+from memflow.records.scope import EVERYWHERE
 from memflow.store.memory import episodes, memories, trash
 from memflow.store.memory.view import View
 from memflow.store.queue import competence, jobs, state
@@ -75,7 +76,10 @@ class Calls:
     def _view(self, db: Connection, job: Job, outbox: Connection | None = None) -> View:
         """With pending forgets in force, so that forgotten text is neither sent nor brought back."""
         shelves = (LIVE,) if job.task in ("extract", "review") else (LIVE, STAGED)
-        return View(db, memories.scope_of(db, job.scope), outbox or self.ctx.log_reader, shelves=shelves)
+        scope = memories.scope_of(db, job.scope)
+        # The rivals of a fact that holds everywhere are in the workspace in which it was said.
+        is_wide = job.task == "compare" and scope.workspace == EVERYWHERE
+        return View(db, scope, outbox or self.ctx.log_reader, shelves=shelves, every_workspace=is_wide)
 
     def _zone(self) -> tzinfo | None:
         return times.zone(zone_name(self.ctx.home, self.ctx.settings))

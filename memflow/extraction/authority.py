@@ -16,9 +16,7 @@ def may_end(view: View, fact: Memory, successor: Memory, voice: str | None = Non
     if not projects.may_merge(successor.project, fact, replacing=True):
         return False
     # One workspace's news must not end what holds in all.
-    is_walled = (
-        view.scope.workspace != DEFAULT_WORKSPACE and view.scopes[successor.scope].workspace != EVERYWHERE
-    )
+    is_walled = view.scopes[successor.scope].workspace not in (DEFAULT_WORKSPACE, EVERYWHERE)
     if is_walled and view.scopes[fact.scope].workspace == EVERYWHERE:
         return False
     if fact.pinned and successor.origin in MIRRORED:  # the agent writes those files
@@ -32,6 +30,8 @@ def voice_of(view: View, fact: Memory) -> str:
     """user, report, or other: the agent's note, or what a pasted text says."""
     if fact.kept:
         return "other" if is_agent_note(fact) else "user"
+    if view.scopes[fact.scope].workspace == EVERYWHERE:
+        return "user"  # nobody else's claim is stored there, and its messages may be out of sight
     quoted = [source for source in view.sources_of([fact.id]) if source.how == "quote"]
     turns = {turn.id: turn for turn in view.by_ids({source.turn for source in quoted}) if turn.role == "user"}
     said = [Part(turns[source.turn], source.start, source.stop) for source in quoted if source.turn in turns]
