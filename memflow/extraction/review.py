@@ -109,6 +109,8 @@ class Reviewer:
         """Retired as of its own time, a duplicate makes none of its messages outdated."""
         view = self._view
         cited = [Quote(*source[1:]) for source in view.sources_of([duplicate.id]) if source.is_provenance]
+        if authority.voice_of(view, duplicate) != "user":  # or the user would seem to have said the original
+            cited = [quote._replace(how="echo") if quote.how == "quote" else quote for quote in cited]
         if cited:
             self._emit(events.make(view.scope, Repeat(original.id, cited)))
         self._emit(events.make(view.scope, Replace(original.id, [(duplicate.id, "close")])))
