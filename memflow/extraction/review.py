@@ -26,13 +26,14 @@ class Listed(NamedTuple):
 
     facts: list[Memory]
     jobs: Sequence[Job]
+    pairs: Collection[tuple[int, int]] = ()  # of a comparison: the numbers of a rival and of its new fact
 
 
 def with_rivals(view: View, batch: Sequence[Job]) -> Listed:
     """Each job's fact, and those that it may replace."""
-    rivals = {rival for job in batch for rival, _ in jobs.spans(view.db, job.task, job.num)}
-    facts = view.by_nums(rivals.union(job.num for job in batch))
-    return Listed(sorted(facts, key=history.order), batch)
+    pairs = {(rival, job.num) for job in batch for rival, _ in jobs.spans(view.db, job.task, job.num)}
+    facts = view.by_nums({num for pair in pairs for num in pair})
+    return Listed(sorted(facts, key=history.order), batch, pairs)
 
 
 def with_their_topics(view: View, batch: Sequence[Job], tokens: int) -> Listed:
@@ -74,6 +75,7 @@ class Reviewer:
         self._view, self._emit = view, emit
         self._ids = {f"F{n}": fact.id for n, fact in enumerate(listed.facts, 1)}
         self._changed = {job.num for job in listed.jobs}
+        self._pairs = set(map(frozenset, listed.pairs))
         self._is_review = listed.jobs[0].task == "review"
 
     def apply(self, verdict: Verdict) -> None:
@@ -96,11 +98,13 @@ class Reviewer:
         return not (self._is_review and other.pinned) and self._may_end(older, newer)
 
     def _may_end(self, fact: Memory, successor: Memory) -> bool:
-        # Two facts that have not changed were seen together before, and a person may have reopened one since.
-        is_settled = self._changed.isdisjoint((fact.num, successor.num))
-        if fact.id == successor.id or (self._is_review and (fact.pinned or is_settled)):
-            return False
-        return authority.may_end(self._view, fact, successor)
+        view, pair = self._view, frozenset((fact.num, successor.num))
+        if self._is_review:
+            # Two facts that have not changed were seen together before, and a person may have reopened one since.
+            is_asked = bool(pair & self._changed) and not authority.takes_two_askings(view, fact, successor)
+        else:
+            is_asked = pair in self._pairs
+        return is_asked and fact.id != successor.id and authority.may_end(view, fact, successor)
 
     def _may_merge(self, duplicate: Memory, original: Memory) -> bool:
         return projects.may_merge(duplicate.project, original) and self._may_end(duplicate, original)
