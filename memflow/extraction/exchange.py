@@ -22,6 +22,7 @@ class Extraction(NamedTuple):
     background: Background = Background()
     summary: Summary | None = None  # only from a call that saw the whole batch
     secrets: Sequence[str] = ()  # those that the model named
+    shown: int = 0  # how many of the known facts, from the first, fitted every call
     is_full: bool = True  # the model was asked for each fact's details
     # After the second question:
     faults: int = 0  # claims that a capable model would not have made
@@ -33,7 +34,7 @@ async def read(caller: Caller, parts: Sequence[Part], background: Background, wr
     """The conversation and what is known go in. Facts with their details, a summary and open work come out."""
     claims: list[Claim | None] = []
     secrets: list[str] = []
-    waiting, summary = [list(parts)], None
+    waiting, summary, fewest = [list(parts)], None, len(background.facts)
     while waiting:
         if not by_voice(run := waiting.pop(0)):
             continue
@@ -53,13 +54,14 @@ async def read(caller: Caller, parts: Sequence[Part], background: Background, wr
                 raise  # the queue halves a batch of several messages
             waiting[:0] = smaller
         else:
-            claims += [claim and _renumbered(claim, len(claims)) for claim in found]
+            claims += [claim and _relabelled(claim, len(claims), len(shown.facts)) for claim in found]
+            fewest = min(fewest, len(shown.facts))
             secrets += named_secrets.really_said(named, [*shown.last_exchange, *run])
             saw_it_all = (shown.work, shown.episode) == (background.work, background.episode)
             if given and saw_it_all and run == list(parts):
                 summary = named_secrets.left_of(given, secrets)
     claims = [claim and named_secrets.without(claim, secrets) for claim in claims]
-    return Extraction(claims, background, summary, secrets)
+    return Extraction(claims, background, summary, secrets, fewest)
 
 
 def _fitting(background: Background, caller: Caller, write: Write) -> Background:
@@ -78,10 +80,14 @@ def _read(reply: str) -> tuple[list[Claim | None], list[str], Summary | None]:
     return replies.claims(reply), replies.secrets(reply), replies.summary(reply, prose=False)
 
 
-def _renumbered(claim: Claim, before: int) -> Claim:
-    """A reply numbers its own facts from 1. Here they follow those of the earlier calls."""
+def _relabelled(claim: Claim, before: int, shown: int) -> Claim:
+    """A reply numbers its own facts from 1. Here they follow those of the earlier calls.
+
+    The label of a known fact that it was not shown is a guess.
+    """
 
     def moved(labels: list[str]) -> list[str]:
-        return [f"N{int(label[1:]) + before}" if label[0] == "N" else label for label in labels]
+        real = [label for label in labels if label[0] != "F" or int(label[1:]) <= shown]
+        return [f"N{int(label[1:]) + before}" if label[0] == "N" else label for label in real]
 
     return claim.model_copy(update={"replaces": moved(claim.replaces), "repeats": moved(claim.repeats)})

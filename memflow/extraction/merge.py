@@ -80,6 +80,7 @@ class Merger:
         self._extraction, self._settings = extraction, settings
         self._first, self._replay = batch[0], batch[0].task == "replay"
         self._known = [fact.id for fact in extraction.background.facts]
+        self._shown = self._known[: extraction.shown]
         self._labels = {f"F{n}": id for n, id in enumerate(self._known, 1)}
         self._added: list[Memory] = []
         self._to_compare: list[tuple[str, str]] = []  # the ids of a fact and of one that it may replace
@@ -261,7 +262,7 @@ class Merger:
         replaced = {
             change.target for change in history.replacements(self._db, [fact.id]) if change.fact == fact.id
         }
-        unnamed = replaced.intersection(self._known) - {target.id for target in named}
+        unnamed = replaced.intersection(self._shown) - {target.id for target in named}
         declined = sorted(unnamed) if self._replay and not fact.kept else []
         if targets or declined:
             pairs = history.superseding(self._db, fact, targets, view.outbox)
@@ -284,7 +285,7 @@ class Merger:
         self._to_compare += [
             (fact.id, rival.id)
             for rival in rivals
-            if rival.id not in self._known and (rival in best or rival.num > self._seen.newest)
+            if rival.id not in self._shown and (rival in best or rival.num > self._seen.newest)
         ]
 
 
