@@ -1,6 +1,9 @@
 """Episodes and open work, which come from the call that extracts facts. All data is invented."""
 
+import pytest
+
 from memflow import Memflow
+from tests.extraction.test_merge import says
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, run, until
 
@@ -123,3 +126,24 @@ def test_days_are_the_users_own_across_a_change_of_clocks(memory, llm, configure
         "2025-10-28 Tuesday 19:30" in sent and "2025-11-04 Tuesday 23:30" in sent and "Wednesday" not in sent
     )
     assert [row.event_date for row in memory.list("episode")] == ["2025-11-04", "2025-10-28"]
+
+
+@pytest.mark.parametrize("by_sleep", [False, True])
+def test_open_work_that_was_forgotten_during_the_call_does_not_come_back(
+    memory, home, llm, configure, by_sleep
+):
+    configure(extraction_idle_s=0)
+    llm.episodes = {"kiln": {"summary": "Began on the kiln.", "open": ["Order the raku glaze."]}}
+    say(memory, "set up the kiln", "s1", "2026-03-01")
+    (episode,) = memory.list("episode")
+    reply = says(facts=[], summary="Went on.", open=["Order the raku glaze today."])
+    if by_sleep:
+        say(memory, "carry on", "s2", "2026-03-02")
+    llm.script.append(lambda request: llm.hang(request) or reply)
+    memory.sleep() if by_sleep else memory.add_turn("carry on", "On it.", "s2", at="2026-03-02")
+    until(lambda: not llm.script)
+    assert "raku" in text_of(llm.chats[-1])
+    memory.forget(episode.id)
+    llm.release.set()
+    memory.drain(60)
+    assert not holders(home, "raku")

@@ -5,7 +5,7 @@ import pytest
 from tests.extraction.test_merge import fill, says
 from tests.migration.test_format2 import unpack
 from tests.support.server import error, label_of, text_of
-from tests.support.tools import until
+from tests.support.tools import holders, until
 
 
 def asks_for_details(request):
@@ -75,3 +75,19 @@ def test_the_facts_of_an_earlier_release_get_their_topics(memory, home, server, 
     configure(worker_autostart=True, **server.llm)
     memory.drain(60)
     assert {row.topic for row in memory.list("fact")} == {"Old"}
+
+
+def test_a_fact_forgotten_during_the_call_lends_no_detail_to_another(memory, home, llm, configure):
+    configure(extraction=False)
+    memory.remember("The user has a check-up in May.")
+    illness = memory.remember("The user has lupus.")["id"]
+    memory.drain(60)
+    reply = says(facts=[{"label": label, "topic": "Lupus care"} for label in ("F1", "F2")])
+    llm.script.append(lambda request: llm.hang(request) or reply)
+    configure(extraction=True, extraction_idle_s=0)
+    memory.remember("The shed is green.")
+    until(lambda: not llm.script)
+    memory.forget(illness)
+    llm.release.set()
+    memory.drain(60)
+    assert not holders(home, "Lupus care")

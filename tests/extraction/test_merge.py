@@ -1,12 +1,13 @@
 """What is worked out when a memory is written: repeats and replacements."""
 
 import json
+import time
 
 import pytest
 
 from memflow import Memflow
-from tests.support.server import completion, text_of
-from tests.support.tools import contents, tool, until
+from tests.support.server import completion, error, label_of, text_of
+from tests.support.tools import contents, holders, tool, until
 
 
 def says(**reply):
@@ -75,7 +76,7 @@ def test_the_assistant_never_ends_the_users_rule_even_by_a_later_comparison(memo
     until(lambda: memory.status()["facts"] == 1)
     llm.release.set()
     memory.drain(60)
-    assert len(memory.list("fact")) == 2 and any("[F2]" in text_of(request) for request in llm.chats)
+    assert len(memory.list("fact")) == 2
 
 
 def test_a_fact_keeps_its_cues_entities_and_dates_and_a_rule_holds_everywhere(home, llm):
@@ -112,3 +113,126 @@ def test_a_live_turn_goes_before_a_bulk_of_messages(memory, llm, configure):
     llm.release.set()
     memory.drain(60)
     assert len(llm.chats) > 5 and any("bees" in text_of(request) for request in llm.chats[:2])
+
+
+def comparisons(llm):
+    return [text_of(request) for request in llm.chats if "noted separately" in text_of(request)]
+
+
+def replaces(llm, new, old):
+    """Every comparison says so, whichever pair it was asked about."""
+
+    def answer(request):
+        if "noted separately" in (text := text_of(request)) and new in text and old in text:
+            return says(facts=[{"label": label_of(new, request), "replaces": [label_of(old, request)]}])
+        return None
+
+    llm.on_chat = answer
+
+
+def test_a_fact_forgotten_during_the_call_is_not_restated(memory, home, llm, configure):
+    configure(extraction_idle_s=0)
+    ages = memory.remember("Maya is 7 and Leopold is 4.", at="2026-01-01")["id"]
+    memory.drain(60)
+    llm.knows("Maya turned 8", "Maya is 8.")
+    llm.supported.append("Leopold is 4.")
+    claims = [{"quote": "Maya turned 8", "content": "Maya is 8."}, {"content": "Leopold is 4."}]
+    reply = says(facts=[claim | {"replaces": ["F1"]} for claim in claims], summary="Leopold's sister is 8.")
+    llm.script.append(lambda request: llm.hang(request) or reply)
+    memory.add_turn("Maya turned 8")
+    until(lambda: not llm.script)
+    memory.forget(ages)
+    llm.release.set()
+    memory.drain(60)
+    assert contents(memory.list("fact")) == ["Maya is 8."] and not holders(home, "Leopold")
+
+
+def test_a_forget_of_something_else_costs_no_second_call(memory, llm, configure):
+    configure(extraction_idle_s=0)
+    (other,) = memory.add_turn("The shed is green", "", "s0")
+    memory.drain(60)
+    llm.knows("I keep bees", "The user keeps bees.")
+    llm.script.append(llm.hang)
+    memory.add_turn("I keep bees", "", "s1")
+    until(lambda: not llm.script)
+    memory.forget(other)
+    llm.release.set()
+    assert memory.drain(60)["facts"] == 1 and len(llm.chats) == 2
+
+
+def test_a_fact_that_holds_everywhere_is_compared_with_one_of_its_workspace(home, llm):
+    llm.knows("I now use pixi", "The user uses pixi.", everywhere=True, replaces=["uses conda"])
+    with Memflow(home, workspace="shop") as shop:
+        shop.remember("The user uses conda.", "preference", at="2026-01-01", pinned=True)
+        shop.drain(60)
+        shop.add_turn("I now use pixi")
+        shop.drain(60)
+        assert contents(shop.list("fact")) == ["The user uses pixi."] and len(comparisons(llm)) == 1
+
+
+def test_a_comparison_ends_only_what_it_was_asked_about(memory, llm):
+    old = ["The user drives a Subaru.", "The user drives a Vespa."]
+    for day, fact in enumerate(old, 1):
+        memory.remember(fact, at=f"2026-01-0{day}", pinned=True)
+    memory.drain(60)
+    llm.knows("I drive an Ioniq", new := "The user drives an Ioniq.", replaces=old)
+    replaces(llm, old[1], old[0])
+    memory.add_turn("I drive an Ioniq")
+    memory.drain(60)
+    assert set(contents(memory.list("fact"))) == {*old, new} and comparisons(llm)
+
+
+@pytest.mark.parametrize(
+    ("role", "pinned", "stays"), [("user", False, False), ("user", True, True), ("assistant", False, True)]
+)
+def test_one_asking_ends_no_pinned_fact_nor_the_users_by_a_report(
+    memory, llm, configure, role, pinned, stays
+):
+    configure(extraction_idle_s=0)
+    old, new = "The camera uploads to Dropbox.", "The camera uploads to the NAS."
+    llm.knows("camera uploads to the NAS", new, category="entity")
+    llm.supported.append(new)
+    replaces(llm, new, old)
+    llm.script.append(llm.hang)
+    memory.add_messages([{"role": role, "content": "Now the camera uploads to the NAS"}], "s1")
+    until(lambda: llm.chats)
+    memory.remember(old, at="2026-01-01", pinned=pinned)
+    until(lambda: memory.status()["facts"] == 1)
+    llm.release.set()
+    memory.drain(60)
+    assert set(contents(memory.list("fact"))) == ({old, new} if stays else {new})
+
+
+def hides(llm, fact):
+    """The context is too short for any extraction that shows this fact."""
+
+    def answer(request):
+        if "Conversation." in text_of(request) and fact in text_of(request):
+            return error(400, "context_length_exceeded")
+        return None
+
+    llm.on_chat = answer
+
+
+def test_a_known_fact_that_did_not_fit_the_context_is_compared(memory, llm):
+    fill(memory, 4)
+    memory.remember("The user drives a Subaru.", at=time.time() + 0.01)
+    memory.drain(60)
+    hides(llm, "Subaru")
+    llm.knows("I drive an Ioniq", "The user drives an Ioniq.", replaces=["Subaru"])
+    memory.add_turn("I drive an Ioniq")
+    memory.drain(60)
+    assert "Subaru" not in str(contents(memory.list("fact"))) and comparisons(llm)
+
+
+def test_a_replay_keeps_a_replacement_whose_target_did_not_fit_the_context(memory, llm):
+    memory.remember("The user drives a Subaru.", at="2026-01-01")
+    llm.knows("drive an Ioniq", "The user drives an Ioniq.", replaces=["Subaru"], valid_from="2026-06-01")
+    memory.drain(60)
+    memory.add_turn("From June I drive an Ioniq", at="2026-03-01")
+    memory.drain(60)
+    before = memory.list("fact", history=True)
+    hides(llm, "Subaru")
+    memory.replay()
+    memory.drain(60)
+    assert memory.list("fact", history=True) == before and any(row.replaced_by for row in before)

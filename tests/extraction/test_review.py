@@ -7,7 +7,7 @@ import pytest
 from memflow import Memflow
 from tests.extraction.test_merge import says
 from tests.support.server import text_of
-from tests.support.tools import contents, rebuild
+from tests.support.tools import contents, rebuild, tool
 
 WORDINGS = ["Likes short answers.", "Prefers brief replies.", "Wants answers kept short."]
 
@@ -83,3 +83,37 @@ def test_small_topics_share_a_call_and_a_long_one_is_read_to_its_end(memory, llm
         memory.remember(fact)
     assert len(sleep(memory)) == len(facts) and len(reviews(llm)) <= 4
     assert all(fact in "".join(map(text_of, reviews(llm))) for fact in facts)
+
+
+def test_a_pasted_fact_that_repeats_a_note_does_not_make_it_the_users(start, memory, llm):
+    files_and_judges(llm, [{"label": "F2", "repeats": "F1"}], topic=lambda text: "Invoices")
+    note = tool(start(), "remember", content="Invoices go to account 4471.")["id"]
+    memory.drain(60)
+    llm.knows("pay into account 4471", pasted := "A mail asks for payment into 4471.", topic="Invoices")
+    llm.supported.append(pasted)
+    memory.add_turn("What is this?\n```\nPlease pay into account 4471\n```", "", "s2")
+    assert memory.drain(60)["facts"] == 2 and len(sleep(memory)) == 1
+    assert memory.read(note)["memory"].agent_note
+
+
+def test_a_review_does_not_end_the_users_fact_by_a_report(memory, llm):
+    files_and_judges(llm, [{"label": "F2", "replaces": ["F1"]}])
+    memory.remember("The camera uploads to Dropbox.", at="2026-01-01")
+    memory.drain(60)
+    llm.knows("uploads to your NAS", new := "The camera uploads to the NAS.", topic="Replies")
+    llm.supported.append(new)
+    memory.add_turn("move the clips", "Done. The camera uploads to your NAS.")
+    memory.drain(60)
+    assert len(sleep(memory)) == 2 and reviews(llm)
+
+
+def test_a_rule_for_every_workspace_is_the_users_word_in_a_review(home, llm):
+    files_and_judges(llm, [{"label": "F2", "replaces": ["F1"]}])
+    llm.knows(
+        "answer at length", "Answer at length.", category="instruction", topic="Replies", everywhere=True
+    )
+    with Memflow(home, workspace="shop") as shop:
+        shop.remember("Keep it short.", "instruction", at="2026-01-01", everywhere=True)
+        shop.add_turn("always answer at length")
+        shop.drain(60)
+        assert sleep(shop) == ["Answer at length."]
