@@ -80,12 +80,13 @@ class Merger:
         self._extraction, self._settings = extraction, settings
         self._first, self._replay = batch[0], batch[0].task == "replay"
         self._known = [fact.id for fact in extraction.background.facts]
+        self._shown = self._known[: extraction.shown]
         self._labels = {f"F{n}": id for n, id in enumerate(self._known, 1)}
         self._added: list[Memory] = []
         self._to_compare: list[tuple[str, str]] = []  # the ids of a fact and of one that it may replace
 
     def merge(self, parts: Sequence[Part], *, finish: bool) -> None:
-        """`parts` are read afresh, so that a forget during the call holds. Without `finish` the jobs stay."""
+        """Without `finish` the jobs stay."""
         view, extraction, background = self._view, self._extraction, self._extraction.background
         for fact, turns in notes_in(view, parts):
             if fact.id in extraction.confirmed:
@@ -93,7 +94,7 @@ class Merger:
                 self._say(
                     Repeat(fact.id, [Quote(source.turn, source.start, source.stop) for source in cited])
                 )
-        read = [*self._afresh(background.last_exchange), *parts]
+        read = [*background.last_exchange, *parts]
         any_script = bool(self._settings.extraction_instructions)
         verdicts = ground_all(extraction.claims, read, background.facts, any_script)
         judged = [_settled(found, n in extraction.upheld) for n, found in enumerate(verdicts)]
@@ -110,10 +111,6 @@ class Merger:
         if finish:
             covered = [(part.turn.id, part.start, part.stop) for part in parts]
             self._say(Done(self._first.task, covered, compare=self._to_compare))
-
-    def _afresh(self, parts: Sequence[Part]) -> list[Part]:
-        turns = {turn.id: turn for turn in self._view.by_ids({part.turn.id for part in parts})}
-        return [part._replace(turn=turns[part.turn.id]) for part in parts if part.turn.id in turns]
 
     def _say(self, body: Body) -> None:
         self._emit(events.make(self._view.scope, body, self._first.session))
@@ -265,7 +262,7 @@ class Merger:
         replaced = {
             change.target for change in history.replacements(self._db, [fact.id]) if change.fact == fact.id
         }
-        unnamed = replaced.intersection(self._known) - {target.id for target in named}
+        unnamed = replaced.intersection(self._shown) - {target.id for target in named}
         declined = sorted(unnamed) if self._replay and not fact.kept else []
         if targets or declined:
             pairs = history.superseding(self._db, fact, targets, view.outbox)
@@ -275,12 +272,20 @@ class Merger:
         """Facts that the call did not show, or that were stored while it was in flight."""
         if fact not in self._added or not self._extraction.is_full:
             return
-        rivals = known.rivals(self._view, fact, parts, self._replay)
+        rivals = [
+            rival
+            for rival in known.rivals(self._view, fact, parts, self._replay)
+            # In one history with the other rivals, a pinned fact would be closed by any that is newer.
+            if not (
+                rival.pinned
+                or authority.takes_two_askings(self._view, *sorted((fact, rival), key=history.order))
+            )
+        ]
         best = [] if claim.replaces or claim.repeats else rivals[:_RIVALS]
         self._to_compare += [
             (fact.id, rival.id)
             for rival in rivals
-            if rival.id not in self._known and (rival in best or rival.num > self._seen.newest)
+            if rival.id not in self._shown and (rival in best or rival.num > self._seen.newest)
         ]
 
 
