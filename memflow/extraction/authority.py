@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memflow.extraction.conversation import Part
-from memflow.extraction.grounding import WISHES, WORK
+from memflow.extraction.grounding import WISHES
 from memflow.records import projects
 from memflow.records.rows import MIRRORED, Memory, is_agent_note
 from memflow.records.scope import DEFAULT_WORKSPACE, EVERYWHERE
@@ -24,13 +24,6 @@ def may_end(view: View, fact: Memory, successor: Memory, voice: str | None = Non
     if voice == "user" or voice_of(view, fact) != "user":
         return True
     return voice == "report" and not fact.pinned and fact.category not in WISHES
-
-
-def takes_two_askings(view: View, fact: Memory, successor: Memory) -> bool:
-    """Whether only an extraction that showed the fact may propose to end it, so that the next question is a second."""
-    if fact.pinned:
-        return True
-    return fact.category not in WORK and voice_of(view, fact) == "user" != voice_of(view, successor)
 
 
 def voice_of(view: View, fact: Memory) -> str:

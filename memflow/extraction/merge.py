@@ -272,15 +272,8 @@ class Merger:
         """Facts that the call did not show, or that were stored while it was in flight."""
         if fact not in self._added or not self._extraction.is_full:
             return
-        rivals = [
-            rival
-            for rival in known.rivals(self._view, fact, parts, self._replay)
-            # In one history with the other rivals, a pinned fact would be closed by any that is newer.
-            if not (
-                rival.pinned
-                or authority.takes_two_askings(self._view, *sorted((fact, rival), key=history.order))
-            )
-        ]
+        # A pinned fact ends only if the extraction names it, so that the comparison is a second asking.
+        rivals = [rival for rival in known.rivals(self._view, fact, parts, self._replay) if not rival.pinned]
         best = [] if claim.replaces or claim.repeats else rivals[:_RIVALS]
         self._to_compare += [
             (fact.id, rival.id)

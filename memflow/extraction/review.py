@@ -101,7 +101,7 @@ class Reviewer:
         view, pair = self._view, frozenset((fact.num, successor.num))
         if self._is_review:
             # Two facts that have not changed were seen together before, and a person may have reopened one since.
-            is_asked = bool(pair & self._changed) and not authority.takes_two_askings(view, fact, successor)
+            is_asked = bool(pair & self._changed) and not fact.pinned
         else:
             is_asked = pair in self._pairs
         return is_asked and fact.id != successor.id and authority.may_end(view, fact, successor)

@@ -183,11 +183,9 @@ def test_a_comparison_ends_only_what_it_was_asked_about(memory, llm):
 
 
 @pytest.mark.parametrize(
-    ("role", "pinned", "stays"), [("user", False, False), ("user", True, True), ("assistant", False, True)]
+    ("role", "pinned", "stays"), [("user", False, False), ("user", True, True), ("assistant", False, False)]
 )
-def test_one_asking_ends_no_pinned_fact_nor_the_users_by_a_report(
-    memory, llm, configure, role, pinned, stays
-):
+def test_a_comparison_alone_ends_any_fact_but_a_pinned_one(memory, llm, configure, role, pinned, stays):
     configure(extraction_idle_s=0)
     old, new = "The camera uploads to Dropbox.", "The camera uploads to the NAS."
     llm.knows("camera uploads to the NAS", new, category="entity")

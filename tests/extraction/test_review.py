@@ -96,7 +96,7 @@ def test_a_pasted_fact_that_repeats_a_note_does_not_make_it_the_users(start, mem
     assert memory.read(note)["memory"].agent_note
 
 
-def test_a_review_does_not_end_the_users_fact_by_a_report(memory, llm):
+def test_a_review_ends_the_users_fact_by_the_agents_report(memory, llm):
     files_and_judges(llm, [{"label": "F2", "replaces": ["F1"]}])
     memory.remember("The camera uploads to Dropbox.", at="2026-01-01")
     memory.drain(60)
@@ -104,7 +104,7 @@ def test_a_review_does_not_end_the_users_fact_by_a_report(memory, llm):
     llm.supported.append(new)
     memory.add_turn("move the clips", "Done. The camera uploads to your NAS.")
     memory.drain(60)
-    assert len(sleep(memory)) == 2 and reviews(llm)
+    assert sleep(memory) == [new] and reviews(llm)
 
 
 def test_a_rule_for_every_workspace_is_the_users_word_in_a_review(home, llm):
