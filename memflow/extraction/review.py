@@ -99,11 +99,9 @@ class Reviewer:
 
     def _may_end(self, fact: Memory, successor: Memory) -> bool:
         view, pair = self._view, frozenset((fact.num, successor.num))
-        if self._is_review:
-            # Two facts that have not changed were seen together before, and a person may have reopened one since.
-            is_asked = bool(pair & self._changed) and not fact.pinned
-        else:
-            is_asked = pair in self._pairs
+        # Two facts that have not changed were seen together before, and a person may have reopened one since.
+        is_open = bool(pair & self._changed) and not fact.pinned
+        is_asked = is_open if self._is_review else pair in self._pairs
         return is_asked and fact.id != successor.id and authority.may_end(view, fact, successor)
 
     def _may_merge(self, duplicate: Memory, original: Memory) -> bool:
