@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from memflow.errors import MemflowError, StoreError
+from memflow.models.recipes import knows_only_english
 from memflow.records.query import Likeness, Matrix, Nearest, Scale, Similarity, VectorHit
 from memflow.store.memory.view import View
 from memflow.text.passages import passages
@@ -42,11 +43,14 @@ class Neighbours:
         ):
             self.fell_back = True
             return None
-        from memflow.store.vectors.nearest import (
-            TextSearch,
-        )  # loads LanceDB, so not before it is known to work
+        # This loads LanceDB, so not before it is known to work.
+        from memflow.store.vectors.nearest import TextSearch
 
-        self._search = self._search or TextSearch(embedding.table.vectors, self._view, self._embed)
+        if not self._search:
+            only_english = knows_only_english(embedding.ctx.settings.embedder_name)
+            self._search = TextSearch(
+                embedding.table.vectors, self._view, self._embed, only_english=only_english
+            )
         return self._guarded(lambda search: search(text, k, kind=kind, since=since, until=until))
 
     def scale(self, text: str) -> Scale | None:

@@ -12,6 +12,7 @@ from memflow.home.config import Settings
 from memflow.home.paths import Home
 from memflow.models.base import Embedder
 from memflow.models.load import embedder_identity, load_embedder
+from memflow.models.recipes import knows_only_english
 from memflow.records.query import Matrix, Nearest
 from memflow.records.scope import DEFAULT_WORKSPACE, Scope
 from memflow.store.memory.view import View
@@ -26,7 +27,11 @@ def opened(path: Path, workspace: str = DEFAULT_WORKSPACE) -> Iterator[tuple[Vie
     settings = config.load(home)
     embed = partial(_vector, settings.embedder_name)
     with closing(Reader(home)) as reader, reader.view(Scope(workspace=workspace)) as view:
-        yield view, None if settings.embedding_provider == "none" else TextSearch(_vectors(path), view, embed)
+        if settings.embedding_provider == "none":
+            yield view, None
+        else:
+            only_english = knows_only_english(settings.embedder_name)
+            yield view, TextSearch(_vectors(path), view, embed, only_english=only_english)
 
 
 @lru_cache(maxsize=1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ _POOLING_KEYS = {
 }
 
 
+@cache
 def knows_only_english(name: str) -> bool:
     return re.search(_ENGLISH_ONLY, _short(name)) is not None
 

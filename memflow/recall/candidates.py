@@ -16,6 +16,7 @@ from memflow.records.rows import STEPS, Memory
 from memflow.store.keywords.postings import Filters, Index, Outline, outline_of
 from memflow.store.memory import facets, listing
 from memflow.store.memory.view import View
+from memflow.text.forms import is_foreign
 from memflow.text.traits import ASKS
 
 NEAR_DAYS = 2  # a plan this close to a day that is named may bear on it
@@ -146,7 +147,8 @@ class Candidates:
         return hits, nearest.scale(text) if any(hits.values()) else None
 
     def _add_hits(self, hits: dict[str, list[VectorHit]], scale: Scale | None) -> None:
-        self.scale = scale
+        is_unknown = scale and scale.only_english and is_foreign(self.query.text)
+        self.scale = scale._replace(trust=0.0) if scale and is_unknown else scale
         for hit in sorted((hit for found in hits.values() for hit in found), key=lambda hit: -hit.cosine):
             self.hits.setdefault(hit.id, hit)
         turns = dict.fromkeys(hit.id for hit in hits.get("turn", ()))

@@ -132,6 +132,7 @@ class Scale(NamedTuple):
     usual: float  # and one that few such rows pass
     usual_for_cues: float  # higher, because a blend of two vectors lies nearer the middle of them all
     trust: float  # from 0 to 1: how well the embedder tells the user's rows in this script apart
+    only_english: bool = False  # as the embedder's makers say. A small store cannot show it
 
 
 class Nearest(Protocol):

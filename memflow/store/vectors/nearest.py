@@ -14,8 +14,10 @@ from memflow.store.vectors.tables import Vectors
 class TextSearch:
     """A `Nearest`. One request searches several times for a text, which is embedded once."""
 
-    def __init__(self, vectors: Vectors, view: View, embed: Callable[[str], Matrix]) -> None:
-        self._vectors, self._embed = vectors, embed
+    def __init__(
+        self, vectors: Vectors, view: View, embed: Callable[[str], Matrix], *, only_english: bool
+    ) -> None:
+        self._vectors, self._embed, self._only_english = vectors, embed, only_english
         self._scopes = [scope_key(view.scopes[num]) for num in view.scope_nums]
         self._embedded: dict[str, Matrix] = {}
 
@@ -35,7 +37,8 @@ class TextSearch:
     def scale(self, text: str) -> Scale | None:
         if not (calibration := self._calibration(text)):
             return None
-        return calibration.scale(self._embedded[text], lambda: self._embed(text[::-1]))
+        scale = calibration.scale(self._embedded[text], lambda: self._embed(text[::-1]))
+        return scale._replace(only_english=self._only_english)
 
     def similarities(self, text: str, ids: Collection[str]) -> dict[str, Similarity]:
         if not (calibration := self._calibration(text)):
