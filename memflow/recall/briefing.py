@@ -163,17 +163,21 @@ class _Writer:
         return list(firsts.values())
 
     def pressing(self) -> list[Line]:
-        return [*self._instructions(), *self._plans(), *self._open_work(), *self._project_work()]
+        return [*self._instructions(), *self._plans(), *self._project_work(), *self._open_work()]
 
     def _instructions(self) -> Iterator[Line]:
         """All of the project's own are told, and of the others those that hold in every conversation."""
-        general = [row for row in (*facets.instructions(self._view), *self._gapped) if not row.project]
-        rules = [*(row for row in general if row.pinned or not row.cues), *self._facts]
+        general = [row for row in (*facets.all_instructions(self._view), *self._gapped) if not row.project]
+        told = [row for row in general if row.pinned or not row.cues or self._is_about_here(row.content)]
+        rules = [row for row in (*told, *self._facts) if row.category == "instruction"]
         rules.sort(key=lambda row: (row.pinned, not row.cues, row.importance, row.at), reverse=True)
         for row in rules:
-            if row.category == "instruction":
-                section = PROJECT_RULES if row.project else INSTRUCTIONS
-                yield self._line(section, row, times.day(row.at, self._zone), *self._holds(row))
+            section = PROJECT_RULES if row.project or self._is_about_here(row.content) else INSTRUCTIONS
+            yield self._line(section, row, times.day(row.at, self._zone), *self._holds(row))
+
+    def _is_about_here(self, text: str) -> bool:
+        """People talk of a project outside its folder too, as on their phone."""
+        return bool(self._project and projects.is_named(self._project, text))
 
     def _plans(self) -> Iterator[Line]:
         """A state that starts later is followed by the one that holds until then."""
@@ -200,7 +204,11 @@ class _Writer:
         episodes = (
             dated.of_project(self._view, "episode", self._project, _PROJECT_ROWS) if self._project else []
         )
-        for position, row in enumerate(episodes):
+        outside = (
+            [row for row in open_work(self._view, self._now) if not row.project] if self._project else []
+        )
+        episodes += [row for row in outside if any(map(self._is_about_here, row.open_list))]
+        for position, row in enumerate(sorted(episodes, key=lambda row: row.at, reverse=True)):
             if not position or any(row.open_list):
                 yield self._work(PROJECT_WORK, row)
 

@@ -21,7 +21,7 @@ _LEADERS = 3  # the likeliest messages, which lift the facts drawn from them
 _LEADS_NOWHERE = 0.1  # the probability below which a row lifts too little to be followed
 _HOPS, _ENTITIES = 2, 3  # from entity to entity, and how many are followed in each hop
 _MOST_FACTS = 30  # an entity with more is in all that the user talks about, and leads nowhere
-_FACT = weights.FACT | weights.ASSUMED
+_MESSAGE, _FACT = weights.MESSAGE | weights.ASSUMED, weights.FACT | weights.ASSUMED
 
 
 class Scored(NamedTuple):
@@ -45,7 +45,7 @@ class Ranking:
         self.trust = found.scale.trust if found.scale else 0.0
         of_the_query = self.signals.of_the_query()
         self.nothing = sum(map(mul, self._weights(weights.NOTHING, of_the_query), of_the_query.values()))
-        self.messages = self._scored(weights.MESSAGE, *self.signals.of_messages())
+        self.messages = self._scored(_MESSAGE, *self.signals.of_messages())
         self.facts = self._facts() if found.facts or found.has_cues else []
         self.best = self.log_odds([*self.facts[:1], *self.messages[:1]])
 

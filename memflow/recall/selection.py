@@ -9,7 +9,7 @@ from memflow.recall.candidates import Candidates, is_document
 from memflow.recall.model import Ranking, Scored
 from memflow.recall.results import Result
 from memflow.recall.weights import THRESHOLDS
-from memflow.records import times
+from memflow.records import projects, times
 from memflow.records.query import Nearest, Query
 from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
@@ -118,9 +118,10 @@ def _repeats_the_query(found: Candidates, row: Memory) -> bool:
 
 
 def _is_stock_phrase(found: Candidates, row: Memory) -> bool:
-    """A "thanks" or a "shorter, please" from the middle of another chat, whose reply was about that chat."""
+    """A "shorter, please" from the middle of a chat, or a "ship it" in another project: its reply was about that."""
     opens_thread = not found.place_of(row) % (1 << POSITION_BITS)
-    return len(row.content.encode()) <= _STOCK_PHRASE_BYTES and not opens_thread
+    is_elsewhere = bool(found.query.project) and not projects.holds_in(row.project, found.query.project)
+    return len(row.content.encode()) <= _STOCK_PHRASE_BYTES and (is_elsewhere or not opens_thread)
 
 
 def _without_spare_summaries(chosen: list[Result]) -> list[Result]:

@@ -113,6 +113,8 @@ class Signals:
             "extracted": list(map(found.is_extracted, rows)),
         }
         columns |= self._by_query([1.0] * len(rows))
+        if found.query.project:
+            columns["project"] = [self._in_project(said.project) for said in rows]
         if question.speaker:
             columns["speaker"] = [question.speaker in _terms_of(said.speaker) for said in rows]
         if found.scale:
@@ -145,7 +147,7 @@ class Signals:
             cues = (max(near.cue, near.cosine - 0.05) if near else scale.usual for near in similar)
             columns["cue meaning"] = [(cue - scale.median) / (1 - scale.median) for cue in cues]
         if found.query.project:
-            columns["project"] = [self._in_project(fact.project) if fact.project else 0 for fact in rows]
+            columns["project"] = [self._in_project(fact.project, fact.content) for fact in rows]
         return columns | self._by_time_said([fact.at for fact in rows])
 
     def _by_query(self, has_no_cues: Sequence[float]) -> Columns:
@@ -163,11 +165,14 @@ class Signals:
         """As it is written: "biscuits" does not name a dog called Biscuit."""
         return any(entities.parse(written)[0] in self.found.query.text for written in fact.entity_list)
 
-    def _in_project(self, project: str) -> int:
-        """1 in the chat's own, and -1 in another, unless the query names that."""
-        if projects.same(project, self.found.query.project):
+    def _in_project(self, project: str | None, text: str = "") -> int:
+        """1 for a row of the chat's project or about it, and -2 for another's, unless the query names that."""
+        query = self.found.query
+        if not project:
+            return bool(query.project and text and projects.is_named(query.project, text))
+        if projects.same(project, query.project):
             return 1
-        return 0 if _terms_of(projects.name(project)) <= _terms_of(self.found.query.text) else -1
+        return 0 if projects.is_named(project, query.text) else -2
 
     def _rarities(self) -> dict[str, float]:
         """From 0 to 1, by threads: a subject fills a few chats, where a common word is spread over all."""

@@ -83,7 +83,7 @@ NOTHING: Table = {  # that the query needs no memory
     "small store": (-0.59, -2.18),
     "unknown words": (0.33, 1.02),
 }
-# Too few labelled chats are in a project to fit this. Its facts get e times the odds, and another's lose as much.
+# Too few labelled chats are in a project to fit this. Its rows get e times the odds.
 ASSUMED: Table = {"project": (1.0, 1.0)}
 
 # Prefetch adds nothing of a kind unless the facts together, or the best message, have the first log-odds.

@@ -33,6 +33,10 @@ def name(project: str) -> str:
     return split(project)[0]
 
 
+def is_named(project: str, text: str) -> bool:
+    return re.search(rf"(?<![\w-]){re.escape(name(project))}(?![\w-])", text, re.I) is not None
+
+
 def same(first: str | None, second: str | None) -> bool:
     """Two repositories are one project if they share a key. A bare name means any repository of that name."""
     if not (first and second):

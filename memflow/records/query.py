@@ -79,9 +79,11 @@ class Query(NamedTuple):
         )
 
     def _is_another_projects_rule(self, memory: Memory) -> bool:
-        """A model may follow it whatever its label says, so only a search finds it."""
-        is_rule = memory.category == "instruction"
-        return is_rule and bool(self.project) and not projects.holds_in(memory.project, self.project)
+        """A model may follow it whatever its label says. Steps come if the message names their project."""
+        if not (self.project and memory.project) or projects.same(memory.project, self.project):
+            return False
+        is_stray = memory.category == "procedure" and not projects.is_named(memory.project, self.text)
+        return is_stray or memory.category == "instruction"
 
 
 def happens(fact: Memory, first: str, last: str) -> bool:

@@ -110,3 +110,26 @@ def test_the_briefing_opens_with_the_projects_rules_and_open_items(memory):
     first, second, *_ = [line for line in text.splitlines() if line.startswith("- ")]
     assert "Use pnpm" in first and "Merge refunds-2." in second
     assert "wine" not in text and "photos" not in text and count_tokens(text) <= 700
+
+
+def test_what_was_said_of_a_project_outside_it_leads_its_briefing(memory):
+    memory.know("Started refunds.", kind="episode", project="shop")
+    memory.know("Talked.", kind="episode", open=["Round refunds up in shop."])
+    memory.know("Talked more.", kind="episode", open=["Book the workshop."])
+    memory.know("Do not deploy shop in December", category="instruction", cues=["a release"])
+    memory._project = "shop"
+    rules, work, other = memory.briefing().split("\n\n")
+    assert "for this project" in rules and "December" in rules
+    assert "on this project" in work and "Round refunds" in work and "workshop" in other
+    memory._project = "blog"
+    assert "December" not in memory.briefing()
+
+
+def test_the_same_words_in_another_project_bring_neither_its_reply_nor_its_steps(memory):
+    memory._project = "shop"
+    memory.say("ship the release", session="shop")
+    memory.say("Deployed with ./deploy.sh prod.", role="assistant", session="shop")
+    steps = memory.know("To ship a release: run ./deploy.sh prod", category="procedure", project="shop")
+    assert steps in memory.prefetched("ship the release", project="shop")
+    assert memory.prefetched("ship the release", project="ledger") == []
+    assert steps in memory.prefetched("ship the release as in shop", project="ledger")

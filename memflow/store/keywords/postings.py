@@ -71,10 +71,11 @@ class Outline(NamedTuple):
     at: float
     traits: int
     chars: int
+    project: str | None
     unread: int  # no model has drawn facts from it
 
 
-_OUTLINE = """place, id, role, speaker, at, traits, chars,
+_OUTLINE = """place, id, role, speaker, at, traits, chars, project,
     origin = 'unextracted' OR EXISTS (SELECT 1 FROM jobs WHERE jobs.num = memories.num AND task = 'extract')"""
 _WHOLE = ", ".join(["place", *(f"memories.{name}" for name in Memory._fields)])
 _BY_PLACE = "places ON place = value CROSS JOIN memories USING (num)"
@@ -87,10 +88,8 @@ _TOTALS = f"""SELECT scope, rows, threads,
 
 
 def outline_of(place: int, pending: Memory) -> Outline:
-    said = pending.content
-    return Outline(
-        place, pending.id, pending.role, pending.speaker, pending.at, traits(said), len(said), True
-    )
+    said, who = pending.content, (pending.role, pending.speaker)
+    return Outline(place, pending.id, *who, pending.at, traits(said), len(said), pending.project, True)
 
 
 class Index:
