@@ -131,7 +131,7 @@ class Signals:
             "recent": [0.5 ** ((newest - fact.at) / _HALF_LIFE) for fact in rows],
             "fact": [1.0] * len(rows),
             "importance": [math.log1p(10 * fact.importance) for fact in rows],
-            "no cues": [fact.kind == "fact" and not fact.cues for fact in rows],
+            "no cues": list(map(self._lacks_cues, rows)),
             "instruction": [fact.category == "instruction" for fact in rows],
             "summary": [fact.kind == "episode" for fact in rows],
         }
@@ -149,6 +149,11 @@ class Signals:
         if found.query.project:
             columns["project"] = [self._in_project(fact.project, fact.content) for fact in rows]
         return columns | self._by_time_said([fact.at for fact in rows])
+
+    def _lacks_cues(self, fact: Memory) -> bool:
+        """A model leaves them out on purpose for an instruction that always holds."""
+        is_meant = self.found.has_cues and fact.category == "instruction"
+        return fact.kind == "fact" and not (fact.cues or is_meant)
 
     def _by_query(self, has_no_cues: Sequence[float]) -> Columns:
         """A row with no cues is more often matched by chance, so what the query is like says more of it."""

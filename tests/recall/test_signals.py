@@ -47,3 +47,10 @@ def test_the_grammar_of_korean_and_japanese_is_taken_for_common():
     closing = endings("고양이 사료를 추천해주세요")
     assert "세요" in closing and "사료" not in closing
     assert letters("です") < letters("ネコ") == letters("歯科")
+
+
+def test_a_rule_that_always_holds_gains_nothing_from_having_no_cues(memory):
+    rule = memory.know("Commit to main on Tuesdays", category="instruction", project="shop")
+    assert "no cues" in parts(memory, "my Tuesdays")[rule]
+    memory.know("Has physio on Tuesdays", cues=["planning the week"])
+    assert "no cues" not in parts(memory, "my Tuesdays")[rule]
