@@ -60,7 +60,7 @@ _CHATS = (
     ),
     _Chat(
         9, f"My member number is {_CODE}. Plan me a leg day.", "Squats, then lunges.",
-        _Fact(f"My member number is {_CODE}", f"The user's locker code is {_CODE}.", ["at the gym"]),
+        _Fact(f"My member number is {_CODE}", f"The user's member number is {_CODE}.", ["at the gym"]),
     ),
     _Chat(2, "Off to the gym.", f"Your member number is {_CODE}. Take a towel."),
 )  # fmt: skip

@@ -10,6 +10,7 @@ def test_the_demo_meets_a_need_follows_a_change_and_forgets_exactly(cli):
     assert "peanuts" in need
     assert "now:    The user lives in Tartu." in change and "before: The user lives in Riga." in change
     assert "Take a towel." in forget.partition("kept:")[2] and "now in 0 of" in forget
+    assert "erased: The user's member number is 417293." in forget
 
 
 def test_with_an_llm_the_demo_gives_no_fact(cli, llm):
