@@ -13,6 +13,7 @@ from memflow.cli.command import command
 from memflow.cli.common import Caller, say
 from memflow.cli.ids import id_among, memory_id
 from memflow.client.forget import Forgotten, Preview
+from memflow.client.labels import day
 from memflow.client.trash import Trashed
 from memflow.errors import InputError
 from memflow.hermes.hints import as_typed
@@ -124,7 +125,9 @@ def _show_result(done: Forgotten, again: str) -> None:
         more = f", and sentences of {trimmed:,} more" if trimmed else ""
         _hint(f"Forgot {counted(whole, 'row')}{more}. {_PURGING}")
     if done["trashed"]:
-        _hint(f"Put text of {len(done['trashed']):,} in the trash. `memflow trash` lists and restores it.")
+        _hint(
+            f"Put text of {counted(len(done['trashed']), 'row')} in the trash. `memflow trash` lists and restores it."
+        )
     _show_mentions(done["mentions"], again, 1)
     if done["judging"]:
         _hint("The LLM is looking for sentences that still tell it. Those go to `memflow trash`.")
@@ -220,8 +223,7 @@ def _show_trash(rows: Sequence[Trashed], zone: Zone, how: str) -> None:
     if not rows:
         return tables.line("The trash is empty.")
     cells = [
-        [tables.short(row["id"]), tables.day(row["erased_at"], zone), row["reason"], row["content"]]
-        for row in rows
+        [tables.short(row["id"]), day(row["erased_at"], zone), row["reason"], row["content"]] for row in rows
     ]
     tables.fitted(["id", "erased on", "why", "content"], cells, lines=2)
     for reason, why in {row["reason"]: row["why"] for row in rows}.items():

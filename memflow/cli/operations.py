@@ -13,6 +13,7 @@ from memflow.cli import tables
 from memflow.cli.command import command
 from memflow.cli.common import Caller, say
 from memflow.client.entities import EntityFacts
+from memflow.client.labels import day
 from memflow.client.operation import COMMANDS
 from memflow.client.reads import Traced
 from memflow.client.upkeep import Upkeep
@@ -70,7 +71,7 @@ def _show_traced(found: Traced, zone: Zone) -> None:
     hidden = ("content", "provenance_turn_ids", "partial")
     tables.fields({key: value for key, value in row.to_dict().items() if key not in hidden})
     for turn in sources[:_SOURCES]:
-        tables.line(f"\n{turn.id}  {tables.day(turn.created_at, zone)}  {tables.speaker(turn)}", "dim")
+        tables.line(f"\n{turn.id}  {day(turn.created_at, zone)}  {tables.speaker(turn)}", "dim")
         quotes = [printable(quote) for quote in turn.quotes or ()]
         text = Text(printable(turn.content))
         if len(text) > _SOURCE_CHARS:

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from memflow.cli.common import say
-from memflow.records import times
+from memflow.client.labels import day, labels
 from memflow.records.public import Row
 from memflow.records.times import Zone
 from memflow.text.clean import one_line
@@ -129,30 +129,13 @@ def rows(found: Sequence[Row], zone: Zone, about: str = "") -> None:
     return fitted(headings, cells, about=about, notes=list(map(_reasons, found)))
 
 
-def day(iso: str, zone: Zone) -> str:
-    return times.day(times.parse("time", iso), zone)
-
-
 def speaker(row: Row) -> str:
     return printable(row.speaker or row.role or "turn")[:12]
 
 
 def _marks(row: Row, zone: Zone) -> str:
     """They go before the text, whose end may be cut."""
-    marks = {"pinned": row.pinned, "past": row.past, "outdated": row.outdated and not row.valid_to}
-    marks |= {"agent's note": row.agent_note, f"in {row.project}": bool(row.project)}
-    marks |= {f"from {row.valid_from}": bool(row.valid_from), f"next on {row.next_day}": bool(row.next_day)}
-    ended = row.valid_to or row.expires_at
-    if row.revoked and ended:
-        marks |= {"outdated": False, f"revoked {day(ended, zone)}": True}
-    elif row.valid_to:
-        marks[f"until {day(row.valid_to, zone)}"] = True
-    elif row.last_day:
-        marks[f"until {row.last_day}"] = True
-    elif row.expires_at:
-        marks[f"expires {day(row.expires_at, zone)}"] = True
-    shown = ", ".join(mark for mark, applies in marks.items() if applies)
-    return f"({shown}) " if shown else ""
+    return f"({shown}) " if (shown := ", ".join(labels(row, zone))) else ""
 
 
 def _reasons(row: Row) -> str:

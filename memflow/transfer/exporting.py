@@ -57,7 +57,10 @@ def run(
     ):
         _refuse_if_a_forget_is_set_aside(db)
         contents = Contents(db, outbox, user, workspace, advance)
-        for text in markdown.render(contents) if format == "markdown" else map(_as_json, _lines(contents)):
+        is_markdown = format == "markdown"
+        for text in (
+            markdown.render(contents, handle.zone()) if is_markdown else map(_as_json, _lines(contents))
+        ):
             file.write(f"{text}\n".encode())
     return {
         "path": str(path),

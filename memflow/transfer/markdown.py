@@ -4,33 +4,42 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
+from memflow.client.labels import day, labels
+from memflow.recall import plans
+from memflow.recall.render import with_open_work
 from memflow.records import times
+from memflow.records.public import Row
 from memflow.records.rows import Memory
 from memflow.records.scope import EVERYWHERE, Scope
+from memflow.records.times import Zone
+from memflow.store.memory.view import View
 from memflow.store.reports.export import Contents
 from memflow.text.clean import one_line
 from memflow.text.display import printable
 
 TITLE = "# memflow export"
+_ROWS = 200  # read at once, with the messages that they cite
 # An underscore inside a word means nothing, so identifiers stay easy to search for.
 _INLINE = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#(?=#*\s*$)")
 _BLOCK = re.compile(r"^(?=[-+=#])|^\d{1,9}(?=[.)](?:\s|$))")
 
 
-def render(contents: Contents) -> Iterator[str]:
+def render(contents: Contents, zone: Zone) -> Iterator[str]:
     now = time.time()
-    yield f"{TITLE}\n\nMade on {times.day(now)}. Times are in UTC."
+    yield f"{TITLE}\n\nMade on {times.day(now, zone)}. Times are in {zone or 'the local time zone'}."
     for user, person in contents.links.items():
         if user != person:
             yield f"\n{_inline(user)} is {_inline(person)}."
     for num, scope in sorted(contents.scopes.items(), key=lambda item: item[1]):
-        facts, episodes = contents.rows("fact", "category", num), contents.rows("episode", "said", num)
+        view = contents.view(num)
+        facts = _public(view, contents.rows("fact", "category", num), now, zone)
+        episodes = _public(view, contents.rows("episode", "said", num), now, zone)
         turns = contents.conversations(num)
         heading = f"\n## {_scope_name(scope)}"
-        for section in (_facts(contents, facts, now), _episodes(episodes), _conversations(turns)):
+        for section in (_facts(facts, zone), _episodes(episodes, zone), _conversations(turns, zone)):
             for text in section:
                 yield f"{heading}\n{text}" if heading else text
                 heading = ""
@@ -41,33 +50,45 @@ def _scope_name(scope: Scope) -> str:
     return _inline(f"{scope.user}, in {workspace}" + (f", group {scope.chat}" if scope.chat else ""))
 
 
-def _facts(contents: Contents, facts: Iterator[Memory], now: float) -> Iterator[str]:
-    groups = groupby(facts, lambda fact: f"Facts: {fact.category}" if fact.valid_to is None else "")
-    for title, group in groups:
-        yield f"\n### {title or 'No longer true'}\n"
-        for fact in group:
-            notes = [f"`{fact.id}`", times.day(fact.at), *(["pinned"] if fact.pinned else [])]
-            if fact.valid_to is not None:
-                notes.append(f"until {times.day(fact.valid_to)}")
-            elif fact.expires is not None:
-                notes.append(f"{'expires' if fact.expires > now else 'expired'} {times.day(fact.expires)}")
-            notes += [f"replaced by `{fact.replaced_by}`"] if fact.replaced_by else []
-            notes += [f"tag {_inline(tag)}" for tag in fact.tag_list]
-            notes += dict.fromkeys(f"from `{source.turn}`" for source in contents.sources(fact))
-            yield f"- {_inline(fact.content)} ({', '.join(notes)})"
+def _public(view: View, stored: Iterator[Memory], now: float, zone: Zone) -> Iterator[Row]:
+    while some := list(islice(stored, _ROWS)):
+        yield from plans.rows(view, some, now, zone)
 
 
-def _episodes(episodes: Iterator[Memory]) -> Iterator[str]:
-    for number, episode in enumerate(episodes):
-        title = "" if number else "\n### Episodes\n\n"
-        yield f"{title}- {times.day(episode.at)}: {_inline(episode.content)} (`{episode.id}`)"
+def _facts(facts: Iterator[Row], zone: Zone) -> Iterator[str]:
+    ended: list[Row] = []
+    for (category, project), group in groupby(facts, lambda fact: (fact.category, fact.project)):
+        rows = list(group)
+        ended += [fact for fact in rows if fact.outdated]
+        title = f"Facts: {category}" + (f", in the project {project}" if project else "")
+        yield from _section(title, [fact for fact in rows if not fact.outdated], zone)
+    yield from _section("Facts that are not current", ended, zone)
 
 
-def _conversations(turns: Iterator[Memory]) -> Iterator[str]:
+def _episodes(episodes: Iterator[Row], zone: Zone) -> Iterator[str]:
+    rows = list(episodes)
+    yield from _section("Episodes", [row for row in rows if not row.valid_to], zone)
+    yield from _section("Earlier drafts of episodes", [row for row in rows if row.valid_to], zone)
+
+
+def _section(title: str, rows: Sequence[Row], zone: Zone) -> Iterator[str]:
+    if rows:
+        yield f"\n### {_inline(title)}\n"
+    for row in rows:
+        notes = [f"`{row.id}`", day(row.created_at, zone), *map(_inline, labels(row, zone))]
+        notes += [f"replaced by `{row.replaced_by}`"] if row.replaced_by else []
+        if row.kind == "fact":
+            notes += [f"tag {_inline(tag)}" for tag in row.tags]
+            notes += [f"from `{turn}`" for turn in row.provenance_turn_ids]
+        text = with_open_work(row.content, () if row.valid_to else row.open)
+        yield f"- {_inline(text)} ({', '.join(notes)})"
+
+
+def _conversations(turns: Iterator[Memory], zone: Zone) -> Iterator[str]:
     for session, group in groupby(turns, lambda turn: turn.session):
         yield f"\n### Session {_inline(session) or 'with no id'}"
         for turn in group:
-            when = times.iso(turn.at)[:16].replace("T", " ")
+            when = times.local(turn.at, zone).isoformat()[:16].replace("T", " ")
             yield f"\n**{_inline(turn.speaker) or turn.role}**, {when}, `{turn.id}`\n"
             yield "  \n".join(f"> {_line(line)}" for line in turn.content.splitlines())
 

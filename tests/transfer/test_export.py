@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,8 @@ from memflow import Memflow
 from memflow.client.handle import Handle
 from memflow.errors import InputError
 from memflow.home.paths import Home
+from memflow.records import events
+from memflow.records.bodies import Remember
 from memflow.transfer import exporting
 from tests.support.tools import contents, holders, run
 from tests.transfer.conftest import bring, new_home, silent
@@ -204,3 +207,26 @@ def test_markdown_shows_what_was_said_as_text(no_worker, home, memory, tmp_path)
     assert sum(block.type == "heading_open" for block in blocks) == 5
     shown = "\n".join(token.content for token in inline)
     assert all(part.strip() in shown for part in [*said, "s <b> #", "- snake_case | <i> ## title", "Old"])
+
+
+def test_markdown_says_what_holds_and_where_as_the_list_does(no_worker, home, memory, tmp_path):
+    old = memory.remember("The rate is 480.")["id"]
+    memory.remember("The rate is 540.", replaces=old, valid_from="2099-01-01")
+    memory.remember("The gate is red.", replaces=memory.remember("The gate is blue.")["id"])
+    memory.remember("The lease runs.", valid_until="2020-01-01")
+    given = [
+        Remember("f1", "Commit to main.", category="instruction", project="shop"),
+        Remember("f2", "Never commit to main.", category="instruction", project="ledger"),
+        Remember("e1", "Began.", kind="episode", open=["Write it."]),
+        Remember("e2", "Wrote it.", kind="episode", open=["Test it."], replaces=[("e1", "edit")]),
+    ]
+    memory._handle.append([events.make(memory._scope, body) for body in given])
+    text = export(home, tmp_path / "all.md", "markdown").read_text("utf-8")
+    sections = dict(part.split("\n\n", 1) for part in text.split("### ")[1:])
+    assert re.search(r"480\. .*until 2098-12-31", sections["Facts: general"])
+    assert re.search(r"540\. .*from 2099-01-01", sections["Facts: general"])
+    assert re.findall(r"- The (\w+ \w+)", sections["Facts that are not current"]) == ["gate is", "lease runs"]
+    assert "Never" not in sections["Facts: instruction, in the project shop"]
+    assert "Never" in sections["Facts: instruction, in the project ledger"]
+    assert "Wrote it. Still open: Test it." in sections["Episodes"] and "Began" not in sections["Episodes"]
+    assert "replaced by `e2`" in sections["Earlier drafts of episodes"] and "Write it" not in text

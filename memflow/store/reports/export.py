@@ -14,6 +14,7 @@ from memflow.records.removals import Discard
 from memflow.records.rows import LIVE, Memory, Replacement, Source
 from memflow.records.scope import EVERYWHERE, Scope
 from memflow.store.memory import erasure, history, memories, people
+from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.store.queue import jobs
 from memflow.store.sqlite import LIST, Connection, listed
@@ -21,7 +22,7 @@ from memflow.store.sqlite import LIST, Connection, listed
 _KEYS = 1_000
 _OF_A_LOST_LOG = events.make(Scope("owner"), Discard())  # its keys keep text out, whoever forgot it
 Order = Literal["stored", "said", "category"]
-_ORDERS = {"stored": "num", "said": "at, num", "category": "valid_to IS NOT NULL, category, at, num"}
+_ORDERS = {"stored": "num", "said": "at, num", "category": "category, project, at, num"}
 
 
 class Contents:
@@ -68,6 +69,10 @@ class Contents:
         query = f"""SELECT num FROM memories WHERE kind = ? AND scope IN {LIST} AND shelf = {LIVE}
             ORDER BY {_ORDERS[order]}"""
         return self._read(query, kind, listed(self.scopes if scope is None else [scope]))
+
+    def view(self, scope: int) -> View:
+        """For the public form of a scope's rows. The snapshot has read the log, so nothing is laid over it."""
+        return View(self._db, self.scopes[scope], every_workspace=True)
 
     def conversations(self, scope: int) -> Iterator[Memory]:
         """A scope's messages, a session at a time, the oldest session first."""
