@@ -53,7 +53,7 @@ def run(
         "skipped": dict(+intake.skipped),
         "users": sorted({scope.user for scope in intake.scopes}),
         "workspaces": sorted({scope.workspace for scope in intake.scopes} - {EVERYWHERE}),
-        "notes": list(intake.warnings),
+        "notes": intake.notes(),
         "estimate": estimate,
     }
 

@@ -13,7 +13,7 @@ from memflow.client.handle import Handle
 from memflow.hermes import steps, transcript
 from memflow.home.repositories import project_named
 from memflow.legacy.digests import format_1
-from memflow.records import checks, events
+from memflow.records import checks, events, times
 from memflow.records.bodies import Message, Quote, Remember, Turn
 from memflow.records.events import AnyEvent, Event
 from memflow.records.known_secrets import KnownSecrets
@@ -94,6 +94,7 @@ class Intake:
         self.skipped: Counter[str] = Counter()
         self.scopes: set[Scope] = set()  # of the new rows
         self.warnings: dict[str, None] = {}
+        self._forgetting: set[str] = set()
         self.note_files: list[NoteFile] = []
         self.project_named = cache(project_named)  # every line may name a folder, which takes several reads
         self.imported = cache(self._imported)
@@ -106,6 +107,18 @@ class Intake:
         """Something that the user should know about this import. It is said once."""
         is_listed = len(self.warnings) < _MOST_WARNINGS or warning in self.warnings
         self.warnings[warning if is_listed else "There are more notes than these."] = None
+
+    def skip_forgetting(self, session: str, at: float, count: int) -> None:
+        """A turn that previewed or forgot. With the forgotten text gone, nothing tells it from the news."""
+        self.skip("message of a turn that asked to forget", count)
+        self._forgetting.add(f"{times.day(at, self.handle.zone())} in the session {session}")
+
+    def notes(self) -> list[str]:
+        turns = (
+            f"Turns that asked to forget are left out whole: {'; '.join(sorted(self._forgetting))}. "
+            "If one also told something that memory lacks, add that with `memflow remember`."
+        )
+        return [*self.warnings, turns] if self._forgetting else list(self.warnings)
 
     def each(self, files: Sequence[T]) -> Iterator[T]:
         """While the caller reads each in turn, their progress makes one bar."""

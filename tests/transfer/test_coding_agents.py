@@ -150,7 +150,9 @@ def test_claude_codes_rewinds_commands_and_queued_words(no_worker, home, write):
             [{"type": "tool_use", "name": "mcp__m__memflow_forget", "input": {"action": "delete"}}],
         ),
     ]
-    bring(home, write("a.jsonl", claude("/shop", *more)))
+    done = bring(home, write("a.jsonl", claude("/shop", *more)))
+    assert done["skipped"]["message of a turn that asked to forget"] == 1
+    assert "`memflow remember`" in done["notes"][-1]
     assert [words for _, words in spoken(home)[3:]] == [
         "Keep it all.",
         "And be quick.",

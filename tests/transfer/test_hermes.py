@@ -40,7 +40,10 @@ def test_only_what_people_and_the_agent_said_comes_in(no_worker, home, memory, s
     state.session("d", "subtask", "done", source="subagent")
     state.session("p", "At work.", "Yes.", profile_name="work")
 
-    assert bring(home, state.path)["skipped"]["cron or subagent session"] == 4
+    done = bring(home, state.path)
+    assert done["skipped"]["cron or subagent session"] == 4
+    assert done["skipped"]["message of a turn that asked to forget"] == 3
+    assert "in the session s." in done["notes"][-1] and "4172" not in str(done["notes"])
     assert said(home) == [
         BEES,
         "search: -> results",

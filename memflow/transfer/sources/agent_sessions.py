@@ -36,7 +36,7 @@ def read(program: type[AgentLog], intake: Intake, document: Document) -> None:
         intake.skip("turn that is under way", len(log.turns.pop().said))
     for turn in log.turns:
         if turn.forgets:
-            intake.skip("request to forget", len(turn.said) + len(turn.answers))
+            intake.skip_forgetting(turn.session, turn.last_at, len(turn.said) + len(turn.answers))
         elif turn.is_unanswered_command:
             intake.skip(INJECTED, len(turn.said))
         else:

@@ -156,9 +156,9 @@ class _SessionReader:
             self._take(turn)
 
     def _take(self, turn: HermesTurn) -> None:
-        """As in a live chat, remarks between tool calls are left out, and so is a request to forget."""
-        if turn.forgets:
-            self._intake.skip("request to forget", len(turn.messages))
+        """As in a live chat, remarks between tool calls are left out."""
+        if turn.forgets and turn.messages:
+            self._intake.skip_forgetting(self._chat.session, turn.messages[0].at, len(turn.messages))
             return
         worded = [message for message in turn.messages if message.text.strip()]
         answered = any(message.role == "assistant" and not message.calls_a_tool for message in worded)
