@@ -232,14 +232,15 @@ def forget(
         if plan.roots:
             names = [request.session] if request.session else [row.id for row in (*plan.roots, *plan.facts())]
             added.append(events.make(scope, Mentions(names, [(row.id, *found[row.id]) for row in listed])))
-        trashed = Removal.joined(event.body for event in added if isinstance(event.body, Trash))
+        entries = log.only(Trash, added)
+        trashed = Removal.joined(entry.body for entry in entries)
         if trashed.touched:
             listed = mentions.listed(view, found, Removal.joined([plan.removal, trashed]))
         live = [row.id for row in plan.rows.values() if row.shelf == LIVE]
         result: Forgotten = {
             "deleted": [id for id in live if id in plan.removal.ids],
             "trimmed": [id for id in live if id not in plan.removal.ids],
-            "trashed": sorted(trashed.touched),
+            "trashed": [],
             "mentions": listed,
             "reopenable": preview.effect(plan, [])["reopenable"],
             "judging": ask_the_judge(handle, scope, subjects, [root.id for root in plan.roots], view.head),
@@ -248,6 +249,7 @@ def forget(
     if not _append_unless_outdated(handle, added, plan):
         return forget(handle, scope, request, by_agent=by_agent)
     handle.wake()
+    result["trashed"] = sorted(trash.listed_ids(handle, entries))
     return result, texts
 
 

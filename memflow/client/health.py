@@ -16,7 +16,6 @@ from memflow.home.files import read_hint
 from memflow.home.locks import is_held
 from memflow.ipc import channel
 from memflow.records import scope, times
-from memflow.records.removals import Removal
 from memflow.store.memory import aside, generations, rejections, trash
 from memflow.store.queue import backlog, competence, jobs, state
 from memflow.store.reader import Stores
@@ -87,6 +86,7 @@ def status(handle: Handle) -> Status:
     try:
         with handle.reader.stores() as stores:
             _add_counts(stores, report, settings)
+            _add_forgetting(handle, stores, report)
             report["sync"] = sync_status(home, stores.outbox)
         for key in config.stored(home).keys() - config.FIELDS.keys():
             report["notes"].append(f"{key!r} in config.json is not a setting. `memflow config` lists them.")
@@ -132,7 +132,6 @@ def _add_counts(stores: Stores, report: Status, settings: Settings) -> None:
     report |= {"dead": totals.dead(db), "dead_jobs": jobs.dead(db, 20), "replay": generations.summary(db)}
     report |= {"rejected": state.total(db, "rejected"), "tokens": state.total(db, "tokens")}
     _add_extraction(stores, report)
-    _add_forgetting(stores, report)
     report["tokens_today"] = state.tokens_today(db)
     users, links = identities.known(stores)
     report |= {"identities": users, "links": links}
@@ -160,10 +159,13 @@ def _add_extraction(stores: Stores, report: Status) -> None:
     }
 
 
-def _add_forgetting(stores: Stores, report: Status) -> None:
+def _add_forgetting(handle: Handle, stores: Stores, report: Status) -> None:
+    from memflow.client.trash import listed_ids  # not at the top: the provider needs none of it
+
     report["set_aside"] = aside.listed(stores.db)
-    if entries := trash.entries(stores.db, stores.outbox):
-        report["trash"] = len(Removal.joined(entry.body for entry in entries).touched)
+    entries = trash.entries(stores.db, stores.outbox)
+    report["trash"] = len(listed_ids(handle, entries))
+    if report["trash"]:
         first = times.day(min(entry.at for entry in entries) + trash.DAYS * times.DAY)
         users = sorted({entry.scope.user for entry in entries} - {scope.OWNER})
         report["notes"].append(

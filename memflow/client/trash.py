@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TypedDict
 
+from memflow.client.handle import Handle
 from memflow.client.operation import Operations, operation
 from memflow.errors import InputError, NotFound
 from memflow.home import previews
@@ -116,6 +117,15 @@ def checked_ids(given: object) -> list[str]:
     if not ids:
         raise InputError("id is an empty list. Give at least one id.")
     return list(dict.fromkeys(checks.name("id", id) for id in ids))
+
+
+def listed_ids(handle: Handle, found: Sequence[Event[Trash]]) -> set[str]:
+    """The rows that a listing shows of these entries. An entry may also name rows that a forget has erased."""
+    ids: set[str] = set()
+    for user in {entry.scope.user for entry in found}:
+        with handle.reader.whole_view(Scope(user), with_trash=True) as view:
+            ids.update(row["id"] for row in _listed(view, [one for one in found if one.scope.user == user]))
+    return ids
 
 
 def _listed(view: View, found: Sequence[Event[Trash]]) -> list[Trashed]:
