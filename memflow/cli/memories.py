@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import partial
 from typing import Annotated, Any
 
@@ -108,7 +109,20 @@ def list_rows(
             tables.line(
                 f"{more:,}{'' if is_exact else ' or'} more. {how} --limit N lists more at once.", "dim"
             )
+    if not rows and filters.get("topic") and (hint := _unknown_topic(caller, filters["topic"])):
+        say(hint, "yellow")
     caller.name_other_workspaces(rows)
+
+
+def _unknown_topic(caller: Caller, typed: str) -> str:
+    """What to try instead. Empty if there is such a topic."""
+    wanted = typed.strip().casefold()
+    names = {topic["name"].casefold(): topic["name"] for topic in caller.memory.topics()}
+    if wanted in names:
+        return ""
+    near = [name for name in names if wanted in name] or get_close_matches(wanted, names)
+    guess = f" Did you mean {' or '.join(repr(names[name]) for name in near[:3])}?" if near else ""
+    return f"No current fact is filed under {typed!r:.60}.{guess} `memflow topics` lists the topics."
 
 
 def _overview(newest: Callable[..., list[Row]], most: int) -> list[Row]:
@@ -123,7 +137,7 @@ def profile(caller: Caller) -> None:
     """Show the weightiest facts about the user."""
     from memflow.recall.profile import render
 
-    text = render(rows := caller.memory.profile())
+    text = render(rows := caller.memory.profile(), caller.zone)
     caller.report(
         {"profile": text, "results": rows}, text or "No fact describes this user yet.", verbatim=True
     )
@@ -162,9 +176,7 @@ def topics(
     if name:
         topic = " ".join(name)
         if not (rows := caller.memory.list(limit=10**9, topic=topic)):
-            raise NotFound(
-                f"No current fact is filed under {topic!r:.60}. `memflow topics` lists the topics."
-            )
+            raise NotFound(_unknown_topic(caller, topic))
         show(caller, rows)
     elif found := caller.memory.topics():
         cells = [[str(topic["facts"]), topic["name"]] for topic in found]

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memflow.home.config import Settings
-from memflow.records import projects
+from memflow.recall import plans
+from memflow.records import projects, times
 from memflow.records.fact import DEFAULT_IMPORTANCE
 from memflow.records.rows import Memory, is_agent_note
 from memflow.records.scope import PRIVATE
@@ -27,12 +28,13 @@ _IMPORTANT = DEFAULT_IMPORTANCE + 0.15  # above this, a general fact describes t
 
 
 def profile(view: View, settings: Settings, zone: Zone = None, project: str | None = None) -> list[Row]:
-    budget, chosen = settings.profile_max_tokens, []
-    for fact in candidates(view, settings, time.time(), zone, project):
-        if not is_agent_note(fact) and (cost := count_tokens(line(fact)) + 1) <= budget:
-            chosen.append(fact)
+    budget, chosen, now = settings.profile_max_tokens, [], time.time()
+    facts = [fact for fact in candidates(view, settings, now, zone, project) if not is_agent_note(fact)]
+    for row in plans.rows(view, facts, now, zone):
+        if (cost := count_tokens(render([row], zone)) + 1) <= budget:
+            chosen.append(row)
             budget -= cost
-    return view.rows(chosen)
+    return chosen
 
 
 def candidates(view: View, settings: Settings, now: float, zone: Zone, project: str | None) -> list[Memory]:
@@ -70,8 +72,15 @@ def _describes_the_user(fact: Memory) -> bool:
     return fact.category in _LASTING or (fact.category == "general" and fact.importance > _IMPORTANT)
 
 
-def render(rows: Sequence[Row]) -> str:
-    return "\n".join(map(line, rows))
+def render(rows: Sequence[Row], zone: Zone) -> str:
+    today = times.day(time.time(), zone)
+    return "\n".join(line(_with_days(row, today)) for row in rows)
+
+
+def _with_days(fact: Row, today: str) -> Row:
+    days = [f"from {fact.first_day}"] if (fact.first_day or "") > today else []
+    days += [f"until {fact.last_day}"] if fact.last_day else []
+    return fact._replace(content=f"{', '.join(days)}: {fact.content}") if days else fact
 
 
 def line(fact: Memory | Row) -> str:

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from memflow.client.forget import Request, forget
+from memflow.records import events
+from memflow.records.bodies import Quote, Remember
 
 ROW = {"id", "kind", "content", "created_at", "session_id", "role", "ref", "category", "tags", "importance"}
 STATUS = {"state", "worker_pid", "turns", "facts", "pending", "dead", "problems"}
@@ -101,3 +103,30 @@ def test_a_home_reached_by_two_paths_has_one_worker(memory, home, tmp_path):
     memory.remember("The shed is green")
     with type(memory)(tmp_path / "alias") as other:
         assert other.drain(60)["worker_pid"] == memory.drain(60)["worker_pid"]
+
+
+def test_the_trash_is_counted_as_it_is_listed(memory, cli, no_worker):
+    """The episode draws on the mention, but the forget erases it."""
+    said, told = (memory.add_turn(text)[0] for text in ("I keep bees.", "Those bees that I keep swarmed."))
+    sources = [Quote(said, 0, 0), Quote(told, 0, 0)]
+    given = [
+        Remember("f1234", "The user keeps bees.", sources=[Quote(said, 0, 12)]),
+        Remember("e1234", "Talked of the garden.", kind="episode", sources=sources),
+    ]
+    memory._handle.append([events.make(memory._scope, body) for body in given])
+    done = cli("forget", "--id", "f1234", "--mention", told, "--yes").stdout
+    assert [row["id"] for row in memory.trash()] == [told]
+    assert "Put text of 1 row in the trash" in done
+    assert "The trash holds text of 1 row," in cli("status").stdout
+    memory.forget(told)
+    assert memory.trash() == [] and "trash holds" not in cli("status").stdout
+
+
+def test_an_unknown_topic_names_the_near_ones(memory, cli, no_worker):
+    memory.remember("Taxi, 18 euros.", topic="Lisbon expenses")
+    memory.remember("Leeks are sown.", topic="Garden")
+    for typed in ("lisbon", "Lisbon expences"):
+        for hint in (cli("list", "--topic", typed).stderr, cli("topics", typed, code=2).stderr):
+            assert "'Lisbon expenses'" in hint and "memflow topics" in hint and "Garden" not in hint
+    assert "memflow topics" in cli("list", "--topic", "zebra").stderr
+    assert not cli("list", "--topic", "garden", "--until", "2020-01-01").stderr

@@ -25,3 +25,11 @@ def test_the_profile_is_current_traceable_private_and_fixed_for_a_session(start,
     assert "Prefers" not in group.system_prompt_block()
     memory.forget(new)
     assert "Prefers uv" not in provider.system_prompt_block()
+
+
+def test_the_profile_dates_a_change_that_is_to_come_as_the_briefing_does(memory, cli, no_worker):
+    old = memory.remember("The rate is 480.", "entity")["id"]
+    new = memory.remember("The rate is 540.", "entity", replaces=old, valid_from="2099-01-01")["id"]
+    lines = {f"- until 2098-12-31: The rate is 480. [{old}]", f"- from 2099-01-01: The rate is 540. [{new}]"}
+    assert set(cli("profile").stdout.splitlines()) == lines
+    assert lines <= set(memory.briefing().splitlines())
