@@ -177,13 +177,13 @@ class _Writer:
 
     def _plans(self) -> Iterator[Line]:
         """A state that starts later is followed by the one that holds until then."""
-        for day, fact in coming_up(
+        for _, fact in coming_up(
             self._view, self._now, self._zone, times.day(self._now + _NEAR_S, self._zone)
         ):
             if fact.category == "instruction":
                 continue
             if fact.recurs:
-                yield self._line(PLANS, fact, f"recurs, next on {render.with_weekday(day)}")
+                yield self._line(PLANS, fact, *self._holds(fact))
             elif plans.is_plan(fact, self._zone):
                 yield self._line(PLANS, fact, "" if plans.days(fact) in fact.content else plans.days(fact))
             elif profile.is_briefed_in(fact, self._project):
@@ -205,11 +205,9 @@ class _Writer:
                 yield self._work(PROJECT_WORK, row)
 
     def _work(self, section: Section, episode: Memory) -> Line:
-        text = " ".join(filter(None, episode.open_list))
-        line = self._line(
-            section, episode._replace(content=text or episode.content), times.day(episode.at, self._zone)
-        )
-        return line._replace(row=episode)
+        day = times.day(episode.at, self._zone)
+        text = " ".join(filter(None, episode.open_list)) or render.undated(episode.content, day)
+        return self._line(section, episode._replace(content=text), day)._replace(row=episode)
 
     def project_facts(self) -> Iterator[Line]:
         """What lasts. Its events, its solved problems and whatever is long are left to prefetch."""
@@ -228,8 +226,11 @@ class _Writer:
             yield self._line(PROFILE, fact, *self._holds(fact))
 
     def _holds(self, fact: Memory) -> list[str]:
-        first, last = plans.first_day(fact), plans.last_day(fact, self._today)
-        return [f"from {first}" if first and first > self._today else "", f"until {last}" if last else ""]
+        today, first = self._today, plans.first_day(fact)
+        start = f"from {first}" if first and first > today else ""
+        if fact.recurs and (day := plans.coming(fact, today, self._zone)):
+            start = render.recurs(day)
+        return [start, *render.limits(plans.except_days(fact, today), plans.last_day(fact, today))]
 
     def _line(self, section: Section, row: Memory, *notes: str) -> Line:
         label = ", ".join(filter(None, [*notes, render.elsewhere(row.project, self._project)]))

@@ -66,9 +66,15 @@ def first_day(fact: Memory) -> str | None:
 
 
 def last_day(fact: Memory, today: str) -> str | None:
-    """On which a state holds, before it ends or another takes its place."""
-    eves = [_eve_of(gap.first) for gap in fact.gap_list if gap.first > today]
+    """On which a state holds, before it ends or another takes its place for good."""
+    eves = [_eve_of(gap.first) for gap in fact.gap_list if gap.first > today and gap.last == LAST_DAY]
     return min([*eves, *filter(None, [fact.valid_until])], default=None)
+
+
+def except_days(fact: Memory, today: str) -> list[str]:
+    """Each day or span that interrupts it, and is not yet over."""
+    spans = {(gap.first, gap.last) for gap in fact.gap_list if max(today, gap.first) <= gap.last < LAST_DAY}
+    return [" to ".join(dict.fromkeys(span)) for span in sorted(spans)]
 
 
 def _eve_of(day: str) -> str:
@@ -105,5 +111,6 @@ def _dated(row: Row, fact: Memory, now: float, zone: Zone) -> Row:
         past=is_past(fact, now, zone),
         first_day=None if is_plan(fact, zone) else first_day(fact),
         last_day=last_day(fact, today),
+        except_days=except_days(fact, today),
         next_day=next_day(fact, today, zone) if fact.recurs else None,
     )

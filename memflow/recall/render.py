@@ -31,6 +31,11 @@ def with_open_work(summary: str, items: Sequence[str]) -> str:
     return f"{summary} Still open: {left}" if (left := " ".join(filter(None, items))) else summary
 
 
+def undated(summary: str, day: str | None) -> str:
+    """For a line whose label gives the day."""
+    return summary.removeprefix(f"On {day}: ")
+
+
 def render(
     rows: Sequence[Row], max_tokens: int, zone: Zone, project: str | None = None
 ) -> tuple[str, list[str]]:
@@ -42,7 +47,8 @@ def render(
         if row.kind == "turn" and row.session_id in cut_short:
             continue  # the message that did not fit may be this one's correction
         budget = left - _ID_AND_DATE - 1
-        label, content = _label(row, len(repeats), zone, project), _content(row)
+        said = times.day(datetime.fromisoformat(row.created_at).timestamp(), zone)
+        label, content = _label(row, len(repeats), said, project), undated(_content(row), said)
         # Only the best row is clipped: any other that does not fit makes way for a shorter one.
         if not chosen and count_tokens(label + content) > budget >= count_tokens(label) + _SHORTEST_CLIP:
             content = _clipped(content, budget - count_tokens(label))
@@ -62,7 +68,7 @@ def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
     """Messages or summaries with the very same words, as from a daily routine, share the line of the best."""
     groups: dict[object, list[Row]] = defaultdict(list)
     for row in rows:
-        words = _content(row).removeprefix(f"On {row.event_date}: ")
+        words = undated(_content(row), row.event_date)
         key = words, row.role, row.speaker, row.project, row.outdated
         groups[row.id if row.kind == "fact" else key].append(row)
     return list(groups.values())
@@ -77,8 +83,7 @@ def _instructs(row: Row, project: str | None) -> bool:
     return row.kind == "fact" and row.category == "instruction" and is_in_force
 
 
-def _label(row: Row, repeats: int, zone: Zone, project: str | None) -> str:
-    said = times.day(datetime.fromisoformat(row.created_at).timestamp(), zone)
+def _label(row: Row, repeats: int, said: str, project: str | None) -> str:
     notes = [said]
     if row.outdated:
         notes.append("outdated, revoked" if row.revoked else "outdated")
@@ -103,18 +108,23 @@ def _label(row: Row, repeats: int, zone: Zone, project: str | None) -> str:
 
 
 def _days(fact: Row, said: str) -> list[str]:
-    if fact.next_day:
-        return [f"recurs, next on {with_weekday(fact.next_day)}"]
     notes = []
-    if fact.first_day and fact.first_day != said:
+    if fact.next_day:
+        notes.append(recurs(fact.next_day))
+    elif fact.first_day and fact.first_day != said:
         notes.append(f"from {fact.first_day}")
     elif (days := plans.days(fact)) not in (said, "") and days not in fact.content:
         notes.append(f"about {days}")
-    return [*notes, f"until {fact.last_day}"] if fact.last_day else notes
+    return notes + limits(fact.except_days, fact.last_day)
 
 
-def with_weekday(day: str) -> str:
-    return f"{_WEEKDAYS[date.fromisoformat(day).weekday()]} {day}"
+def recurs(next_day: str) -> str:
+    return f"recurs, next on {_WEEKDAYS[date.fromisoformat(next_day).weekday()]} {next_day}"
+
+
+def limits(except_days: Sequence[str], last_day: str | None) -> list[str]:
+    notes = [f"except {days}" for days in except_days]
+    return [*notes, f"until {last_day}"] if last_day else notes
 
 
 def elsewhere(project: str | None, here: str | None) -> str:

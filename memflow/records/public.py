@@ -49,6 +49,7 @@ class Row(_Attributes):
     last_day: str | None = None
     next_day: str | None = None
     project_id: str | None = None
+    except_days: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         optional = ("quotes", "score", "explain")

@@ -102,6 +102,11 @@ class Memory(StoredFact, Record):
     def gap_on(self, day: str) -> Gap | None:
         return next((gap for gap in self.gap_list if gap.first <= day <= gap.last), None)
 
+    def displaced_on(self, day: str) -> Gap | None:
+        """What recurs only skips the days of a gap that ends, and holds all the while."""
+        gap = self.gap_on(day)
+        return None if gap and self.recurs and gap.last != LAST_DAY else gap
+
     def is_current(self, now: float, zone: times.Zone = None) -> bool:
         """Whether it holds, or has yet to start."""
         is_replaced = self.valid_to is not None and (self.is_closed or self.valid_to > now)
@@ -117,7 +122,7 @@ class Memory(StoredFact, Record):
         if not (self.gaps or self.valid_until):
             return False
         day = times.day(moment, zone)
-        return day > (self.valid_until or LAST_DAY) or self.gap_on(day) is not None
+        return day > (self.valid_until or LAST_DAY) or self.displaced_on(day) is not None
 
 
 def is_agent_note(fact: Memory) -> bool:

@@ -43,14 +43,16 @@ def _with_gaps(fact: Memory, gaps: Sequence[Gap]) -> Memory:
 def _days_in_place_of(fact: Memory, successor: Memory) -> tuple[str, str] | None:
     """The first and last day on which a successor displaces a fact. None if it never came to hold."""
     is_plan = fact.planned or (fact.category == "event" and not fact.recurs)
+    # Some days off leave a series standing, even one that is planned, has an end or has yet to begin.
+    is_break = fact.recurs and not successor.recurs and successor.valid_from and successor.valid_until
     # "Not from January after all, but from February." Said in one message, the two would be a schedule.
     is_called_off = successor.at > fact.at and _starts_after(fact, successor.at + _ANY_ZONE_S)
-    if is_plan or is_called_off:
+    if (is_plan or is_called_off) and not is_break:
         return FIRST_DAY, LAST_DAY
     is_later = _starts_after(successor, successor.at - _ANY_ZONE_S)
     first = successor.valid_from if is_later and successor.valid_from else FIRST_DAY
     # A new end takes the place of an old one, and is no interruption.
-    last = successor.valid_until if successor.valid_until and not fact.valid_until else LAST_DAY
+    last = successor.valid_until if successor.valid_until and (is_break or not fact.valid_until) else LAST_DAY
     if (first, last) == (FIRST_DAY, LAST_DAY) or not successor.is_closed or successor.valid_to is None:
         return first, last
     if successor.valid_to == successor.at or _starts_after(successor, successor.valid_to + _ANY_ZONE_S):

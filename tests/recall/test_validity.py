@@ -3,6 +3,7 @@
 import pytest
 
 from memflow import InputError
+from memflow.records import times
 from tests.support.tools import rebuild
 
 SAID = "2025-12-17T10:00:00Z"  # a Wednesday
@@ -153,3 +154,30 @@ def test_forgetting_a_change_that_has_not_begun_leaves_the_old_state(memory):
     old = memory.remember("The rate is 520")["id"]
     memory.forget(memory.remember("Charges more", replaces=old, valid_from="2999-01-01")["id"])
     assert current(memory, "2999-06-01") == {"The rate is 520"}
+
+
+@pytest.mark.parametrize(
+    "details", [{}, {"valid_until": "2026-06-30"}, {"planned": True}, {"valid_from": "2025-12-23"}]
+)
+def test_a_cancelled_week_leaves_what_recurs(memory, details):
+    weekly = {"recurs": "FREQ=WEEKLY;BYDAY=TU", "at": "2025-09-01"} | details
+    old = memory.remember("Physio every Tuesday", "pattern", **weekly)["id"]
+    days = {"valid_from": "2025-12-30", "valid_until": "2025-12-30"}
+    memory.remember("Cancelled that week", "event", replaces=old, at=SAID, **days)
+    end = f", until {details['valid_until']}" if "valid_until" in details else ""
+    label = f"recurs, next on Tue 2026-01-06, except 2025-12-30{end}: Physio"
+    for now in ("2025-12-26", "2025-12-30T01:00Z"):
+        assert label in memory.briefing(now=now)
+        assert label in memory.injected("When is physio?", now=times.parse("now", now))[0]
+        (row,) = [row for row in memory.recall("physio", now=now) if row.id == old]
+        assert (row.except_days, row.valid_to, row.outdated) == (["2025-12-30"], None, False)
+    assert f"recurs, next on Tue 2026-01-06{end}: Physio" in memory.briefing(now="2026-01-02")
+
+
+def test_a_state_that_will_be_interrupted_has_no_end(memory):
+    old = memory.remember("The rate is 520", at="2025-03-01")["id"]
+    days = {"valid_from": "2026-01-05", "valid_until": "2026-01-09"}
+    memory.remember("The rate is 400", replaces=old, at=SAID, **days)
+    now = times.parse("now", "2025-12-28")
+    for text in (memory.briefing(now=now), memory.injected("What is the rate?", now=now)[0]):
+        assert "except 2026-01-05 to 2026-01-09: The rate is 520" in text and "2026-01-04" not in text

@@ -90,7 +90,7 @@ def _row(memory: Memory, scope: Scope, provenance: list[str], outdated: bool, mo
     fields["project"] = memory.project and projects.name(memory.project)
     valid_to, replaced_by = memory.valid_to, memory.replaced_by
     if memory.gaps:
-        gap = memory.gap_on(moment.day)
+        gap = memory.displaced_on(moment.day)
         valid_to = times.midnight(date.fromisoformat(gap.first), moment.zone) if gap else None
         replaced_by = gap.by if gap else None
     is_withdrawn = memory.is_closed or memory.expires is not None

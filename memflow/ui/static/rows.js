@@ -24,6 +24,7 @@ export function marks(row) {
     row.valid_from && el("span.badge", {}, `from ${format.day(row.valid_from)}`),
     row.last_day && el(row.outdated ? "span.badge.warn" : "span.badge", {}, `until ${format.day(row.last_day)}`),
     row.next_day && el("span.badge", {}, `next on ${format.day(row.next_day)}`),
+    row.except_days?.length > 0 && el("span.badge", {}, `except ${row.except_days.join(", ")}`),
     row.past && el("span.badge", {}, "past"),
     row.dropped && el("span.badge.dropped", {}, "dropped by the replay"),
     row.outdated && row.kind === "turn" && el("span.badge.warn", {}, "outdated"),
