@@ -60,6 +60,10 @@ class Extractor(Loop):
         self._running: list[Batch] = []
         self._sizes: dict[tuple[int, int, int], int] = {}  # the tokens of waiting spans
         self._failed: dict[tuple[int, str, int], float] = {}  # when a batch's first job last met an outage
+        self._answered_at = float("-inf")
+        self._suspects: set[tuple[int, str, int]] = (
+            set()
+        )  # those that met one again after another was answered
 
     async def step(self) -> float:
         if self.ctx.llm_name and judge_jobs.names(self.ctx.home):
@@ -83,6 +87,7 @@ class Extractor(Loop):
         if not waiting:
             self._sizes.clear()
             self._failed.clear()
+            self._suspects.clear()
             await self.scheduler.recover("llm")
             await self.scheduler.recover("cues")
         return 0.5 if waiting else REST
@@ -151,11 +156,16 @@ class Extractor(Loop):
             )  # an export may list the newest first
         is_crowded = len(waiting) >= _WINDOW - len(taken)
         ahead = list(running)  # with those that wait for them, which no later batch may overtake
+        # A session is read in turn, since each call writes its episode anew from the last one's.
+        begun = {_session(batch.jobs) for batch in running if batch.task in ("extract", "condense")}
         for found, full in cut:
+            is_behind = task == "extract" and _session(found) in begun
+            if found[0].key not in self._suspects:
+                begun.add(_session(found))
             flushed = self.scheduler.drain.is_flushed(found[0].queued)
             if full or flushed or is_crowded or batches.is_due(found, time.time(), self.ctx.settings):
                 batch, is_short = _batch(db, found), len(cut) <= _SHORT_QUEUE
-                if any(_must_wait(batch, other, is_short) for other in ahead):
+                if is_behind or any(_must_wait(batch, other, is_short) for other in ahead):
                     ahead.append(batch)
                 else:
                     yield batch
@@ -173,9 +183,13 @@ class Extractor(Loop):
             async with self.leases.holding(batch.jobs) as is_ours:
                 if is_ours:
                     await self._call(batch)
+                    self._answered_at = time.monotonic()
                     await self.scheduler.recover(batch.part)
         except Exception as error:  # noqa: BLE001 - the job boundary: recorded, shown and retried
-            self._failed[batch.jobs[0].key] = time.monotonic()
+            key, now = batch.jobs[0].key, time.monotonic()
+            if self._failed.get(key, now) < self._answered_at:
+                self._suspects.add(key)
+            self._failed[key] = now
             await self.scheduler.fail(batch.part, error)
         finally:
             self._running.remove(batch)
@@ -211,6 +225,10 @@ class Extractor(Loop):
 def _count_fault(db: Connection, batch: Sequence[Job]) -> None:
     """A model that cannot finish a reply about one message is failing as surely as one that invents."""
     competence.note(db, batch, 1, 1, simple=competence.read(db).is_simple)
+
+
+def _session(found: Sequence[Job]) -> tuple[int, str]:
+    return found[0].scope, found[0].session
 
 
 def _batch(db: Connection, found: list[Job]) -> Batch:

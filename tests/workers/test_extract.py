@@ -114,3 +114,47 @@ def test_a_session_does_not_overtake_an_earlier_one_that_has_to_wait(memory, llm
     llm.release.set()
     memory.drain(60)
     assert [text_of(request).splitlines()[-1] for request in llm.chats[2:]] == [said["02"], said["03"]]
+
+
+def test_retried_messages_go_in_one_call_and_give_one_episode(memory, llm):
+    llm.on_chat = lambda request: error(400) if "Entry" in text_of(request) else None
+    memory.add_messages([{"role": "user", "content": f"Entry {n}"} for n in range(4)], "s1")
+    assert memory.drain(60)["dead"] == 4
+    llm.on_chat, llm.episodes, before = (
+        lambda request: None,
+        {"Entry": {"summary": "A diary."}},
+        len(llm.chats),
+    )
+    memory.retry()
+    assert (memory.drain(60)["episodes"], len(llm.chats) - before) == (1, 1)
+
+
+@pytest.mark.parametrize("failure", [None, error(503, Retry_After=1), error(400)])
+def test_a_sessions_batches_are_read_in_turn(memory, llm, configure, failure):
+    configure(extraction=False, llm_concurrency=4, extraction_batch_tokens=200)
+    said, read, failures = ["violins", "kilns", "owls"], [], [failure, failure]
+    memory.add_messages([{"role": "user", "content": f"{word} " * 70} for word in said], "s1")
+
+    def answer(request):
+        word = text_of(request).split()[-1]
+        if word == said[0] and failures and (failed := failures.pop()):
+            return failed
+        time.sleep(0.5 * (word == said[0]))
+        read.append(word)
+        return None
+
+    llm.on_chat, llm.episodes = answer, {"user": {"summary": "A diary."}}
+    configure(extraction=True)
+    assert memory.drain(60)["episodes"] == 1
+    assert [word for word in read if word in said] == said
+
+
+def test_a_batch_that_alone_meets_an_outage_holds_up_its_session_no_longer(memory, llm, configure):
+    configure(extraction_idle_s=0, extraction_batch_tokens=200)
+    llm.on_chat = lambda request: (
+        error(502, Retry_After=0.1) if text_of(request).split()[-1] == "violins" else None
+    )
+    memory.add_messages([{"role": "user", "content": f"{word} " * 70} for word in ("violins", "owls")], "s1")
+    until(lambda: llm.chats)
+    memory.add_turn("Lovely weather.", "", "s2")
+    until(lambda: any("owls" in text_of(request) for request in llm.chats))

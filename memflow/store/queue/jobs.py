@@ -14,6 +14,7 @@ ATTEMPTS = 3
 LLM_TASKS = ("extract", "replay", "compare")
 CHORES = ("detail", "review")  # LLM work that gives way to conversations
 _KEY = "num = ? AND task = ? AND start = ?"
+_OF_SESSION = "num IN (SELECT num FROM memories WHERE kind = 'turn' AND session = ?) AND task = 'extract'"
 
 
 class Job(NamedTuple):
@@ -118,16 +119,18 @@ def blame(db: Connection, batch: Sequence[Job], error: str) -> None:
             f"UPDATE jobs SET cap = ?, urgent = 1 WHERE {_KEY}", [(cap, *job.key) for job in batch]
         )
         return
-    attempts = batch[0].attempts + 1
+    (job,), attempts = batch, batch[0].attempts + 1
+    again = time.time() + attempts / 2
     query = f"UPDATE jobs SET cap = 1, urgent = 1, attempts = ?, due = ?, dead = ?, error = ? WHERE {_KEY}"
-    db.execute(query, (attempts, time.time() + attempts / 2, attempts >= ATTEMPTS, error, *batch[0].key))
+    db.execute(query, (attempts, again, attempts >= ATTEMPTS, error, *job.key))
+    if job.task == "extract" and attempts < ATTEMPTS:  # the rest of its session waits with it
+        db.execute(f"UPDATE jobs SET due = ? WHERE {_OF_SESSION}", (again, job.session))
     state.put(db, "last_error", {"at": time.time(), "error": error})
 
 
 def flush(db: Connection, session: str) -> None:
     """Make a session's turns due for extraction now."""
-    turns = "SELECT num FROM memories WHERE kind = 'turn' AND session = ?"
-    db.execute(f"UPDATE jobs SET urgent = 1 WHERE num IN ({turns}) AND task = 'extract'", (session,))
+    db.execute(f"UPDATE jobs SET urgent = 1 WHERE {_OF_SESSION}", (session,))
 
 
 def is_waiting(db: Connection, num: int, start: int) -> bool:
@@ -141,7 +144,8 @@ def is_dead(db: Connection, job: Job) -> bool:
 
 
 def revive(db: Connection) -> None:
-    db.execute("UPDATE jobs SET dead = 0, attempts = 0, due = 0, error = NULL WHERE dead = 1")
+    """They go in whole batches again. If one still fails, the halving finds it anew."""
+    db.execute("UPDATE jobs SET dead = 0, attempts = 0, due = 0, cap = NULL, error = NULL WHERE dead = 1")
 
 
 def drop(db: Connection, task: str) -> None:
