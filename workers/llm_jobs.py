@@ -26,7 +26,7 @@ from memflow.extraction import (
     review,
     simple,
 )
-from memflow.extraction.conversation import Background, Part, Work
+from memflow.extraction.conversation import Background, Part
 from memflow.extraction.replies import Summary
 from memflow.extraction.verification import Note, Verifier
 from memflow.home.zone import zone_name
@@ -233,24 +233,28 @@ class Calls:
     async def _condense(self, batch: Sequence[Job]) -> None:
         (job,), zone = batch, self._zone()
 
-        def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], list[Work]]:
+        def gather(db: Connection) -> tuple[View, list[Memory], list[Memory], Background]:
             view = self._view(db, job)
             day = episodes.uncondensed(db, job.scope, job.session, zone)
             turns = view.admit(day)
-            return view, day, turns, condensing.open_work(view, turns) if turns else []
+            if not (turns and condensing.is_for_llm(turns)):
+                return view, day, turns, Background()
+            episode = condensing.so_far(view, turns[0], zone)
+            return view, day, turns, Background(work=condensing.open_work(view, turns), episode=episode)
 
-        view, day, turns, earlier = await self.ctx.db.run(gather)
+        view, day, turns, background = await self.ctx.db.run(gather)
         summary = None
-        # What was imported with no extraction is kept from the LLM here too. A small model invents.
-        is_for_llm = self.ctx.llm_name and all(turn.origin != "unextracted" for turn in turns)
-        if turns and is_for_llm and not await self._is_simple():
+        is_for_llm = self.ctx.llm_name and condensing.is_for_llm(turns)
+        if turns and is_for_llm and not await self._is_simple():  # a small model invents
             async with self.caller() as caller:
-                summary = await condensing.summarise(caller, turns, earlier, zone)
+                summary = await condensing.summarise(caller, turns, background, zone)
+                if summary and summary.open:
+                    summary = summary._replace(open=await self._still_open(caller, job, turns, summary.open))
         if turns and not summary and (text := await to_thread.run_sync(condensing.extractive, turns)):
-            summary = Summary(text, [], [])
+            summary = Summary(f"{background.so_far} {text}".lstrip(), [], [])
 
         def decide(db: Connection, emit: merge.Emit) -> None:
-            now, background = self._view(db, job), Background(work=earlier)
+            now = self._view(db, job)
             if known.was_forgotten(now, view.head, [*background.rows, *turns]):
                 return
             if summary:
@@ -262,6 +266,15 @@ class Calls:
 
         await self.decisions.record(decide)
         log.info("condensed", messages=len(turns))
+
+    async def _still_open(
+        self, caller: Caller, job: Job, turns: Sequence[Memory], items: Sequence[str]
+    ) -> list[str]:
+        """Sleep may sum a day up after later ones were read, which could not close its work then."""
+        if await self.ctx.db.run(lambda db: condensing.was_finished(self._view(db, job), turns)):
+            return []
+        later = await self.ctx.db.run(lambda db: condensing.since(self._view(db, job), turns[-1], items))
+        return await condensing.still_open(caller, items, later)
 
 
 def covered(db: Connection, batch: Sequence[Job]) -> list[tuple[str, int, int]]:

@@ -203,7 +203,8 @@ def preview_named(handle: Handle, scope: Scope, request: Request, *, by_agent: b
         if len(effects) > 1:
             effects = {row.id: preview.effect(plans.forgetting(plan.view, [row]), []) for row in plan.roots}
         rows += together["erased"] if request.session else []
-        shown = listing_only(rows, plan.view.head, _still_in_files(handle, plan))
+        notices = [*preview.lost_work(plan, everywhere=not by_agent), *_still_in_files(handle, plan)]
+        shown = listing_only(rows, plan.view.head, notices)
     shown |= {
         "effects": effects,
         "together": together,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
+from functools import partial
+from itertools import islice
 
 from memflow.extraction import prompts, replies
 from memflow.extraction.conversation import Background, Part, Work, by_voice
@@ -17,7 +19,7 @@ from memflow.records.bodies import Amend, Quote, Remember
 from memflow.records.changes import event_of
 from memflow.records.events import AnyEvent, Event
 from memflow.records.rows import Memory
-from memflow.store.memory import episodes, facets, memories
+from memflow.store.memory import episodes, facets, listing, memories
 from memflow.store.memory.view import View
 from memflow.store.sqlite import Connection
 from memflow.text.clean import one_line
@@ -32,6 +34,7 @@ _SENTENCES = 4
 _SENTENCE_CHARS = 240
 _STALE_S = 45 * times.DAY
 _OFFERED_WORK = 10
+_LATER = 12  # episodes
 
 
 def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
@@ -47,12 +50,21 @@ def excerpts(turns: Sequence[Memory], tokens: int = INPUT_TOKENS) -> list[Part]:
 
 def so_far(view: View, first: Memory, zone: tzinfo | None) -> Memory | None:
     """The episode that a batch goes on from: the last one of its day, unless that is full or kept from the LLM."""
-    for found in view.admit(episodes.of_session(view.db, first.scope, first.session))[-1:]:
-        turns = view.by_ids({source.turn for source in view.sources_of([found.id])})
-        is_open = len(turns) < episodes.LONGEST and all(turn.origin != "unextracted" for turn in turns)
-        if is_open and found.at <= first.at and times.day(found.at, zone) == times.day(first.at, zone):
+    current = view.admit(episodes.of_session(view.db, first.scope, first.session))
+    of_the_day = [found for found in current if times.day(found.at, zone) == times.day(first.at, zone)]
+    for found in of_the_day[-1:]:
+        if len(turns := _messages(view, found)) < episodes.LONGEST and is_for_llm(turns):
             return found
     return None
+
+
+def _messages(view: View, episode: Memory) -> list[Memory]:
+    return view.by_ids({source.turn for source in view.sources_of([episode.id])})
+
+
+def is_for_llm(turns: Sequence[Memory]) -> bool:
+    """What was stored with no extraction is kept from the LLM, and so is its episode."""
+    return all(turn.origin != "unextracted" for turn in turns)
 
 
 def open_work(view: View, turns: Sequence[Memory]) -> list[Work]:
@@ -63,8 +75,16 @@ def open_work(view: View, turns: Sequence[Memory]) -> list[Work]:
         is_here = bool(last.project) and projects.same(work.episode.project, last.project)
         return is_here or work.episode.session == last.session, len(gist(work.text) & said), work.episode.at
 
-    found = [work for work in _all_open(view) if work.episode.at <= last.at]
+    found = [
+        work for work in _all_open(view) if work.episode.at <= last.at and _share_work(work.episode, last)
+    ]
     return sorted(found, key=likelihood, reverse=True)[:_OFFERED_WORK]
+
+
+def _share_work(one: Memory, other: Memory) -> bool:
+    """A session in one project never closes what another left open in a different one."""
+    are_apart = one.project and other.project and not projects.same(one.project, other.project)
+    return one.session == other.session or not are_apart
 
 
 def _all_open(view: View) -> list[Work]:
@@ -78,19 +98,54 @@ def _all_open(view: View) -> list[Work]:
 
 
 async def summarise(
-    caller: Caller, turns: Sequence[Memory], work: Sequence[Work], zone: tzinfo | None
+    caller: Caller, turns: Sequence[Memory], background: Background, zone: tzinfo | None
 ) -> Summary | None:
     """For messages whose extraction gave no episode. None if the model gives none, or they do not fit."""
     tokens = INPUT_TOKENS
     while tokens >= _LEAST_SHARE and (parts := excerpts(turns, tokens)):
         tokens //= 2
-        prompt = prompts.condense(parts, Background(work=work), zone)
+        prompt = prompts.condense(parts, background, zone)
         if prompt.tokens <= (caller.limits.prompt_tokens or prompt.tokens):
             try:
                 return await caller.ask(prompt, replies.summary)
             except TooLong:
                 continue  # the caller has lowered its limit
     return None
+
+
+def was_finished(view: View, turns: Sequence[Memory]) -> bool:
+    """Whether these messages had an episode with no work still open, until a forget took it."""
+    return all(view.forgotten_at([episodes.finished_key(turn.id)]) for turn in turns)
+
+
+def since(view: View, last: Memory, items: Sequence[str]) -> list[Memory]:
+    """The episodes after a message that are likeliest to have finished this work, oldest first."""
+    terms = gist(" ".join(items))
+    later = [
+        found
+        for found in listing.newest(view, ["episode"], last.at - times.DAY)
+        if found.valid_to is None
+        and view.scopes[found.scope].chat == view.scope.chat
+        and _share_work(found, last)
+    ]
+    later.sort(key=lambda found: (-len(gist(found.all_text) & terms), found.at))
+
+    def counts(found: Memory) -> bool:
+        turns = _messages(view, found)
+        return is_for_llm(turns) and any(row.at > last.at for row in (found, *turns))
+
+    return sorted(islice(filter(counts, later), _LATER), key=lambda found: found.at)
+
+
+async def still_open(caller: Caller, items: Sequence[str], later: Sequence[Memory]) -> list[str]:
+    """A question of its own, answered by labels, so that an episode takes no words from later ones."""
+    while later:
+        try:
+            left = await caller.ask(prompts.still_open(items, later), partial(replies.labels, "open"))
+            return [item for n, item in enumerate(items, 1) if f"W{n}" in left]
+        except TooLong:
+            later = later[: len(later) // 2]
+    return list(items)
 
 
 def extractive(turns: Sequence[Memory]) -> str:

@@ -62,6 +62,10 @@ class Background(NamedTuple):
     last_exchange: Sequence[Part] = ()
 
     @property
+    def so_far(self) -> str:
+        return self.episode.content.partition(": ")[2] if self.episode else ""
+
+    @property
     def rows(self) -> list[Memory]:
         episodes = filter(None, [self.episode, *(work.episode for work in self.work)])
         return [*self.facts, *episodes, *(part.turn for part in self.last_exchange)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, tzinfo
 from typing import Any
 
-from memflow.extraction.conversation import Background, Part, by_voice
+from memflow.extraction.conversation import Background, Part, Work, by_voice
 from memflow.models.base import Prompt
 from memflow.records import projects, times
 from memflow.records.checks import CATEGORIES
@@ -104,6 +104,13 @@ _CONDENSE = f"""{_ROLE} Sum up this conversation, in the user's language.
 
 Reply with one JSON object:
 {_EPISODE}
+
+{_DATA}"""
+
+_STILL_OPEN = f"""{_ROLE} An earlier conversation left some work open, and others have followed it.
+
+Reply with one JSON object that has one key, "open": the labels of the work that none of them finished, dropped or \
+lists as its own open work.
 
 {_DATA}"""
 
@@ -208,6 +215,12 @@ def condense(parts: Sequence[Part], background: Background, zone: tzinfo | None)
     return Prompt(_CONDENSE + _known(background, zone), _conversation(parts, [], zone), schema)
 
 
+def still_open(items: Sequence[str], later: Sequence[Memory]) -> Prompt:
+    lines = (" Open: ".join(filter(None, [episode.content, *episode.open_list])) for episode in later)
+    text = "\n".join(["Work:", _labelled(items, "W"), "", "Conversations since:", *map(one_line, lines)])
+    return Prompt(_STILL_OPEN, mark_forgotten(text), record({"open": array(_LABEL, len(items))}, "open"))
+
+
 def probe() -> Prompt:
     """Holds nobody's text, so a failure is the endpoint's own."""
     return Prompt(EXTRACT, "The conversation is empty.", _facts(_FACT, 1))
@@ -237,17 +250,21 @@ def _text(fact: Memory) -> str:
     return fact.content if len(fact.content) <= most else fact.content[:most] + "…"
 
 
+def _work(work: Work) -> str:
+    project = work.episode.project
+    return f"{work.text} {{project {projects.name(project)}}}" if project else work.text
+
+
 def _labelled(texts: Sequence[str], letter: str = "F") -> str:
     return "\n".join(f"[{letter}{n}] {one_line(mark_forgotten(text))}" for n, text in enumerate(texts, 1))
 
 
 def _known(background: Background, zone: tzinfo | None) -> str:
-    so_far = background.episode.content.partition(": ")[2] if background.episode else ""
     sections = {
         "Known facts {day said; topic; details}": _labelled([line(fact, zone) for fact in background.facts]),
         "Known topics": one_line("; ".join(background.topics)),
-        "Open work": _labelled([work.text for work in background.work], "W"),
-        "Summary so far, which yours must take in": one_line(mark_forgotten(so_far)),
+        "Open work": _labelled(list(map(_work, background.work)), "W"),
+        "Summary so far, which yours must take in": one_line(mark_forgotten(background.so_far)),
     }
     return "".join(f"\n\n{title}:\n{text}" for title, text in sections.items() if text)
 

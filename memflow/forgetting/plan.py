@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from memflow.records import events
-from memflow.records.bodies import Amend
+from memflow.records.bodies import Amend, Body
 from memflow.records.changes import changes_of
 from memflow.records.events import AnyEvent
 from memflow.records.fact import phrase_digest
-from memflow.records.removals import Removal
+from memflow.records.removals import Discard, Removal
 from memflow.records.rows import LIVE, Memory, Source
 from memflow.store.keywords.holders import Holders
-from memflow.store.memory import listing
+from memflow.store.memory import episodes, listing
 from memflow.store.memory.view import View
 from memflow.store.outbox import log
 from memflow.text.identifiers import identifiers
@@ -169,12 +169,32 @@ class Plan:
         return [row for row in replaced if not (row.gaps and row.is_current(time.time()))]
 
     def safeguards(self, *, undone: bool = False) -> list[AnyEvent]:
-        """Amendments: a replay must keep the spared facts, and replaced ones stay closed unless this is an undo."""
-        amendments = [Amend(row.id, {"kept": True}) for row in self.spared.values() if not row.kept]
+        """A replay must keep the spared facts. Replaced ones and finished work stay closed, unless this is an undo."""
+        amendments: list[Body] = [
+            Amend(row.id, {"kept": True}) for row in self.spared.values() if not row.kept
+        ]
         for row in () if undone else self.orphans():
             if row.retired != row.valid_to:
                 amendments.append(Amend(row.id, {"kept": True, "retired": row.valid_to}))
+        if not undone and (turns := self._with_no_work_left()):
+            amendments.append(Discard(hashes=sorted(map(episodes.finished_key, turns))))
         return [events.make(self.view.scope, amendment) for amendment in amendments]
+
+    def _with_no_work_left(self) -> set[str]:
+        """The messages that sleep will sum up anew, though their episode has nothing open."""
+        gone = [self.rows[id] for id in self._whole if self.rows[id].kind == "episode"]
+        ids = [row.id for row in gone if row.valid_to is None and not any(row.open_list)]
+        return {source.turn for source in self._sources_of(ids) if source.how == "quote"} - self._whole.keys()
+
+    def open_work(self) -> list[tuple[Memory, str]]:
+        """The items that go, each with its episode."""
+        return [
+            (row, item)
+            for row in self.rows.values()
+            if row.valid_to is None
+            for item in row.open_list
+            if item and (row.id in self._whole or item not in self.removal.cut(row).open_list)
+        ]
 
 
 def forgetting(

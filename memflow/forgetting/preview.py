@@ -12,6 +12,7 @@ from memflow.records.public import Row
 from memflow.records.removals import Forget, ForgetSession, Trash
 from memflow.records.rows import LIVE, Memory
 from memflow.store.memory.view import View
+from memflow.text.clean import one_line
 from memflow.text.identifiers import identifier_digest
 from memflow.text.spans import mark_forgotten
 
@@ -52,6 +53,12 @@ def effect(plan: Plan, mentions: list[Row], *, everywhere: bool = False) -> Effe
         "reopenable": shown(view, filter(view.is_here, ended)),
         "totals": {"erased": len(erased), "trimmed": len(trimmed), "mentions": len(mentions)},
     }
+
+
+def lost_work(plan: Plan, *, everywhere: bool) -> list[str]:
+    """A notice for each item of open work that goes, since an episode is shown by its summary alone."""
+    items = (item for row, item in plan.open_work() if everywhere or plan.view.is_here(row))
+    return [f"This open work goes too: {one_line(item)}" for item in items]
 
 
 def shown(view: View, found: Iterable[Memory]) -> list[Row]:

@@ -55,4 +55,5 @@ def _safe(value: object, most: int) -> object:
 def excerpt(row: Row) -> Result:
     """By the sentences that matter, if it has `quotes`."""
     text = " … ".join(row.quotes or [row.content])
-    return {"id": row.id, "created_at": row.created_at, "content": defused(clip(text, _EXCERPT_CHARS))}
+    found: Result = {"id": row.id, "created_at": row.created_at, "content": _safe(text, _EXCERPT_CHARS)}
+    return found | {"open": _safe(row.open, _EXCERPT_CHARS)} if row.open and not row.quotes else found

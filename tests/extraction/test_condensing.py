@@ -1,8 +1,12 @@
 """Episodes and open work, which come from the call that extracts facts. All data is invented."""
 
+import re
+from datetime import UTC
+
 import pytest
 
 from memflow import Memflow
+from memflow.recall.render import render
 from tests.extraction.test_merge import says
 from tests.support.server import text_of
 from tests.support.tools import contents, holders, rebuild, run, until
@@ -99,19 +103,14 @@ def test_sleep_sums_up_a_session_whose_extraction_did_not(start, memory, llm):
 
 
 def test_sleep_ends_work_that_was_left_behind_and_that_can_be_undone(memory, llm):
-    def slept():
-        memory.sleep()
-        memory.drain(60)
-        return open_work(memory)
-
     llm.episodes = {"add refunds": REFUNDS, "logo": {"summary": "Drew a logo."}}
     say(memory, "add refunds", "s1", "2026-03-01")
-    assert slept() == REFUNDS["open"]  # however long ago, it is where they left off
+    assert slept(memory) == REFUNDS["open"]  # however long ago, it is where they left off
     say(memory, "draw a logo", "s2", "2026-06-01")
-    assert slept() == []
+    assert slept(memory) == []
     (old,) = [row for row in memory.list("episode", history=True) if row.open]
     memory.reopen(old.id)
-    assert slept() == REFUNDS["open"]
+    assert slept(memory) == REFUNDS["open"]
 
 
 def test_days_are_the_users_own_across_a_change_of_clocks(memory, llm, configure):
@@ -147,3 +146,99 @@ def test_open_work_that_was_forgotten_during_the_call_does_not_come_back(
     llm.release.set()
     memory.drain(60)
     assert not holders(home, "raku")
+
+
+def slept(memory):
+    memory.sleep()
+    memory.drain(60)
+    return open_work(memory)
+
+
+def sums_up(llm, open, still_open=()):
+    """Sleep's model sees one day, and finds this work open in it."""
+
+    def reply(request):
+        if "Sum up" in text_of(request):
+            return says(summary="Summed up anew.", open=open)
+        if "Conversations since" in text_of(request):
+            return says(open=list(still_open))
+        return None
+
+    llm.on_chat = reply
+
+
+@pytest.fixture
+def tabs(memory, llm):
+    """A fact that has nothing to do with the work which its session leaves open."""
+    llm.knows("Indent with tabs", "Indent with tabs.")
+    llm.episodes = {"add refunds": REFUNDS}
+    say(memory, "Indent with tabs. Now add refunds", "s1", "2026-03-01T10:00Z")
+    return memory.list("fact")[0].id
+
+
+@pytest.mark.parametrize("rebuilt", [False, True])
+def test_finished_work_stays_closed_when_its_day_is_summed_up_anew(memory, llm, tabs, rebuilt):
+    llm.episodes["finish it"] = {"summary": "Done.", "closed": ["W1", "W2"]}
+    say(memory, "finish it", "s2", "2026-03-02")
+    memory.forget(tabs)
+    if rebuilt:
+        rebuild(memory)
+    sums_up(llm, REFUNDS["open"], still_open=["W1", "W2"])  # whatever the model says
+    assert slept(memory) == [] and memory.status()["episodes"] == 2
+
+
+@pytest.mark.parametrize("forgotten_first", [False, True])
+def test_a_day_that_is_summed_up_late_opens_only_what_later_days_left(memory, llm, tabs, forgotten_first):
+    llm.episodes["rounding"] = {"summary": "Mended the rounding test.", "closed": ["W1"]}
+    if forgotten_first:
+        memory.forget(tabs)
+    say(memory, "mend the rounding test", "s2", "2026-03-02")
+    memory.add_messages([{"role": "user", "content": "The rounding is private."}], "s3", extract=False)
+    if not forgotten_first:
+        slept(memory)
+        memory.forget(tabs)
+    sums_up(llm, REFUNDS["open"], still_open=["W2"])
+    assert slept(memory) == ["Write the migration."]
+    assert "Mended the rounding test." in text_of(llm.chats[-1]) and "private" not in text_of(llm.chats[-1])
+
+
+def test_a_preview_names_the_open_work_that_goes_and_sleep_brings_it_back(memory, llm, cli, tabs):
+    shown = cli("forget", "--id", tabs).stdout
+    assert all(item in shown for item in REFUNDS["open"])
+    assert not memory.forget(tabs)["notices"]
+    sums_up(llm, REFUNDS["open"])
+    assert slept(memory) == REFUNDS["open"]
+
+
+def test_a_day_that_went_on_after_a_forget_keeps_one_episode(memory, llm, tabs):
+    memory.forget(tabs)
+    llm.episodes = {"logo": {"summary": "Drew a logo.", "open": ["Tell Ulla."]}}
+    say(memory, "draw a logo", "s1", "2026-03-01T11:00Z")
+    sums_up(llm, [])
+    assert slept(memory) == ["Tell Ulla."] and "Drew a logo." in text_of(llm.chats[-1])
+    assert [len(row.provenance_turn_ids) for row in memory.list("episode")] == [4]
+
+
+def test_a_message_that_is_read_late_joins_the_episode_of_its_day(memory, llm):
+    llm.episodes = {"refunds": REFUNDS}
+    for at in ("2026-03-02T09:00Z", "2026-03-01T11:00Z", "2026-03-01T10:00Z"):
+        say(memory, f"add refunds {at}", "s1", at)
+    assert [row.event_date for row in memory.list("episode")] == ["2026-03-02", "2026-03-01"]
+
+
+def test_open_work_names_its_project_and_is_not_offered_in_another(home, memory, llm):
+    llm.episodes = {"add refunds": REFUNDS, "parse": {"summary": "Parsed.", "closed": ["W1"]}}
+    with Memflow(home, project="shop") as shop, Memflow(home, project="ledger") as ledger:
+        say(shop, "add refunds", "s1", "2026-03-01")
+        say(ledger, "parse the file", "s2", "2026-03-02")
+    assert open_work(memory) == REFUNDS["open"] and "[W1]" not in text_of(llm.chats[-1])
+    say(memory, "how are things?", "s3", "2026-03-03")
+    assert len(re.findall(r"\[W\d\] .* \{project shop\}", text_of(llm.chats[-1]))) == 2
+
+
+def test_a_summary_is_dated_once(home, memory, llm):
+    llm.episodes = {"logo": {"summary": "Drew a logo for the shop."}}
+    with Memflow(home, project="shop") as shop:
+        say(shop, "draw a logo", "s1", "2026-03-01T10:00Z")
+        assert "- 2026-03-01: Drew a logo" in shop.briefing(now="2026-03-02")
+    assert "summary, in the project shop: Drew a logo" in render(memory.list("episode"), 200, UTC)[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from datetime import UTC, tzinfo
 
-from memflow.records import times
+from memflow.records import events, times
 from memflow.records.rows import Memory
 from memflow.store.memory import memories
 from memflow.store.memory.memories import SELECT
@@ -65,6 +65,11 @@ def condense_anew(db: Connection, ids: Collection[str]) -> None:
         SELECT turn FROM sources JOIN memories ON id = memory
         WHERE memory IN {LIST} AND kind = 'episode' AND how = 'quote')"""
     db.execute(query, (listed(ids),))
+
+
+def finished_key(turn: str) -> str:
+    """A tombstone that keeps a message from opening work again, as a hash keeps a fact from coming back."""
+    return events.stable_id("work", turn)
 
 
 def finish(db: Connection, scope: int, session: str, turns: Collection[str]) -> None:
