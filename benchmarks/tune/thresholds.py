@@ -40,7 +40,6 @@ _ONE_IN_THREE = -0.7
 _RIVALRY = (0.2, 0.4, 0.6, 0.8)
 _QUIET_WITHOUT_CUES = 0.9
 _COST_OF_A_LINE = 0.005  # of the needs. A line that is relevant but not needed costs the prompt its room too
-_WORTH_A_LINE = 0.003  # of the evidence, where only messages can hold it
 _COST_WITHOUT_CUES = 0.03  # more, since one fact mostly holds it
 _MOST_LINES, _MOST_BYTES, _LABEL_BYTES = 16, 3_000, 50
 
@@ -133,7 +132,7 @@ def fit(
         return total
 
     def of_public(thresholds: Thresholds) -> float:
-        cost = _COST_WITHOUT_CUES if kind == "fact, with no cues" else _WORTH_A_LINE
+        cost = _COST_WITHOUT_CUES if kind == "fact, with no cues" else _COST_OF_A_LINE
         found = [choice.figures(thresholds) for choice in public]
         return sum(got.evidence - cost * got.lines - max(0, _QUIET_WITHOUT_CUES - got.quiet) for got in found)
 
