@@ -87,6 +87,7 @@ def agent_forgets(memory, id):
     agent.delete([id], False)
 
 
+@pytest.mark.slow
 def test_the_judge_and_the_trash_survive_a_kill_at_every_commit_boundary(
     memory, home, llm, configure, tmp_path
 ):

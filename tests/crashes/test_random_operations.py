@@ -175,6 +175,7 @@ class Life(Model):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_a_rebuild_gives_the_same_histories_whatever_was_done_to_them(memory, llm, seed):
     life = Life(memory, llm, seed)
     life.teach()

@@ -37,7 +37,11 @@ def facts(memory):
     return {row.id: row.content for row in memory.list("fact", limit=10_000, history=True)}
 
 
-@pytest.mark.parametrize("path", LIVES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=() if path.stem in ("nell", "lin") else pytest.mark.slow) for path in LIVES],
+    ids=lambda path: path.stem,
+)
 def test_forgetting_any_fact_of_any_life_touches_no_other(memory, path):
     ids = store(memory, json.loads(path.read_text("utf-8")))
     memory.drain(60)

@@ -144,6 +144,7 @@ def test_a_forget_arrives_with_the_next_export(memory, home, llm, cli, tmp_path)
     assert not holders(other, "HIV")
 
 
+@pytest.mark.slow
 def test_a_long_history_is_forgotten_whole(memory, no_worker):
     id = memory.remember("Wording 0")["id"]
     for n in range(1, sys.getrecursionlimit() + 50):

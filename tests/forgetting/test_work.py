@@ -3,6 +3,8 @@
 import random
 import sys
 
+import pytest
+
 
 def calls(action):
     counted = 0
@@ -47,6 +49,7 @@ def test_a_preview_of_common_words_grows_no_faster_than_the_store(memory):
     assert costs[1] < 5 * costs[0]
 
 
+@pytest.mark.slow
 def test_the_work_of_a_forget_does_not_grow_with_the_forgets_before_it(memory, no_worker):
     ids = [memory.remember(f"Parcel number {n} waits at the depot")["id"] for n in range(120)]
     costs = [calls(lambda id=id: memory.forget(id)) for id in ids[:100]]

@@ -44,6 +44,7 @@ def test_no_public_name_argument_flag_setting_or_tool_of_a_release_is_gone(surfa
     assert all(set(arguments) <= tools[name].keys() for name, arguments in surface["tools"].items())
 
 
+@pytest.mark.slow
 def test_no_json_key_of_a_release_is_gone(surface, cli, configure, tmp_path):
     configure(worker_autostart=False)
     id = cli("remember", "A fact", "--json")["id"]

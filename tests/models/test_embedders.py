@@ -68,6 +68,7 @@ def test_an_endpoint_model_gets_its_prefixes_and_a_new_prefix_embeds_again(memor
     assert {"search_document: Owns a kayak", "search_query: boat", "passage: Owns a kayak"} <= sent
 
 
+@pytest.mark.slow
 def test_doctor_suggests_the_command_and_the_command_changes_the_embedder(
     cli, memory, home, folder, configure
 ):

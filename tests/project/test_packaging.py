@@ -29,6 +29,7 @@ def test_the_wheel_holds_every_file_of_the_three_packages(tmp_path):
 
 
 @pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs a git clone")
+@pytest.mark.slow
 def test_a_tool_installed_from_git_runs_the_demo(tmp_path):
     env = os.environ | {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     pins = ROOT / ".ci" / "constraints.txt"

@@ -3,6 +3,8 @@
 import json
 from contextlib import closing
 
+import pytest
+
 from memflow import Memflow
 from tests.real_hermes.conftest import turns_sent
 from tests.support.api_server import ApiServer
@@ -60,6 +62,7 @@ def test_a_kanban_worker_reads_but_writes_nothing(hermes, server, memory, cli, h
     assert contents(memory.list()) == ["The release train leaves on Thursdays."]
 
 
+@pytest.mark.slow
 def test_the_prompt_names_no_tool_that_the_model_lacks(hermes, server, memory, configure):
     configure(extraction=False, briefing_max_tokens=80)
     for number in range(20):

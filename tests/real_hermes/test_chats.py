@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from memflow import Memflow
 from memflow.hermes.model import Hermes, record_hermes
 from memflow.home import config
@@ -53,6 +55,7 @@ def test_the_agent_forgets_into_the_trash_and_the_news_of_that_turn_is_kept(
     assert not holders(home, "zq4172")
 
 
+@pytest.mark.slow
 def test_a_tool_call_is_a_step_and_an_undone_turn_is_taken_back(hermes, server, configure, memory, home):
     configure(extraction=False)
     path = home.parent / "config.yaml"
@@ -81,6 +84,7 @@ def test_hermes_own_commands_know_memflow(hermes, home):
     hermes("memflow", "read", "f0", code=2)
 
 
+@pytest.mark.slow
 def test_a_profile_has_its_own_memory(hermes, home, memory):
     work = home.parent / "profiles" / "work"
     hermes.prepare(work)
@@ -112,6 +116,7 @@ print(json.dumps([sorted(added), [field.key for field in get_provider_config_sch
     assert set(fields) <= set(config.FIELDS) and "llm_model" in fields
 
 
+@pytest.mark.slow
 def test_doctor_does_not_pass_on_a_key_that_the_worker_lacks(hermes, server, home, cli):
     path = home.parent / "config.yaml"
     path.write_text(
@@ -125,6 +130,7 @@ def test_doctor_does_not_pass_on_a_key_that_the_worker_lacks(hermes, server, hom
     assert cli("doctor", "--json")["problems"] == []
 
 
+@pytest.mark.slow
 def test_extraction_honours_auxiliary_memflow_and_waits_when_that_breaks(hermes, server, home, memory, cli):
     hermes.python("""
 import os, agent.memory_provider

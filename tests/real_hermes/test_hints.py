@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 
 def hinted(text):
     program, *arguments = shlex.split(re.search(r"`(.+?)`", text)[1])
@@ -11,6 +13,7 @@ def hinted(text):
     return arguments
 
 
+@pytest.mark.slow
 def test_doctor_names_a_cloned_profile_and_its_hints_work(hermes, configure, home):
     configure(extraction=False)
     hermes("profile", "create", "work", "--clone", "--no-alias")

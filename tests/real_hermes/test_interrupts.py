@@ -72,6 +72,7 @@ def test_the_message_outlives_a_hermes_that_dies_in_the_turn(chat, memory):
     assert said(memory) == [ASKED]
 
 
+@pytest.mark.slow
 def test_the_message_of_a_failed_turn_is_kept_once(hermes, server, configure, memory):
     configure(extraction=False)
     server.script.append(error(400))

@@ -175,6 +175,7 @@ def token(expires_in):
     return f"e30.{claims.rstrip('=')}.invented"
 
 
+@pytest.mark.slow
 async def test_a_subscription_is_used_and_outlives_a_renewal_that_fails(hermes, home, offline):
     set_model(hermes, provider="openai-codex")
     oauth = {"auth_type": "oauth", "source": "manual:device_code", "refresh_token": "invented"}

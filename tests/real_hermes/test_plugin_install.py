@@ -52,6 +52,7 @@ def hermes(request, home, server):
     return hermes
 
 
+@pytest.mark.slow
 def test_a_cloned_plugin_is_set_up_remembers_and_is_updated(hermes, repository, server, home, memory):
     clone = home.parent / "plugins" / "memflow"
     assert "hermes memory setup memflow" in hermes("plugins", "install", repository.as_uri())

@@ -97,6 +97,7 @@ def test_an_edit_of_a_session_that_another_process_began(hermes, tui, home, memo
     can_be_restored(memory, "I live in Riga.", "Reply 1.")
 
 
+@pytest.mark.slow
 def test_compression_and_a_branch_take_nothing(tui, home, memory):
     tui.open()
     texts = [f"Note {number}: " + "the hive is calm. " * 400 + "End." for number in range(6)]

@@ -1,5 +1,7 @@
 """Pasted text and the agent's own notes, through real Hermes. All data is invented."""
 
+import pytest
+
 from memflow.recall.briefing import INSTRUCTIONS, NOTES
 from tests.extraction.test_quotations import BODY, SLIPS
 from tests.support import hermes as real
@@ -7,6 +9,7 @@ from tests.support.server import completion, tool_call
 from tests.support.tools import contents
 
 
+@pytest.mark.slow
 def test_only_the_users_own_words_reach_the_next_chat_as_theirs(request, home, server, llm, memory, cli):
     hermes = real.Hermes(real.environment(request.config.cache.mkdir("hermes")), home.parent, server.url)
     cli("install", "--hermes-home", home.parent)

@@ -1,5 +1,7 @@
 from contextlib import closing
 
+import pytest
+
 from memflow.home.paths import Home
 from memflow.records import events
 from memflow.records.bodies import Turn
@@ -8,6 +10,7 @@ from memflow.store.outbox.write import Outbox
 from tests.support.tools import contents
 
 
+@pytest.mark.slow
 def test_the_start_of_a_long_import_is_recalled_before_the_worker_has_read_it(home, memory, configure):
     configure(worker_autostart=False)
     said = ["My zebra is called Quill.", *(f"Note {n} is on the weather. " * 60 for n in range(6_000))]

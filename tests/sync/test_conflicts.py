@@ -86,6 +86,7 @@ def test_a_forget_beats_all_that_was_not_said_after_it(site, server, start, pair
     assert forgetter.facts() == [fact]
 
 
+@pytest.mark.slow
 def test_homes_with_a_past_merge(site, server, tmp_path):
     server.knows("I keep bees", "The user keeps bees.")
     server.knows("I row", "The user rows.")
@@ -114,6 +115,7 @@ def test_homes_with_a_past_merge(site, server, tmp_path):
     assert not site.holders("zq4172")
 
 
+@pytest.mark.slow
 def test_a_machine_can_be_limited_to_some_people(site, server):
     server.knows("I keep bees", "The user keeps bees.")
     gateway, laptop = site.machine("gateway").join(), site.machine("laptop").join("telegram:ada")

@@ -20,6 +20,7 @@ def calls(server):
     return [one for one in server.chats if "I keep bees" in text_of(one)]
 
 
+@pytest.mark.slow
 def test_a_kill_in_a_push_or_a_pull_loses_and_doubles_nothing(site):
     from tests.sync.doomed import POINTS  # needs the extra
 
@@ -42,6 +43,7 @@ def test_a_kill_in_a_push_or_a_pull_loses_and_doubles_nothing(site):
     assert sorted(said) == sorted(f"{who}, {point}." for who in ("Here", "There") for point in POINTS)
 
 
+@pytest.mark.slow
 def test_a_join_that_was_killed_is_resumed(site):
     first = site.machine("first", llm=False).join()
     for n in range(10):
@@ -59,6 +61,7 @@ def test_a_join_that_was_killed_is_resumed(site):
 
 
 @pytest.mark.parametrize("days", [3, -3])
+@pytest.mark.slow
 def test_a_worker_whose_clock_is_days_off_extracts_once_for_another(site, server, days):
     server.knows("I keep bees", BEES)
     laptop = site.machine("laptop", llm=False).join()
@@ -126,6 +129,7 @@ def test_an_answer_is_refused_once_its_lease_has_lapsed_and_kept_through_a_resta
     assert only.facts() == [BEES] and len(calls(server)) == 2
 
 
+@pytest.mark.slow
 def test_a_database_that_was_restored_or_emptied_is_filled_again(site):
     laptop, tower = (site.machine(name, llm=False).join() for name in ("laptop", "tower"))
     secret = laptop.memory.remember("Locker zq4172 opens by hand.")["id"]

@@ -9,6 +9,7 @@ def extractions(server, words):
     return [one for one in server.chats if not one.get("tools") and words in text_of(one)]
 
 
+@pytest.mark.slow
 def test_what_hermes_hears_in_one_home_reaches_the_model_in_another(request, site, server):
     venv = real.environment(request.config.cache.mkdir("hermes"))
     server.on_chat = lambda request: completion("Noted.") if request.get("tools") else None

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from memflow import Memflow
 from tests.migration import test_format2
 from tests.migration.test_format1 import EXPECTED, FIXTURES, readings
@@ -28,6 +30,7 @@ print([name for name in sys.modules if name.startswith(("memflow.sync", "psycopg
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 
+@pytest.mark.slow
 def test_each_fault_of_set_up_names_its_fix_and_changes_nothing(site, tmp_path):
     site.machine("first", worker_autostart=False).join()
     machine = site.machine("second", worker_autostart=False)
@@ -56,6 +59,7 @@ def test_each_fault_of_set_up_names_its_fix_and_changes_nothing(site, tmp_path):
     refused("cannot be reached", 1)
 
 
+@pytest.mark.slow
 def test_spaces_are_apart_and_a_home_that_leaves_keeps_its_copy(site, monkeypatch):
     work = site.machine("work", llm=False, worker_autostart=False)
     (work.home.parent / ".env").unlink()
@@ -78,6 +82,7 @@ def test_spaces_are_apart_and_a_home_that_leaves_keeps_its_copy(site, monkeypatc
     assert work.facts() == ["The user has a boat.", "The user has a kite."] and not site.leaks()
 
 
+@pytest.mark.slow
 def test_a_copy_or_a_backup_is_another_machine(site, tmp_path):
     first = site.machine("first", llm=False)
     first.memory.remember("The user has a kite.")

@@ -4,6 +4,7 @@ import re
 from contextlib import closing
 from threading import Event
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import hermes
@@ -14,6 +15,7 @@ from tests.sync.conftest import postgres  # noqa: F401
 from tests.ui.browsing import press, rows, visit
 
 
+@pytest.mark.slow
 def test_a_replays_differences_and_the_retry_of_a_dead_job(page, site, memory, llm):
     llm.knows("a dog called Pixel", "The user has a dog.")
     llm.knows("I may skip my run", "The user may skip a run.")
@@ -55,6 +57,7 @@ def test_a_replays_differences_and_the_retry_of_a_dead_job(page, site, memory, l
     assert memory.status()["dead"] == 0
 
 
+@pytest.mark.slow
 def test_health_in_an_outage_and_with_no_worker(page, site, memory, llm, configure):
     configure(extraction_idle_s=3600)  # an import does not wait for that
     llm.on_chat = lambda request: error(503)

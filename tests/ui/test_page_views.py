@@ -3,6 +3,7 @@
 import json
 from datetime import date, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from memflow import Memflow
@@ -160,6 +161,7 @@ def test_markup_stays_text_in_every_view_and_nothing_overflows_a_phone(page, sit
     check("#detail [role=alert]", "may have been forgotten")
 
 
+@pytest.mark.slow
 def test_an_empty_home_in_light_and_dark_and_what_arrives_later(page, site, home, cli):
     light, dark = "rgb(246, 247, 247)", "rgb(15, 20, 22)"
     page.goto(site.url)
