@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             for name, language in languages.items():
                 for kind in ("facts", "messages"):
-                    with Memflow(home, workspace=f"{name} {kind}") as memory:
+                    with Memflow(home, workspace=f"{name} {kind}", project="") as memory:
                         fill(memory, language, kind)
                         memory.drain()
                         systems.warm_up(memory, config.load(Home(home)))

@@ -51,7 +51,7 @@ def _grown(path: Path) -> tuple[str, Life]:
 def _measure(one: Life, home: Path) -> dict[str, list[Outcome]]:
     homes.lived(one, home)
     config.save(Home(home), {"worker_autostart": True})
-    with Memflow(home) as memory:
+    with Memflow(home, project="") as memory:
         try:
             systems.warm_up(memory, config.load(Home(home)))
             found = {"with the worker": _ask(memory, one)}

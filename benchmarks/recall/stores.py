@@ -46,7 +46,7 @@ def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
     config.save(Home(path), {"extraction": bool(settings.llm_model), "worker_autostart": True})
     config.save(Home(path), {"embedding_model": settings.embedder_name})  # or it would follow the language
     config.save(Home(path), {"embedding_provider": settings.embedding_provider})
-    with Memflow(path) as memory:
+    with Memflow(path, project="") as memory:
         try:
             if not filled.exists():
                 _fill(memory, case)
@@ -62,7 +62,7 @@ def served(path: Path, case: Case, settings: Settings) -> Iterator[Memflow]:
 def cold(path: Path) -> Iterator[Memflow]:
     """A filled store with no worker, as on the first turn after a pause."""
     config.save(Home(path), {"worker_autostart": False})
-    with Memflow(path) as memory:
+    with Memflow(path, project="") as memory:
         yield memory
 
 
