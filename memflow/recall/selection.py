@@ -15,7 +15,8 @@ from memflow.records.rows import MIRRORED, Memory
 from memflow.store.keywords.indexing import POSITION_BITS
 from memflow.store.memory import dated
 from memflow.store.memory.view import View
-from memflow.text.terms import content_terms
+from memflow.text.terms import content_terms, terms
+from memflow.text.traits import ASKS, traits
 
 MOST_FACTS = 12  # about what the default budget holds beside a message or two
 SURE = 6.0  # log-odds beyond which the best fact asks no more of the others, or it would hide them all
@@ -111,10 +112,13 @@ def _least(ranking: Ranking, kind: str, log_odds: float, rival: float) -> float:
 
 
 def _repeats_the_query(found: Candidates, row: Memory) -> bool:
-    """It would tell the model nothing, though its reply may."""
-    if row.role != "user" or len(row.content) > 2 * len(found.query.text):
+    """It would tell the model nothing, though its reply may. A statement in a question's words is its answer."""
+    said, asked = row.content, found.query.text
+    if row.role != "user" or len(said) > 2 * len(asked):
         return False
-    return set(content_terms(row.content)) <= set(content_terms(found.query.text))
+    if traits(said) & ASKS:
+        return set(content_terms(said)) <= set(content_terms(asked))
+    return terms(said) == terms(asked)
 
 
 def _is_stock_phrase(found: Candidates, row: Memory) -> bool:

@@ -84,3 +84,9 @@ def test_a_new_home_finds_its_one_fact_in_other_words_and_does_so_again(memory, 
     asked, _ = memory.add_turn(question, "Let me think.", "second")
     again = memory.prefetched(question, "third")
     assert again[0] == fact and asked not in again
+
+
+@pytest.mark.parametrize("mark", ["?", ""])
+def test_a_statement_in_the_words_of_a_question_is_its_answer(memory, mark):
+    said = memory.say("My puppy is allergic to chicken.")
+    assert memory.prefetched(f"Is the puppy allergic to chicken{mark}") == [said]
