@@ -2,7 +2,9 @@
 
 
 def labels(text, words):
-    return [line.partition(": ")[0] for line in text.splitlines() if words in line]
+    """An id may hold the words by chance."""
+    lines = (line.partition(": ") for line in text.splitlines())
+    return [label for label, _, said in lines if words in said]
 
 
 def test_replies_that_repeat_a_replaced_fact_are_marked(memory):
