@@ -163,7 +163,9 @@ class _Writer:
         return list(firsts.values())
 
     def pressing(self) -> list[Line]:
-        return [*self._instructions(), *self._plans(), *self._project_work(), *self._open_work()]
+        outside = [row for row in open_work(self._view, self._now) if not row.project]
+        work = [*self._project_work(outside), *(self._work(OPEN_WORK, row) for row in outside)]
+        return [*self._instructions(), *self._plans(), *work]
 
     def _instructions(self) -> Iterator[Line]:
         """All of the project's own are told, and of the others those that hold in every conversation."""
@@ -196,16 +198,10 @@ class _Writer:
                     if any(gap.by == fact.id for gap in old.gap_list):
                         yield self._line(PLANS, old, *self._holds(old))
 
-    def _open_work(self) -> Iterator[Line]:
-        return (self._work(OPEN_WORK, row) for row in open_work(self._view, self._now) if not row.project)
-
-    def _project_work(self) -> Iterator[Line]:
+    def _project_work(self, outside: Sequence[Memory]) -> Iterator[Line]:
         """Its open work, however old. If its last session left none, that session's summary comes first."""
         episodes = (
             dated.of_project(self._view, "episode", self._project, _PROJECT_ROWS) if self._project else []
-        )
-        outside = (
-            [row for row in open_work(self._view, self._now) if not row.project] if self._project else []
         )
         episodes += [row for row in outside if any(map(self._is_about_here, row.open_list))]
         for position, row in enumerate(sorted(episodes, key=lambda row: row.at, reverse=True)):
